@@ -1,0 +1,1 @@
+//! Benchmarks of hookhost against a Bun process.

@@ -1,0 +1,1 @@
+//! JSON-RPC, MCP and other agents' hook formats for OpenCode plugins.

@@ -1,0 +1,1 @@
+//! Typed hooks, verdicts and ordered dispatch for OpenCode plugins.

@@ -1,0 +1,1 @@
+//! What an OpenCode plugin is handed: project, shell, client and log.

@@ -1,0 +1,1 @@
+//! Finds OpenCode plugins in config files and folders, in load order.

@@ -1,0 +1,1 @@
+//! Runs OpenCode plugins in process on deno_core.

@@ -1,0 +1,1 @@
+//! Installs npm packages for OpenCode plugins, with no Node or Bun.

@@ -1,0 +1,1 @@
+//! OpenCode's plugin system for Rust agents.

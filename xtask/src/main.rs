@@ -1,0 +1,2 @@
+//! Set-up, tests, benchmarks and releases.
+fn main() {}
