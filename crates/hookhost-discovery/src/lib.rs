@@ -1,1 +1,24 @@
-//! Finds OpenCode plugins in config files and folders, in load order.
+#![doc = include_str!("../README.md")]
+
+mod config;
+mod discovery;
+mod entry;
+mod environment;
+mod error;
+mod files;
+mod ids;
+mod layout;
+mod order;
+mod package;
+mod plan;
+mod planner;
+mod scan;
+mod trust;
+
+pub use discovery::{Discovery, Scope};
+pub use environment::Environment;
+pub use error::{Error, ErrorKind};
+pub use layout::project_root;
+pub use package::package_entry;
+pub use plan::{Origin, OriginKind, Plan, Plugin, SkipReason, Skipped, Source, ToolFile};
+pub use trust::TrustStore;

@@ -1,0 +1,112 @@
+//! `{env:NAME}` and `{file:path}`.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::Document;
+use super::syntax::unescape;
+use crate::{Environment, Error, ErrorKind, files};
+
+const ENV: &str = "{env:";
+const FILE: &str = "{file:";
+
+pub(super) struct Placeholder {
+    opening: &'static str,
+    pub(super) length: usize,
+}
+
+impl Placeholder {
+    /// The placeholder that `text` starts with. Only a file's path may hold another, of a variable.
+    pub(super) fn at_start_of(text: &str) -> Option<Self> {
+        let opening = [ENV, FILE].into_iter().find(|it| text.starts_with(it))?;
+        let mut at = opening.len();
+        loop {
+            at += text[at..].find(['{', '}', '"', '\r', '\n'])?;
+            if text[at..].starts_with('}') {
+                let length = at + 1;
+                return (at > opening.len()).then_some(Self { opening, length });
+            }
+            if opening == ENV || !text[at..].starts_with(ENV) {
+                return None;
+            }
+            at += Self::at_start_of(&text[at..])?.length;
+        }
+    }
+}
+
+/// Fills the placeholders of one config. What they yield is never expanded again.
+pub(crate) struct Substitution<'a> {
+    pub(crate) environment: &'a Environment,
+    /// The folder that relative paths start from.
+    pub(crate) base: &'a Path,
+    /// The most that one file, and all values together, may hold.
+    pub(crate) limit: u64,
+    pub(crate) used: u64,
+    /// Receives each file that is read.
+    pub(crate) watch: &'a mut BTreeSet<PathBuf>,
+}
+
+impl Substitution<'_> {
+    /// Decodes the inside of a string literal and fills its placeholders.
+    pub(super) fn expand(
+        &mut self,
+        document: Document<'_>,
+        span: Range<usize>,
+    ) -> Result<String, Error> {
+        let mut expanded = String::new();
+        let mut done = span.start;
+        for (offset, _) in document.text[span.clone()].match_indices('{') {
+            let start = span.start + offset;
+            if start >= done
+                && let Some(found) = Placeholder::at_start_of(&document.text[start..span.end])
+            {
+                expanded += &unescape(document, done..start)?;
+                done = start + found.length;
+                expanded += &self.fill(document, found.opening, start..done)?;
+            }
+        }
+        Ok(expanded + &unescape(document, done..span.end)?)
+    }
+
+    fn fill(
+        &mut self,
+        document: Document<'_>,
+        opening: &str,
+        span: Range<usize>,
+    ) -> Result<String, Error> {
+        let argument = self.expand(document, span.start + opening.len()..span.end - 1)?;
+        let value = if opening == ENV {
+            let value = self.environment.var(&argument).unwrap_or_default();
+            value.to_string_lossy().into_owned()
+        } else {
+            self.read(&argument).map_err(|cause| {
+                let message = format!("cannot substitute {cause}");
+                document.error(cause.kind(), span.clone(), message, cause.fix())
+            })?
+        };
+        self.used += value.len() as u64;
+        if self.used > self.limit {
+            let message = format!("substituted text passes the limit of {} bytes", self.limit);
+            let fix = "substitute less, or raise the config size limit";
+            return Err(document.error(ErrorKind::Limit, span, message, fix));
+        }
+        Ok(if opening == FILE {
+            value.trim().to_owned()
+        } else {
+            value
+        })
+    }
+
+    fn read(&mut self, name: &str) -> Result<String, Error> {
+        let path = match name.strip_prefix("~/") {
+            Some(rest) => files::resolve(self.environment.home(), rest),
+            None => files::resolve(self.base, name),
+        };
+        self.watch.insert(path.clone());
+        files::read_text(&path, self.limit)?.ok_or_else(|| {
+            let fix = "create the file or correct the path, which is relative to the config";
+            Error::new(ErrorKind::Io, &path, "no such file", fix)
+        })
+    }
+}

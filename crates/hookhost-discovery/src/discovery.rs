@@ -1,0 +1,83 @@
+//! The entry point and its settings.
+
+use std::path::PathBuf;
+
+use crate::{Environment, Error, Plan, files, planner};
+
+pub(crate) const DEFAULT_MAX_CONFIG_SIZE: u64 = 4 << 20;
+const DEFAULT_MAX_DEPTH: usize = 128;
+
+/// Whose plugins may load.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scope {
+    /// The user's and the project's.
+    #[default]
+    All,
+    /// The user's only. Nothing of the project is substituted, merged or installed, and its faults
+    /// are no error. What it would load is reported as [`Untrusted`](crate::SkipReason::Untrusted).
+    GlobalOnly,
+}
+
+/// Finds the plugins of one working directory. It only reads, and can be run again.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Discovery {
+    directory: PathBuf,
+    environment: Option<Environment>,
+    pub(crate) scope: Scope,
+    pub(crate) max_config_size: u64,
+    pub(crate) max_depth: usize,
+}
+
+impl Discovery {
+    /// Looks from `directory`, as OpenCode would if it were started there.
+    pub fn new(directory: impl Into<PathBuf>) -> Self {
+        Self {
+            directory: directory.into(),
+            environment: None,
+            scope: Scope::All,
+            max_config_size: DEFAULT_MAX_CONFIG_SIZE,
+            max_depth: DEFAULT_MAX_DEPTH,
+        }
+    }
+
+    /// Uses this home and these variables in place of the process's.
+    pub fn environment(mut self, environment: Environment) -> Self {
+        self.environment = Some(environment);
+        self
+    }
+
+    /// Chooses whose plugins may load. The default is [`Scope::All`].
+    pub fn scope(mut self, scope: Scope) -> Self {
+        self.scope = scope;
+        self
+    }
+
+    /// Limits the bytes of one config, and those substituted into it. The default is 4 MiB.
+    pub fn max_config_size(mut self, bytes: u64) -> Self {
+        self.max_config_size = bytes;
+        self
+    }
+
+    /// Limits how deeply a config may nest. The default is 128; the parser stops at about 256.
+    pub fn max_depth(mut self, levels: usize) -> Self {
+        self.max_depth = levels;
+        self
+    }
+
+    /// Reads every source and returns the plan.
+    ///
+    /// # Errors
+    ///
+    /// If the directory does not exist, a folder cannot be listed, or a config is broken. As in
+    /// OpenCode, a broken file in `~/.config/opencode` is no error: it is reported as
+    /// [`BrokenConfig`](crate::SkipReason::BrokenConfig).
+    pub fn run(&self) -> Result<Plan, Error> {
+        let directory = files::real_dir(&self.directory)?;
+        match &self.environment {
+            Some(environment) => planner::plan(self, environment, &directory),
+            None => planner::plan(self, &Environment::from_process(), &directory),
+        }
+    }
+}

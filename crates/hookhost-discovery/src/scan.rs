@@ -1,0 +1,60 @@
+//! The scripts in a `plugins/` or `tools/` folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, files};
+
+/// What package managers and editors keep beside scripts. Nobody expects these to load.
+const HOUSEKEEPING: [&str; 9] = [
+    "bun.lock",
+    "bun.lockb",
+    "jsconfig.json",
+    "node_modules",
+    "package-lock.json",
+    "package.json",
+    "pnpm-lock.yaml",
+    "tsconfig.json",
+    "yarn.lock",
+];
+
+pub(crate) struct Found {
+    pub(crate) path: PathBuf,
+    /// Why it is not a script to load.
+    pub(crate) objection: Option<&'static str>,
+}
+
+/// Lists a folder alphabetically, ignoring case, with bytes breaking ties.
+pub(crate) fn scan(dir: &Path) -> Result<Vec<Found>, Error> {
+    let listing = fs::read_dir(dir).and_then(|entries| {
+        let names = entries.map(|entry| Ok(entry?.file_name()));
+        names.collect::<std::io::Result<Vec<_>>>()
+    });
+    let mut names = match listing {
+        Err(cause) if files::is_absent(&cause) => return Ok(Vec::new()),
+        other => other.map_err(|cause| Error::io(dir, &cause))?,
+    };
+    names.sort_by_cached_key(|name| (name.to_string_lossy().to_lowercase(), name.clone()));
+
+    let found = names.into_iter().filter_map(|name| {
+        let path = dir.join(&name);
+        let name = name.to_string_lossy();
+        let is_script = name.ends_with(".js") || name.ends_with(".ts");
+        if HOUSEKEEPING.contains(&&*name) || (name.starts_with('.') && !is_script) {
+            return None;
+        }
+        let objection = match fs::metadata(&path) {
+            _ if name.starts_with('.') => Some("a dot file"),
+            Err(_) if path.is_symlink() => Some("a link that leads nowhere"),
+            Err(_) => Some("it cannot be read"),
+            Ok(it) if it.is_dir() => Some("a subfolder; it loads only if a config lists it"),
+            Ok(it) if !it.is_file() => Some("not a regular file"),
+            _ if name.ends_with(".d.ts") => Some("a type declaration file"),
+            _ if name.contains(".test.") => Some("a test file"),
+            _ if !is_script => Some("only .js and .ts files load from a folder"),
+            _ => None,
+        };
+        Some(Found { path, objection })
+    });
+    Ok(found.collect())
+}
