@@ -1,1 +1,16 @@
-//! What an OpenCode plugin is handed: project, shell, client and log.
+#![doc = include_str!("../README.md")]
+
+mod client;
+mod context;
+mod log;
+mod project;
+mod shell;
+
+pub use client::{Client, Reply, Request, StandaloneClient};
+#[cfg(feature = "server")]
+pub use client::{ServerClient, ServerClientError};
+pub use context::Context;
+pub use log::{LOG_TARGET, Level, log};
+pub use project::Project;
+pub use shell::{Command, Output, Running, Script, Shell, ShellError, expand_braces};
+pub use url::Url;

@@ -1,0 +1,113 @@
+//! Everything a plugin is handed, in one value.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use url::Url;
+
+use crate::{Client, Project, Reply, Request, Shell, StandaloneClient};
+
+/// What OpenCode reports when no server is listening.
+const PLACEHOLDER_URL: &str = "http://localhost:4096/";
+
+/// The project, shell and client that plugins share. Cheap to clone.
+#[derive(Clone)]
+pub struct Context(Arc<Parts>);
+
+#[derive(Clone)]
+struct Parts {
+    project: Project,
+    directory: PathBuf,
+    server_url: Url,
+    client: Arc<dyn Client>,
+    shell: Shell,
+}
+
+impl Context {
+    /// A context for work in `directory`, with a [`StandaloneClient`]. `git_root` is the root of
+    /// the repository that holds `directory`, if there is one. Reads no file.
+    pub fn new(directory: impl Into<PathBuf>, git_root: Option<PathBuf>) -> Self {
+        let directory = directory.into();
+        let project = Project::new(git_root);
+        Self(Arc::new(Parts {
+            server_url: Url::parse(PLACEHOLDER_URL).expect("the placeholder is a URL"),
+            client: Arc::new(StandaloneClient::new(&project, &directory)),
+            shell: Shell::new(&directory),
+            project,
+            directory,
+        }))
+    }
+
+    /// Sends plugins' `client` calls to `client`.
+    #[must_use]
+    pub fn with_client(mut self, client: Arc<dyn Client>) -> Self {
+        Arc::make_mut(&mut self.0).client = client;
+        self
+    }
+
+    /// Sets the address that plugins see as `serverUrl`.
+    #[must_use]
+    pub fn with_server_url(mut self, url: Url) -> Self {
+        Arc::make_mut(&mut self.0).server_url = url;
+        self
+    }
+
+    /// Sets how many bytes of one command's output are kept; see [`Shell::with_output_limit`].
+    #[must_use]
+    pub fn with_output_limit(mut self, bytes: usize) -> Self {
+        let parts = Arc::make_mut(&mut self.0);
+        parts.shell = parts.shell.clone().with_output_limit(bytes);
+        self
+    }
+
+    /// The project.
+    pub fn project(&self) -> &Project {
+        &self.0.project
+    }
+
+    /// The folder the agent works in.
+    pub fn directory(&self) -> &Path {
+        &self.0.directory
+    }
+
+    /// The root of the repository, or `/` outside one.
+    pub fn worktree(&self) -> &Path {
+        self.0.project.worktree()
+    }
+
+    /// The address of the agent's server, or a placeholder if it has none.
+    pub fn server_url(&self) -> &Url {
+        &self.0.server_url
+    }
+
+    /// The shell behind `$`.
+    pub fn shell(&self) -> &Shell {
+        &self.0.shell
+    }
+
+    /// Passes a plugin's call to the client.
+    ///
+    /// An `app.log` call is logged before this function returns, so records keep their order. The
+    /// client hears of it too, but cannot make it fail.
+    pub fn send(&self, request: Request) -> impl Future<Output = Reply> + Send + use<> {
+        let is_log = request.operation == "app.log";
+        if is_log {
+            request.log_body("level");
+        }
+        let client = Arc::clone(&self.0.client);
+        async move {
+            let reply = client.send(request).await;
+            if is_log { Reply::ok(true) } else { reply }
+        }
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("directory", &self.directory())
+            .field("worktree", &self.worktree())
+            .finish_non_exhaustive()
+    }
+}

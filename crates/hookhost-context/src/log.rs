@@ -1,0 +1,26 @@
+//! The one way a plugin's words reach the host's log.
+
+use serde_json::Value;
+pub use tracing::Level;
+
+/// The `tracing` target of every record that a plugin makes.
+pub const LOG_TARGET: &str = "hookhost::plugin";
+
+/// Emits a plugin's record as a `tracing` event with the target [`LOG_TARGET`] and the fields
+/// `plugin`, `message` and, if given, `extra` (JSON text).
+pub fn log(plugin: &str, level: Level, message: &str, extra: Option<&Value>) {
+    let extra = extra.map(tracing::field::display);
+    // An event's level is part of its static call site, so each level needs its own.
+    macro_rules! emit {
+        ($level:expr) => {
+            tracing::event!(target: LOG_TARGET, $level, plugin, extra, "{message}")
+        };
+    }
+    match level {
+        Level::ERROR => emit!(Level::ERROR),
+        Level::WARN => emit!(Level::WARN),
+        Level::INFO => emit!(Level::INFO),
+        Level::DEBUG => emit!(Level::DEBUG),
+        Level::TRACE => emit!(Level::TRACE),
+    }
+}

@@ -1,0 +1,97 @@
+//! The project that plugins work in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, OnceLock};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+
+/// The id of everything that is not a git repository with a commit.
+const GLOBAL_ID: &str = "global";
+
+/// A git repository, or the one "global" project that every other folder belongs to.
+#[derive(Clone, Debug)]
+pub struct Project {
+    git_root: Option<PathBuf>,
+    opened: SystemTime,
+    id: Arc<OnceLock<String>>,
+}
+
+impl Project {
+    pub(crate) fn new(git_root: Option<PathBuf>) -> Self {
+        Self {
+            git_root,
+            opened: SystemTime::now(),
+            id: Arc::default(),
+        }
+    }
+
+    /// The id OpenCode recorded for the repository, else its first commit, else `global`.
+    ///
+    /// The first call may run `git`.
+    pub fn id(&self) -> &str {
+        self.id.get_or_init(|| {
+            self.git_root
+                .as_deref()
+                .and_then(|root| recorded_id(root).or_else(|| first_commit(root)))
+                .unwrap_or_else(|| GLOBAL_ID.to_owned())
+        })
+    }
+
+    /// The root of the repository, or `/` outside one.
+    pub fn worktree(&self) -> &Path {
+        self.git_root.as_deref().unwrap_or(Path::new("/"))
+    }
+
+    /// `git` in a repository.
+    pub fn vcs(&self) -> Option<&'static str> {
+        self.git_root.is_some().then_some("git")
+    }
+
+    /// When the host opened the project, in milliseconds since the Unix epoch.
+    pub fn time(&self) -> u64 {
+        let elapsed = self.opened.duration_since(UNIX_EPOCH).unwrap_or_default();
+        elapsed.as_millis() as u64
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        let mut project = json!({
+            "id": self.id(),
+            "worktree": self.worktree().to_string_lossy(),
+            "time": { "created": self.time(), "updated": self.time() },
+            "sandboxes": [],
+        });
+        if let Some(vcs) = self.vcs() {
+            project["vcs"] = vcs.into();
+        }
+        project
+    }
+}
+
+/// Plugins key their stored data by the id, so OpenCode's own record comes first.
+fn recorded_id(root: &Path) -> Option<String> {
+    let text = fs::read_to_string(root.join(".git/opencode")).ok()?;
+    let id = text.trim();
+    (!id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.to_owned())
+}
+
+fn first_commit(root: &Path) -> Option<String> {
+    let output = Command::new("git")
+        .args([
+            "--git-dir=.git",
+            "rev-list",
+            "--max-parents=0",
+            "HEAD",
+            "--",
+        ])
+        .current_dir(root)
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .min()
+        .map(str::to_owned)
+}

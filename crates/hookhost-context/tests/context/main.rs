@@ -1,0 +1,3 @@
+//! The context through its public API, with real processes and files.
+
+mod quoting;
