@@ -1,1 +1,31 @@
-//! Typed hooks, verdicts and ordered dispatch for OpenCode plugins.
+#![doc = include_str!("../README.md")]
+
+mod bus;
+mod dispatch;
+mod events;
+pub mod hooks;
+mod kind;
+mod limits;
+mod paths;
+mod payload;
+mod plugin;
+mod point;
+pub mod script;
+mod stats;
+mod table;
+pub mod tools;
+mod verdict;
+
+pub use async_trait::async_trait;
+
+pub use crate::bus::{Bus, Settings};
+pub use crate::dispatch::Step;
+pub use crate::events::within_handler;
+pub use crate::kind::{HookKind, UnknownHook};
+pub use crate::limits::Limits;
+pub use crate::paths::patch_paths;
+pub use crate::payload::{Object, Payload, PayloadError};
+pub use crate::plugin::{AsyncHandler, BoxError, IntoVerdict, Plugin};
+pub use crate::point::HookPoint;
+pub use crate::stats::Stats;
+pub use crate::verdict::{Decision, Verdict};

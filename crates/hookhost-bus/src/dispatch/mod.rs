@@ -1,0 +1,289 @@
+//! One dispatch: calling handlers in turn, and the failure rules.
+
+mod native;
+mod nested;
+mod permission;
+mod tool_call;
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub(crate) use self::native::call_native;
+use self::native::call_sync;
+pub(crate) use self::nested::{event_arguments, hears_event};
+use crate::hooks::sealed::View;
+use crate::hooks::{FileEdit, PermissionAsk};
+use crate::plugin::Callee;
+use crate::script::{Call, Failure, ScriptHandler, Session};
+use crate::table::{Handler, Table};
+use crate::{Decision, HookKind, HookPoint, Object, Payload, Settings, Verdict};
+
+/// One handler's part in a traced dispatch.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The plugin's id.
+    pub plugin: Arc<str>,
+    /// Where the handler listens.
+    pub hook: HookPoint,
+    /// Its own answer.
+    pub decision: Decision,
+    /// The output as it left it, if it changed it.
+    pub output: Option<Object>,
+    /// Why it failed, if it did.
+    pub error: Option<String>,
+    /// How long it took.
+    pub time: Duration,
+}
+
+/// The verdict when no handler has spoken.
+#[inline]
+pub(crate) fn unanswered(payload: &Payload) -> Verdict {
+    match payload.kind() {
+        HookKind::PermissionAsk => Verdict::bare(PermissionAsk::view(payload).status()),
+        _ => Verdict::none(),
+    }
+}
+
+/// `Break` means denied: no further handler runs.
+type Flow = ControlFlow<()>;
+
+pub(crate) struct Run<'a, S> {
+    settings: &'a Settings,
+    session: &'a mut S,
+    payload: &'a mut Payload,
+    steps: Option<&'a mut Vec<Step>>,
+    verdict: Verdict,
+    /// The last script to be handed the live payload since it was copied back.
+    editor: Option<&'a Handler>,
+    /// When the previous handler ended, so that each handler costs one clock reading.
+    clock: Instant,
+}
+
+impl<'a, S: Session> Run<'a, S> {
+    pub(crate) fn new(
+        settings: &'a Settings,
+        session: &'a mut S,
+        payload: &'a mut Payload,
+        steps: Option<&'a mut Vec<Step>>,
+    ) -> Self {
+        let (verdict, clock) = (Verdict::none(), Instant::now());
+        Self {
+            settings,
+            session,
+            payload,
+            steps,
+            verdict,
+            editor: None,
+            clock,
+        }
+    }
+
+    pub(crate) async fn through(mut self, table: &'a Table) -> Verdict {
+        let kind = self.payload.kind();
+        let _denied = match kind {
+            HookKind::ToolCall => self.tool_call(table).await,
+            HookKind::PermissionAsk => Box::pin(self.permission_ask(table)).await,
+            _ => self.chain(table.chain(kind)).await,
+        };
+        let _denied = self.copy_back();
+        self.verdict
+    }
+
+    async fn chain(&mut self, handlers: &'a [Arc<Handler>]) -> Flow {
+        for handler in handlers {
+            if handler.point == HookPoint::ShellAfterExecute
+                && self.payload.input_text("tool") != "bash"
+            {
+                continue;
+            }
+            self.call(handler, None).await?;
+        }
+        Continue(())
+    }
+
+    /// Runs one handler. `target` is the path, command or URL that a guard is asked about.
+    async fn call(&mut self, handler: &'a Handler, target: Option<&str>) -> Flow {
+        if !(handler.is_script() && nested::shares_payload(&handler.point)) {
+            self.copy_back()?;
+        }
+        let before = self.steps.is_some().then(|| self.payload.clone());
+        let answer = match &handler.callee {
+            Callee::Script {
+                handler: function, ..
+            } => self.call_script(handler, *function, target).await,
+            callee => {
+                let timeout = self.settings.limits.hook_timeout;
+                if !handler.owner.lane.is_idle() {
+                    handler.owner.lane.start_all(timeout);
+                }
+                self.session.forget();
+                let mut edit = target
+                    .filter(|_| handler.point == HookPoint::FileBeforeEdit)
+                    .map(|path| FileEdit::payload(self.payload, path));
+                let payload = edit.as_mut().unwrap_or(self.payload);
+                match callee {
+                    Callee::Sync(function) => call_sync(&**function, payload),
+                    // Boxed to keep the future of the synchronous path small.
+                    _ => Box::pin(call_native(callee, payload, timeout)).await,
+                }
+            }
+        };
+        let now = Instant::now();
+        let time = now - std::mem::replace(&mut self.clock, now);
+        handler.owner.counters.add_call(time);
+        if let Some(before) = before {
+            self.record(handler, &answer, &before, time)?;
+        }
+        match answer {
+            Ok(verdict) if verdict.decision == Decision::None => Continue(()),
+            Ok(verdict) => self.accept(handler, verdict),
+            Err(failure) => self.fail(handler, failure),
+        }
+    }
+
+    async fn call_script(
+        &mut self,
+        handler: &'a Handler,
+        function: ScriptHandler,
+        target: Option<&str>,
+    ) -> Result<Verdict, Failure> {
+        let point = &handler.point;
+        let shares = nested::shares_payload(point);
+        if shares {
+            self.editor = Some(handler);
+        } else {
+            self.session.forget();
+        }
+        let wants_value = !matches!(point, HookPoint::Flat(_) | HookPoint::ShellAfterExecute);
+        let returned = {
+            let arguments = nested::arguments(point, self.payload, target);
+            let (payload, started) = (&*self.payload, self.clock);
+            let call = Call {
+                handler: function,
+                arguments: &arguments,
+                payload,
+                wants_value,
+                started,
+            };
+            self.session.call(call).await?
+        };
+        nested::apply(point, returned, self.payload)
+    }
+
+    /// Brings the scripts' changes into the payload.
+    #[inline]
+    fn copy_back(&mut self) -> Flow {
+        let Some(editor) = self.editor.take() else {
+            return Continue(());
+        };
+        match self.session.changed_output(self.payload) {
+            Ok(Some(output)) => self.payload.replace_output(output),
+            Ok(None) => {}
+            Err(failure) => return self.fail(editor, failure),
+        }
+        Continue(())
+    }
+
+    fn accept(&mut self, handler: &Handler, mut verdict: Verdict) -> Flow {
+        // Nothing can be blocked in `config` and `dispose`, and every plugin must hear them.
+        if verdict.decision <= self.verdict.decision || !handler.point.failure_denies() {
+            return Continue(());
+        }
+        let id = &handler.owner.id;
+        if verdict.is_deny()
+            && verdict
+                .reason
+                .as_deref()
+                .is_none_or(|reason| reason.trim().is_empty())
+        {
+            verdict.reason = Some(format!("denied by {id} ({})", handler.point));
+        }
+        self.verdict = Verdict {
+            by: Some(id.clone()),
+            ..verdict
+        };
+        if self.verdict.is_deny() {
+            Break(())
+        } else {
+            Continue(())
+        }
+    }
+
+    #[cold]
+    fn fail(&mut self, handler: &Handler, failure: Failure) -> Flow {
+        handler.owner.counters.add_error();
+        // A handler that timed out may still hold the live payload: take what is there now.
+        let left = self
+            .editor
+            .take()
+            .map(|_| self.session.changed_output(self.payload));
+        if let Some(Ok(Some(output))) = left {
+            self.payload.replace_output(output);
+        }
+        self.session.forget();
+
+        let (id, point) = (&handler.owner.id, &handler.point);
+        if !point.failure_denies() {
+            handler.log(&failure);
+            return Continue(());
+        }
+        let (by, reason) = match failure {
+            // In these hooks, throwing is how a plugin says no.
+            Failure::Threw { message, .. }
+                if !message.is_empty()
+                    && matches!(
+                        point,
+                        HookPoint::Flat(_) | HookPoint::ToolsCall | HookPoint::MessageSend
+                    ) =>
+            {
+                (id.clone(), message)
+            }
+            Failure::Blocked { by, cause } => (by, cause),
+            failure => (id.clone(), format!("{id}: {point} failed: {failure}")),
+        };
+        self.verdict = Verdict {
+            by: Some(by),
+            ..Verdict::deny(reason)
+        };
+        Break(())
+    }
+
+    #[cold]
+    fn record(
+        &mut self,
+        handler: &Handler,
+        answer: &Result<Verdict, Failure>,
+        before: &Payload,
+        time: Duration,
+    ) -> Flow {
+        let copied = if answer.is_ok() {
+            self.copy_back()
+        } else {
+            Continue(())
+        };
+        let output = Some(self.payload.output())
+            .filter(|output| *output != before.output())
+            .cloned();
+        let decision = match answer {
+            Ok(verdict) if copied.is_continue() => verdict.decision,
+            _ if handler.point.failure_denies() => Decision::Deny,
+            _ => Decision::None,
+        };
+        let error = answer.as_ref().err().map(Failure::to_string);
+        let (plugin, hook) = (handler.owner.id.clone(), handler.point.clone());
+        if let Some(steps) = &mut self.steps {
+            steps.push(Step {
+                plugin,
+                hook,
+                decision,
+                output,
+                error,
+                time,
+            });
+        }
+        self.clock = Instant::now();
+        copied
+    }
+}

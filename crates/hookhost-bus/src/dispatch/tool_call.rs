@@ -1,0 +1,116 @@
+//! The three stages of a tool call: tools, then file or shell, then permission.
+
+use std::ops::ControlFlow::Continue;
+use std::sync::Arc;
+
+use super::{Flow, Run};
+use crate::hooks::sealed::View;
+use crate::hooks::{ShellCommand, ToolCall};
+use crate::paths::{edits_files, guarded_paths, named_paths};
+use crate::script::Session;
+use crate::table::{Handler, Table};
+use crate::{HookKind, HookPoint, Verdict};
+
+impl<'a, S: Session> Run<'a, S> {
+    pub(super) async fn tool_call(&mut self, table: &'a Table) -> Flow {
+        self.chain(table.chain(HookKind::ToolCall)).await?;
+        self.copy_back()?;
+        if !table.shell_stage.is_empty() && self.call_view().tool() == "bash" {
+            self.shell_stage(&table.shell_stage).await?;
+        }
+        if table.file_stage.is_empty() && table.permission_stage.is_empty() {
+            return Continue(());
+        }
+        Box::pin(self.file_and_permission_stages(table)).await
+    }
+
+    async fn shell_stage(&mut self, guards: &'a [Arc<Handler>]) -> Flow {
+        let Some(command) = self.call_view().text_arg("command") else {
+            return self.cannot_judge(&guards[0], "command");
+        };
+        if let [only] = guards {
+            return self.call(only, None).await;
+        }
+        let mut command = command.to_owned();
+        let mut last_rewriter = 0;
+        for (index, guard) in guards.iter().enumerate() {
+            self.call(guard, None).await?;
+            if self.command() != command {
+                self.command().clone_into(&mut command);
+                last_rewriter = index;
+            }
+        }
+        // The guards before the last rewrite judged a command that will not run.
+        for guard in &guards[..last_rewriter] {
+            self.call(guard, None).await?;
+            if self.command() != command {
+                let (again, other) = (&guard.owner.id, &guards[last_rewriter].owner.id);
+                let reason = format!(
+                    "{again} rewrote the command again after {other} did, so no final command was \
+                     seen by every guard"
+                );
+                return self.accept(guard, Verdict::deny(reason));
+            }
+        }
+        Continue(())
+    }
+
+    async fn file_and_permission_stages(&mut self, table: &'a Table) -> Flow {
+        let tool = self.call_view().tool().to_owned();
+        let edits = edits_files(&tool);
+        let paths = match edits || tool == "read" {
+            true => guarded_paths(&named_paths(self.call_view().args()), self.settings),
+            false => Vec::new(),
+        };
+        if edits {
+            for guard in &table.file_stage {
+                self.ask_about(guard, &paths, "file").await?;
+            }
+        }
+        for guard in &table.permission_stage {
+            let name = match &guard.point {
+                HookPoint::Permission(name) => &**name,
+                _ => "*",
+            };
+            match name {
+                "edit" if edits => self.ask_about(guard, &paths, "file").await?,
+                "*" => self.call(guard, None).await?,
+                _ if name != tool => {}
+                "read" => self.ask_about(guard, &paths, "file").await?,
+                "bash" | "webfetch" => {
+                    let key = if name == "bash" { "command" } else { "url" };
+                    let target = self.call_view().text_arg(key).map(str::to_owned);
+                    self.ask_about(guard, target.as_slice(), key).await?;
+                }
+                _ => self.call(guard, None).await?,
+            }
+        }
+        Continue(())
+    }
+
+    async fn ask_about(&mut self, guard: &'a Handler, targets: &[String], what: &str) -> Flow {
+        if targets.is_empty() {
+            return self.cannot_judge(guard, what);
+        }
+        for target in targets {
+            self.call(guard, Some(target)).await?;
+        }
+        Continue(())
+    }
+
+    /// A call whose subject cannot be found must not slip past the guard of that subject.
+    #[cold]
+    fn cannot_judge(&mut self, guard: &Handler, what: &str) -> Flow {
+        let (id, tool) = (&guard.owner.id, self.call_view().tool());
+        let reason = format!("{id} cannot judge this `{tool}` call: its arguments name no {what}");
+        self.accept(guard, Verdict::deny(reason))
+    }
+
+    fn call_view(&self) -> &ToolCall {
+        ToolCall::view(self.payload)
+    }
+
+    fn command(&self) -> &str {
+        ShellCommand::view(self.payload).command()
+    }
+}

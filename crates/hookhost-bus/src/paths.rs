@@ -1,0 +1,149 @@
+//! Which files a tool call touches, worked out from its arguments alone.
+
+use std::path::{Component, Path, PathBuf};
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use crate::Settings;
+
+/// Every spelling is read, not only the first found, so that a decoy cannot hide the real path.
+const PATH_KEYS: [&str; 4] = ["filePath", "filepath", "file_path", "path"];
+const PATCH_KEYS: [&str; 4] = ["patchText", "patch", "input", "command"];
+const ENVELOPE_HEADERS: [&str; 4] = [
+    "*** Add File:",
+    "*** Update File:",
+    "*** Delete File:",
+    "*** Move to:",
+];
+
+pub(crate) fn edits_files(tool: &str) -> bool {
+    matches!(
+        tool,
+        "edit" | "write" | "multiedit" | "patch" | "apply_patch"
+    )
+}
+
+/// The paths in a file tool's arguments, as written.
+pub(crate) fn named_paths(args: &Value) -> Vec<String> {
+    let edits = args["edits"].as_array().into_iter().flatten();
+    let direct = std::iter::once(args)
+        .chain(edits)
+        .flat_map(|holder| PATH_KEYS.iter().filter_map(|key| holder[key].as_str()));
+    let patched = PATCH_KEYS
+        .iter()
+        .filter_map(|key| args[key].as_str())
+        .flat_map(patch_paths);
+    direct
+        .map(str::to_owned)
+        .chain(patched)
+        .filter(|path| !path.is_empty())
+        .collect()
+}
+
+/// What path guards are asked about: each path absolute and normalised, then where it really leads.
+pub(crate) fn guarded_paths(paths: &[String], settings: &Settings) -> Vec<String> {
+    let mut guarded = IndexSet::new();
+    for path in paths {
+        let absolute = settings.directory.join(path);
+        let normal = normalise(&absolute);
+        // `link/../x` is one file to a tool that normalises first and another to one that does not.
+        let targets =
+            [&normal, &absolute].map(|path| settings.real_path.and_then(|real| real(path)));
+        let spellings = std::iter::once(normal).chain(targets.into_iter().flatten());
+        guarded.extend(spellings.map(|path| path.to_string_lossy().into_owned()));
+    }
+    guarded.into_iter().collect()
+}
+
+fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(normal.pop()),
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+/// Every file that a patch adds, changes, deletes or moves (both ends), once each, in order.
+///
+/// It reads the `*** Begin Patch` format of the `apply_patch` tool, and unified diffs.
+///
+/// ```
+/// let patch = "*** Begin Patch\n*** Update File: a.rs\n*** Move to: b.rs\n*** End Patch";
+/// assert_eq!(hookhost_bus::patch_paths(patch), ["a.rs", "b.rs"]);
+/// ```
+pub fn patch_paths(patch: &str) -> Vec<String> {
+    let lines: Vec<&str> = patch.split('\n').collect();
+    let header = |line: &&str| {
+        let path = ENVELOPE_HEADERS
+            .iter()
+            .find_map(|header| trim(line).strip_prefix(header))?;
+        Some(trim(path).to_owned())
+    };
+    let mut paths: IndexSet<String> = lines.iter().filter_map(header).collect();
+    if !trim(patch).starts_with("*** Begin Patch") || paths.is_empty() {
+        paths.extend(diff_paths(&lines));
+    }
+    paths.into_iter().filter(|path| !path.is_empty()).collect()
+}
+
+/// Trims what Rust or JavaScript would, since tools are written in both.
+fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+}
+
+fn diff_paths(lines: &[&str]) -> Vec<String> {
+    let mut paths = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let moves = ["rename from ", "rename to ", "copy to "];
+        paths.extend(
+            moves
+                .iter()
+                .find_map(|verb| line.strip_prefix(verb))
+                .map(diff_name),
+        );
+        let next = lines
+            .get(index + 1)
+            .and_then(|next| next.strip_prefix("+++ "));
+        let Some((old, new)) = line.strip_prefix("--- ").zip(next) else {
+            continue;
+        };
+        for (name, side) in [(diff_name(old), "a/"), (diff_name(new), "b/")] {
+            if name != "/dev/null" {
+                paths.push(name.strip_prefix(side).unwrap_or(&name).to_owned());
+            }
+        }
+    }
+    paths
+}
+
+/// A name in a diff header: up to the tab before a timestamp, and out of git's C-style quotes.
+fn diff_name(text: &str) -> String {
+    let name = trim(text.split('\t').next().unwrap_or_default());
+    let Some(quoted) = name
+        .strip_prefix('"')
+        .and_then(|name| name.strip_suffix('"'))
+    else {
+        return name.to_owned();
+    };
+    let mut bytes = Vec::new();
+    let mut rest = quoted.as_bytes();
+    loop {
+        let (byte, width) = match *rest {
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
+            }
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', escaped, ..] => (escaped, 2),
+            [plain, ..] => (plain, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[width..];
+    }
+}

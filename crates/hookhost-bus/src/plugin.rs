@@ -1,0 +1,200 @@
+//! A plugin: an id, its handlers and its tools.
+
+use std::any::Any;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+
+use crate::hooks::Subject;
+use crate::script::ScriptHandler;
+use crate::tools::{Tool, ToolSpec};
+use crate::{HookPoint, Payload, Verdict};
+
+/// Any error. From a handler, it counts as a JavaScript plugin's throw does.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a synchronous handler may return: `()`, a [`Verdict`], or an `Option` or `Result` of those.
+pub trait IntoVerdict {
+    /// Converts the handler's return value.
+    ///
+    /// # Errors
+    /// If the handler failed.
+    fn into_verdict(self) -> Result<Verdict, BoxError>;
+}
+
+impl IntoVerdict for () {
+    fn into_verdict(self) -> Result<Verdict, BoxError> {
+        Ok(Verdict::none())
+    }
+}
+
+impl IntoVerdict for Verdict {
+    fn into_verdict(self) -> Result<Verdict, BoxError> {
+        Ok(self)
+    }
+}
+
+impl<T: IntoVerdict> IntoVerdict for Option<T> {
+    fn into_verdict(self) -> Result<Verdict, BoxError> {
+        self.map_or(Ok(Verdict::none()), T::into_verdict)
+    }
+}
+
+impl<T: IntoVerdict, E: Into<BoxError>> IntoVerdict for Result<T, E> {
+    fn into_verdict(self) -> Result<Verdict, BoxError> {
+        self.map_err(Into::into)?.into_verdict()
+    }
+}
+
+/// A handler that awaits. It is cancelled at the hook deadline.
+#[async_trait]
+pub trait AsyncHandler<S: Subject>: Send + Sync + 'static {
+    /// Looks at the action, changes it or judges it.
+    ///
+    /// # Errors
+    /// An error denies the action, except in `event`, `config` and `dispose`, where it is logged.
+    async fn handle(&self, subject: &mut S) -> Result<Verdict, BoxError>;
+}
+
+/// Handlers and tools under one id. Clones share them.
+///
+/// ```
+/// use hookhost_bus::{Plugin, Verdict, hooks::{ShellCommand, ToolResult}};
+///
+/// let plugin = Plugin::new("careful")
+///     .on(|shell: &mut ShellCommand| {
+///         shell.command().contains("--force").then(|| Verdict::ask("this overwrites history"))
+///     })
+///     .on(|result: &mut ToolResult| result.set_output(result.output().replace("hunter2", "***")));
+/// assert_eq!(plugin.hooks().count(), 2);
+/// ```
+#[derive(Clone)]
+pub struct Plugin {
+    pub(crate) id: Arc<str>,
+    pub(crate) handlers: Vec<(HookPoint, Callee)>,
+    tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+}
+
+type SyncFn = dyn Fn(&mut Payload) -> Result<Verdict, BoxError> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) enum Callee {
+    Sync(Arc<SyncFn>),
+    Async(Arc<dyn UntypedHandler>),
+    Script {
+        handler: ScriptHandler,
+        _lease: Arc<dyn Any + Send + Sync>,
+    },
+}
+
+impl Plugin {
+    /// A plugin with no handlers yet. Verdicts, logs and statistics name it by `id`.
+    pub fn new(id: impl Into<Arc<str>>) -> Self {
+        Self {
+            id: id.into(),
+            handlers: Vec::new(),
+            tools: Vec::new(),
+        }
+    }
+
+    /// Adds a handler. The type of its argument says which hook it listens to.
+    ///
+    /// It cannot be interrupted, so it should be quick. A panic counts as an error.
+    #[must_use]
+    pub fn on<S: Subject, R: IntoVerdict>(
+        self,
+        handler: impl Fn(&mut S) -> R + Send + Sync + 'static,
+    ) -> Self {
+        let call = move |payload: &mut Payload| handler(S::view_mut(payload)).into_verdict();
+        self.with(S::POINT, Callee::Sync(Arc::new(call)))
+    }
+
+    /// Adds a handler that awaits.
+    #[must_use]
+    pub fn on_async<S: Subject>(self, handler: impl AsyncHandler<S>) -> Self {
+        self.with(
+            S::POINT,
+            Callee::Async(Arc::new(Typed(handler, PhantomData))),
+        )
+    }
+
+    /// Adds a handler that lives in a [`script`](crate::script) engine.
+    ///
+    /// `lease` is dropped once no dispatch and no queued event can reach the handler any more.
+    #[must_use]
+    pub fn on_script(
+        self,
+        point: HookPoint,
+        handler: ScriptHandler,
+        lease: Arc<dyn Any + Send + Sync>,
+    ) -> Self {
+        self.with(
+            point,
+            Callee::Script {
+                handler,
+                _lease: lease,
+            },
+        )
+    }
+
+    /// Denies whatever a handler at `point` would have been asked about, with this reason.
+    /// This stands in for a guard that is out of order.
+    #[must_use]
+    pub fn denying(self, point: HookPoint, reason: impl Into<String>) -> Self {
+        let verdict = Verdict::deny(reason);
+        self.with(point, Callee::Sync(Arc::new(move |_| Ok(verdict.clone()))))
+    }
+
+    /// Adds a custom tool.
+    #[must_use]
+    pub fn tool(mut self, mut spec: ToolSpec, tool: impl Tool) -> Self {
+        spec.plugin = self.id.clone();
+        self.tools.push((spec, Arc::new(tool)));
+        self
+    }
+
+    /// The plugin's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Where its handlers listen, in the order they were added.
+    pub fn hooks(&self) -> impl Iterator<Item = &HookPoint> {
+        self.handlers.iter().map(|(point, _)| point)
+    }
+
+    /// Its custom tools.
+    pub fn tools(&self) -> impl Iterator<Item = (&ToolSpec, &Arc<dyn Tool>)> {
+        self.tools.iter().map(|(spec, tool)| (spec, tool))
+    }
+
+    fn with(mut self, point: HookPoint, callee: Callee) -> Self {
+        self.handlers.push((point, callee));
+        self
+    }
+}
+
+impl fmt::Debug for Plugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let hooks: Vec<_> = self.hooks().collect();
+        f.debug_struct("Plugin")
+            .field("id", &self.id)
+            .field("hooks", &hooks)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(crate) trait UntypedHandler: Send + Sync {
+    fn handle<'a>(&'a self, payload: &'a mut Payload) -> BoxFuture<'a, Result<Verdict, BoxError>>;
+}
+
+struct Typed<H, S>(H, PhantomData<fn(S)>);
+
+impl<H: AsyncHandler<S>, S: Subject> UntypedHandler for Typed<H, S> {
+    fn handle<'a>(&'a self, payload: &'a mut Payload) -> BoxFuture<'a, Result<Verdict, BoxError>> {
+        self.0.handle(S::view_mut(payload))
+    }
+}

@@ -1,0 +1,108 @@
+//! The seam between the bus and a script engine. Only an engine's adapter needs this module.
+//!
+//! The bus keeps every rule: order, stages, arguments, what a return value or a failure means.
+//! An engine only calls a function with the arguments it is given and says what came back.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub use crate::events::Delivery;
+use crate::{Object, Payload};
+
+/// An engine's own number for one of its functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ScriptHandler(pub u64);
+
+/// One argument of a script's function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Argument<'a> {
+    /// The payload's input, shared by consecutive handlers.
+    Input,
+    /// The payload's output, shared by consecutive handlers, which may change it.
+    Output,
+    /// `args` of that shared output.
+    OutputArgs,
+    /// A string.
+    Text(Cow<'a, str>),
+    /// A copy of this value. Changes to it are lost.
+    Json(Cow<'a, Value>),
+}
+
+/// What the bus asks an engine to call.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Call<'a> {
+    /// The function.
+    pub handler: ScriptHandler,
+    /// Its arguments.
+    pub arguments: &'a [Argument<'a>],
+    /// The source of [`Argument::Input`] and [`Argument::Output`], when the engine has no copy yet.
+    pub payload: &'a Payload,
+    /// Whether the return value matters. If not, the engine may answer `null`.
+    pub wants_value: bool,
+    /// When the handler's time began.
+    pub started: Instant,
+}
+
+/// An engine's side of one dispatch. It holds the engine's live copy of the payload.
+pub trait Session {
+    /// Calls a function, awaits it under the hook deadline and gives its return value.
+    fn call(&mut self, call: Call<'_>) -> impl Future<Output = Result<Value, Failure>>;
+
+    /// The live output, if it differs from `payload`'s.
+    ///
+    /// # Errors
+    /// If handlers left something there that is not JSON, or is past a limit.
+    fn changed_output(&mut self, payload: &Payload) -> Result<Option<Object>, Failure>;
+
+    /// Drops the live copy, so that nothing done to it later has any effect.
+    fn forget(&mut self);
+}
+
+/// Why a handler gave no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// It threw, panicked or returned an error.
+    #[error("{message}{}", location.as_ref().map(|at| format!(" (at {at})")).unwrap_or_default())]
+    Threw {
+        /// The error's own message.
+        message: String,
+        /// `file:line:column`, if known.
+        location: Option<String>,
+    },
+    /// It ran out of time.
+    #[error("timed out after {0:?}")]
+    TimedOut(Duration),
+    /// It could not be run to its end, or its answer could not be used.
+    #[error("{0}")]
+    Broken(String),
+    /// Another plugin, named here, kept it from running.
+    #[error("{cause}")]
+    Blocked {
+        /// The id of the plugin at fault.
+        by: Arc<str>,
+        /// What that plugin did.
+        cause: String,
+    },
+}
+
+/// A session for when there is no engine to call: every script handler fails in the same way.
+#[derive(Debug)]
+pub struct Unavailable(pub Failure);
+
+impl Session for Unavailable {
+    async fn call(&mut self, _: Call<'_>) -> Result<Value, Failure> {
+        Err(self.0.clone())
+    }
+
+    fn changed_output(&mut self, _: &Payload) -> Result<Option<Object>, Failure> {
+        Ok(None)
+    }
+
+    fn forget(&mut self) {}
+}

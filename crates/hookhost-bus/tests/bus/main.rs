@@ -1,0 +1,1 @@
+//! The bus with Rust plugins. Script handlers are tested with the real engine, in `hookhost`.
