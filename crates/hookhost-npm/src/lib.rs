@@ -1,1 +1,24 @@
-//! Installs npm packages for OpenCode plugins, with no Node or Bun.
+#![doc = include_str!("../README.md")]
+
+mod bun;
+mod config;
+mod error;
+mod files;
+mod folder;
+mod installer;
+mod manifest;
+mod native;
+mod progress;
+mod spec;
+mod staging;
+mod store;
+mod trees;
+
+pub use bun::BunInstaller;
+pub use error::Error;
+pub use installer::{Installer, Job};
+pub use native::NativeInstaller;
+pub use progress::Progress;
+pub use spec::{PackageSpec, SpecError};
+pub use store::{Store, Update};
+pub use trees::Installed;

@@ -1,0 +1,287 @@
+//! A config folder's `node_modules`, which we may share with OpenCode, npm or the user.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use deno_semver::{Version, VersionReq};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::error::{At, Error};
+use crate::files;
+use crate::manifest::{Dependencies, Manifest};
+use crate::spec::{PackageSpec, Source};
+use crate::staging::{self, OWN_FOLDER, Staging};
+
+/// What we last did to the folder.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    /// Set while entries are being moved, so that a killed install is done again.
+    unfinished: bool,
+    /// The fingerprint of each dependency's spec.
+    requested: BTreeMap<String, String>,
+    /// The optional dependencies that could not be had.
+    skipped: BTreeSet<String>,
+    overrides: Map<String, Value>,
+    /// The entries we made, with versions: one that has another version now is no longer ours.
+    owned: BTreeSet<(String, Option<String>)>,
+}
+
+pub(crate) struct Folder {
+    node_modules: PathBuf,
+    pub(crate) wanted: Dependencies,
+    fingerprints: BTreeMap<String, String>,
+}
+
+impl Folder {
+    /// Reads the folder's `package.json`, if it has one.
+    pub(crate) fn read(path: &Path) -> Result<Option<Self>, Error> {
+        let mut wanted = match Manifest::read(path) {
+            Err(error) if files::is_missing(&error) => return Ok(None),
+            manifest => manifest?.dependencies()?,
+        };
+        let mut fingerprints = BTreeMap::new();
+        for (name, spec) in &wanted.specs {
+            match files::fingerprint(spec) {
+                Err(error) if files::is_missing(&error) && wanted.optional.contains(name) => None,
+                fingerprint => fingerprints.insert(name.clone(), fingerprint?),
+            };
+        }
+        wanted
+            .specs
+            .retain(|name, _| fingerprints.contains_key(name));
+        Ok(Some(Self {
+            node_modules: path.join("node_modules"),
+            wanted,
+            fingerprints,
+        }))
+    }
+
+    pub(crate) fn own_folder(&self) -> PathBuf {
+        self.node_modules.join(OWN_FOLDER)
+    }
+
+    /// Whether `node_modules` already holds what is wanted, whoever put it there.
+    pub(crate) fn is_current(&self) -> bool {
+        let Some(state) = self.state() else {
+            return self
+                .wanted
+                .specs
+                .iter()
+                .all(|(name, spec)| self.was_installed_by_another(name, spec));
+        };
+        let is_met = |(name, spec): (&String, &PackageSpec)| match state.requested.get(name) {
+            None => self.was_installed_by_another(name, spec),
+            Some(before) if Some(before) != self.fingerprints.get(name) => {
+                self.satisfies(name, spec) == Some(true)
+            }
+            Some(_) if state.skipped.contains(name) => true,
+            Some(_) => self.is_owned(&state, name) || self.satisfies(name, spec) != Some(false),
+        };
+        !state.unfinished
+            && state.overrides == self.wanted.overrides
+            && state
+                .requested
+                .keys()
+                .all(|name| self.wanted.specs.contains_key(name))
+            && state.owned.iter().all(|(name, version)| {
+                version.is_none() || self.node_modules.join(name).join("package.json").exists()
+            })
+            && self.wanted.specs.iter().all(is_met)
+    }
+
+    /// Keeps other processes out until the file is dropped.
+    pub(crate) async fn lock(&self) -> Result<File, Error> {
+        if self.node_modules.is_symlink() {
+            return Err(Error::Failed(format!(
+                "{} is a link to a folder that others use; install the dependencies there, or remove the link",
+                self.node_modules.display()
+            )));
+        }
+        if fs::create_dir(&self.node_modules).is_ok() {
+            let ignore = self.node_modules.join(".gitignore");
+            fs::write(&ignore, "*\n").at(&ignore)?;
+        }
+        staging::lock(&self.own_folder().join("folder.lock")).await
+    }
+
+    /// Replaces our entries with the staged ones. Others' entries stay where they are, except a
+    /// dependency that `package.json` no longer accepts, which is set aside.
+    pub(crate) fn adopt(&self, staging: &Staging) -> Result<(), Error> {
+        let mut staged = staging.tree().join("node_modules");
+        let mut state = self.state().unwrap_or_default();
+        let stale: BTreeSet<String> = state
+            .owned
+            .iter()
+            .map(|(name, _)| name.clone())
+            .filter(|name| self.is_owned(&state, name))
+            .collect();
+
+        let mut incoming = BTreeSet::new();
+        let mut displaced = Vec::new();
+        let mut clashes = false;
+        for name in entries(&staged)? {
+            let version = version_in(&staged, &name);
+            let path = self.node_modules.join(&name);
+            if path.parent().is_some_and(Path::is_symlink) {
+                clashes = true;
+                continue;
+            }
+            if files::is_taken(&path) && !stale.contains(&name) {
+                let is_outdated = |spec| match self.satisfies(&name, spec) {
+                    Some(satisfies) => !satisfies,
+                    None => {
+                        version != version_in(&self.node_modules, &name)
+                            || matches!(spec.source, Source::Path(_))
+                    }
+                };
+                if !self.wanted.specs.get(&name).is_some_and(is_outdated) {
+                    clashes |= version != version_in(&self.node_modules, &name);
+                    continue;
+                }
+                displaced.push(name.clone());
+            }
+            incoming.insert((name, version));
+        }
+        let skipped = self
+            .wanted
+            .optional
+            .iter()
+            .filter(|name| !staged.join(name).exists())
+            .cloned()
+            .collect();
+
+        // Until it is set aside, an entry to be displaced must not count as ours.
+        state.unfinished = true;
+        staging.write_json(&self.state_path(), &state)?;
+        for name in &displaced {
+            let aside = self
+                .own_folder()
+                .join("displaced")
+                .join(staging.name())
+                .join(name);
+            files::move_to(&self.node_modules.join(name), &aside)?;
+            tracing::warn!(
+                "package.json asks for another {name}; the old one is now in {}",
+                aside.display()
+            );
+        }
+        state.owned.extend(incoming.iter().cloned());
+        staging.write_json(&self.state_path(), &state)?;
+
+        let private_tree = self.own_folder().join("tree");
+        for name in &stale {
+            staging.discard(&self.node_modules.join(name))?;
+        }
+        staging.discard(&private_tree)?;
+        if clashes {
+            // Beside others' versions our packages would find the wrong dependencies. They stay
+            // together in a tree of their own and are linked to.
+            files::move_to(&staging.tree(), &private_tree)?;
+            staged = private_tree.join("node_modules");
+        }
+        for (name, _) in &incoming {
+            let place = if clashes { files::link } else { files::move_to };
+            place(&staged.join(name), &self.node_modules.join(name))?;
+        }
+
+        let state = State {
+            unfinished: false,
+            requested: self.fingerprints.clone(),
+            skipped,
+            overrides: self.wanted.overrides.clone(),
+            owned: incoming,
+        };
+        staging.write_json(&self.state_path(), &state)
+    }
+
+    fn was_installed_by_another(&self, name: &str, spec: &PackageSpec) -> bool {
+        // A copy of a local folder may be out of date; a link to it cannot be.
+        let may_be_stale =
+            matches!(spec.source, Source::Path(_)) && !self.node_modules.join(name).is_symlink();
+        !may_be_stale && self.satisfies(name, spec) != Some(false)
+    }
+
+    /// Whether the entry meets `spec`. For a tag, URL or path, an entry that exists cannot tell.
+    fn satisfies(&self, name: &str, spec: &PackageSpec) -> Option<bool> {
+        let Ok(manifest) = Manifest::read(&self.node_modules.join(name)) else {
+            return Some(false);
+        };
+        let Source::Registry { package, range } = &spec.source else {
+            return None;
+        };
+        if manifest.text("name") != Some(package) {
+            return Some(false);
+        }
+        let range = VersionReq::parse_from_npm(range).ok()?;
+        Some(
+            range
+                .range()?
+                .satisfies(&Version::parse_from_npm(manifest.version()).ok()?),
+        )
+    }
+
+    fn is_owned(&self, state: &State, name: &str) -> bool {
+        let path = self.node_modules.join(name);
+        let is_our_link =
+            fs::read_link(path).is_ok_and(|target| target.iter().any(|part| part == OWN_FOLDER));
+        is_our_link
+            || state
+                .owned
+                .contains(&(name.to_owned(), version_in(&self.node_modules, name)))
+    }
+
+    fn state_path(&self) -> PathBuf {
+        self.own_folder().join("state.json")
+    }
+
+    /// A state that cannot be read counts as unfinished, and as owning nothing.
+    fn state(&self) -> Option<State> {
+        let state = serde_json::from_slice::<State>(&fs::read(self.state_path()).ok()?).ok();
+        let is_inside = |name: &str| {
+            Path::new(name)
+                .components()
+                .all(|part| matches!(part, std::path::Component::Normal(_)))
+        };
+        let state = state.filter(|state| {
+            state
+                .owned
+                .iter()
+                .all(|(name, _)| !name.is_empty() && is_inside(name))
+        });
+        Some(state.unwrap_or(State {
+            unfinished: true,
+            ..State::default()
+        }))
+    }
+}
+
+fn version_in(node_modules: &Path, name: &str) -> Option<String> {
+    Manifest::read(&node_modules.join(name))
+        .ok()
+        .map(|manifest| manifest.version().to_owned())
+}
+
+/// The packages and executables in a `node_modules`: `name`, `@scope/name` and `.bin/name`.
+fn entries(node_modules: &Path) -> Result<Vec<String>, Error> {
+    let names_in = |folder: &Path| {
+        let names = fs::read_dir(folder)
+            .at(folder)?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+        names.collect::<std::io::Result<Vec<String>>>().at(folder)
+    };
+    let mut entries = Vec::new();
+    for name in names_in(node_modules)? {
+        if name.starts_with('@') || name == ".bin" {
+            entries.extend(
+                names_in(&node_modules.join(&name))?
+                    .iter()
+                    .map(|inner| format!("{name}/{inner}")),
+            );
+        } else if !name.starts_with('.') {
+            entries.push(name);
+        }
+    }
+    Ok(entries)
+}

@@ -1,0 +1,81 @@
+//! The thread on which Deno's futures, which are not `Send`, run.
+
+use std::rc::Rc;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::LocalSet;
+
+use super::fetch::Fetcher;
+use super::{layout, resolve};
+use crate::error::Error;
+use crate::installer::{Job, Settings};
+
+type Request = (Job, oneshot::Sender<Result<(), Error>>);
+
+/// Dropping it ends the thread and whatever is still in flight.
+#[derive(Debug)]
+pub(super) struct Session {
+    pub(super) settings: Settings,
+    requests: mpsc::UnboundedSender<Request>,
+}
+
+impl Session {
+    pub(super) fn start(settings: Settings) -> Result<Self, Error> {
+        let (requests, inbox) = mpsc::unbounded_channel();
+        std::thread::Builder::new()
+            .name("hookhost-npm".to_owned())
+            // Peers are resolved by recursion over the dependency graph.
+            .stack_size(32 << 20)
+            .spawn(move || {
+                match tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build()
+                {
+                    Ok(runtime) => LocalSet::new().block_on(&runtime, serve(inbox)),
+                    Err(error) => tracing::error!(%error, "cannot start the installer"),
+                }
+            })
+            .map_err(|error| Error::failed(&error))?;
+        Ok(Self { settings, requests })
+    }
+
+    pub(super) async fn run(&self, job: Job) -> Result<(), Error> {
+        let stopped = Error::Failed(format!(
+            "the installer stopped while installing {}",
+            job.subject
+        ));
+        let (reply, outcome) = oneshot::channel();
+        // If the thread is gone, the request is dropped and `outcome` says so.
+        let _ = self.requests.send((job, reply));
+        outcome.await.unwrap_or(Err(stopped))
+    }
+}
+
+async fn serve(mut inbox: mpsc::UnboundedReceiver<Request>) {
+    let mut shared = None;
+    while let Some((job, mut reply)) = inbox.recv().await {
+        let fetcher = match shared
+            .clone()
+            .map_or_else(|| Fetcher::new(&job.settings).map(Rc::new), Ok)
+        {
+            Ok(fetcher) => Rc::clone(shared.insert(fetcher)),
+            Err(error) => {
+                let _ = reply.send(Err(error));
+                continue;
+            }
+        };
+        tokio::task::spawn_local(async move {
+            tokio::select! {
+                () = reply.closed() => {}
+                outcome = install(&fetcher, &job) => {
+                    let _ = reply.send(outcome);
+                }
+            }
+        });
+    }
+}
+
+async fn install(fetcher: &Fetcher, job: &Job) -> Result<(), Error> {
+    let graph = resolve::resolve(fetcher, job).await?;
+    layout::write(fetcher, job, &graph).await
+}

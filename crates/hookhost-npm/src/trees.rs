@@ -1,0 +1,169 @@
+//! The cache's layout: one tree per resolved version, and a record per spec that points at one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{At, Error};
+use crate::files;
+use crate::manifest::Manifest;
+use crate::spec::{PackageSpec, Source, is_package_name};
+use crate::staging::{OWN_FOLDER, Staging};
+
+/// What a bare URL or path is installed as until its `package.json` can be read.
+pub(crate) const UNNAMED: &str = "hookhost-unnamed";
+
+/// A package on disk, with everything it depends on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Installed {
+    /// The name it is imported by: the alias, if the spec gave one.
+    pub name: String,
+    /// The version in its `package.json`.
+    pub version: String,
+    /// The folder that holds its `package.json`.
+    pub directory: PathBuf,
+    /// The folder whose `node_modules` holds the package and its dependencies.
+    pub root: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    name: String,
+    version: String,
+    tree: String,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Trees {
+    node_modules: PathBuf,
+}
+
+impl Trees {
+    pub(crate) fn new(cache_root: &Path) -> Self {
+        Self {
+            node_modules: cache_root.join("opencode").join("node_modules"),
+        }
+    }
+
+    pub(crate) fn own_folder(&self) -> PathBuf {
+        self.node_modules.join(OWN_FOLDER)
+    }
+
+    /// The package that was last published under `key`, if it is still there.
+    pub(crate) fn find(&self, key: &str) -> Option<Installed> {
+        let record = serde_json::from_slice(&fs::read(self.record_path(key)).ok()?).ok()?;
+        Some(self.locate(&record)).filter(is_present)
+    }
+
+    /// Moves a staged tree into place and points `key` at it. `origin` tells apart equal versions
+    /// from different registries.
+    pub(crate) fn publish(
+        &self,
+        staging: &Staging,
+        spec: &PackageSpec,
+        key: &str,
+        origin: &str,
+    ) -> Result<Installed, Error> {
+        let record = describe(&staging.tree(), spec, origin)?;
+        let installed = self.locate(&record);
+        if installed.root.exists() && !is_present(&installed) {
+            staging.discard(&installed.root)?;
+        }
+        // If the tree is there already, it stays: another process may be running from it.
+        if let Err(error) = files::move_to(&staging.tree(), &installed.root)
+            && !is_present(&installed)
+        {
+            return Err(error);
+        }
+        staging.write_json(&self.record_path(key), &record)?;
+        if let Err(error) = self.link(staging, &installed) {
+            tracing::warn!(%error, "cannot link {} into the cache's node_modules", installed.name);
+        }
+        Ok(installed)
+    }
+
+    /// Points `node_modules/<name>` at the package, unless that name is someone else's.
+    fn link(&self, staging: &Staging, installed: &Installed) -> Result<(), Error> {
+        let link = self.node_modules.join(&installed.name);
+        let is_ours =
+            fs::read_link(&link).is_ok_and(|target| target.iter().any(|part| part == OWN_FOLDER));
+        let in_linked_scope =
+            installed.name.starts_with('@') && link.parent().is_some_and(Path::is_symlink);
+        if in_linked_scope || (files::is_taken(&link) && !is_ours) {
+            return Ok(());
+        }
+        let scratch = staging.scratch_for(&link);
+        files::symlink(
+            &files::relative_target(&installed.directory, &link),
+            &scratch,
+        )
+        .at(&link)?;
+        files::move_to(&scratch, &link)
+    }
+
+    fn record_path(&self, key: &str) -> PathBuf {
+        self.own_folder().join("specs").join(format!("{key}.json"))
+    }
+
+    fn locate(&self, record: &Record) -> Installed {
+        let root = self.own_folder().join("trees").join(&record.tree);
+        Installed {
+            name: record.name.clone(),
+            version: record.version.clone(),
+            directory: root.join("node_modules").join(&record.name),
+            root,
+        }
+    }
+}
+
+fn is_present(installed: &Installed) -> bool {
+    installed.directory.join("package.json").is_file()
+}
+
+/// Reads what was staged for `spec`, and gives a nameless package its own name.
+fn describe(tree: &Path, spec: &PackageSpec, origin: &str) -> Result<Record, Error> {
+    let node_modules = tree.join("node_modules");
+    let staged = node_modules.join(spec.name().unwrap_or(UNNAMED));
+    let manifest = Manifest::read(&staged)?;
+    let own_name = manifest
+        .text("name")
+        .filter(|name| is_package_name(name) && !files::is_taken(&node_modules.join(name)));
+    let name = spec.name().or(own_name).unwrap_or(UNNAMED);
+    let directory = node_modules.join(name);
+    if directory != staged {
+        files::move_to(&staged, &directory)?;
+        // The links in `.bin` still go through the old name.
+        files::link(&directory, &staged)?;
+    }
+
+    let mut identity = format!("{name}\n{}\n{origin}\n", manifest.version());
+    match &spec.source {
+        Source::Registry { package, .. } => identity += package,
+        // Outside a registry, one version can stand for many contents.
+        _ => {
+            for file in files::source_files(&directory)? {
+                let relative = file.strip_prefix(&directory).unwrap_or(&file).display();
+                identity += &format!("{relative} {}\n", files::digest(fs::read(&file).at(&file)?));
+            }
+        }
+    }
+    let label = format!("{name}@{}", manifest.version());
+    let label: String = label
+        .chars()
+        .take(100)
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || "@-._".contains(c) {
+                c
+            } else {
+                '+'
+            }
+        })
+        .collect();
+    Ok(Record {
+        name: name.to_owned(),
+        version: manifest.version().to_owned(),
+        tree: format!("{label}-{}", files::digest(identity)),
+    })
+}
