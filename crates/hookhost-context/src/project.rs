@@ -7,6 +7,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
+use sha1::{Digest, Sha1};
+use url::Url;
 
 /// The id of everything that is not a git repository with a commit.
 const GLOBAL_ID: &str = "global";
@@ -28,14 +30,19 @@ impl Project {
         }
     }
 
-    /// The id OpenCode recorded for the repository, else its first commit, else `global`.
+    /// The id that OpenCode gives the repository: a hash of its `origin`, else its first commit,
+    /// else `global`.
     ///
     /// The first call may run `git`.
     pub fn id(&self) -> &str {
         self.id.get_or_init(|| {
             self.git_root
                 .as_deref()
-                .and_then(|root| recorded_id(root).or_else(|| first_commit(root)))
+                .and_then(|root| {
+                    recorded_id(root)
+                        .or_else(|| remote_id(root))
+                        .or_else(|| first_commit(root))
+                })
                 .unwrap_or_else(|| GLOBAL_ID.to_owned())
         })
     }
@@ -77,21 +84,31 @@ fn recorded_id(root: &Path) -> Option<String> {
     (!id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.to_owned())
 }
 
+/// Clones of one repository share an id, whichever protocol they use.
+fn remote_id(root: &Path) -> Option<String> {
+    let address = git(root, &["remote", "get-url", "origin"])?;
+    let url = Url::parse(address.trim()).ok().filter(Url::has_host);
+    let (host, path) = match &url {
+        Some(url) => (url.host_str()?, url.path()),
+        None if address.contains("://") => return None,
+        // `user@host:path`
+        None => address.trim().split_once(':')?,
+    };
+    let host = host.rsplit('@').next()?.to_lowercase();
+    let path = path.trim_matches('/').trim_end_matches(".git");
+    Some(format!(
+        "{:x}",
+        Sha1::digest(format!("git-remote:{host}/{path}"))
+    ))
+}
+
 fn first_commit(root: &Path) -> Option<String> {
-    let output = Command::new("git")
-        .args([
-            "--git-dir=.git",
-            "rev-list",
-            "--max-parents=0",
-            "HEAD",
-            "--",
-        ])
-        .current_dir(root)
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .min()
-        .map(str::to_owned)
+    let commits = git(root, &["rev-list", "--max-parents=0", "HEAD", "--"])?;
+    commits.lines().min().map(str::to_owned)
+}
+
+fn git(root: &Path, arguments: &[&str]) -> Option<String> {
+    let mut git = Command::new("git");
+    git.args(arguments).current_dir(root).stdin(Stdio::null());
+    String::from_utf8(git.output().ok()?.stdout).ok()
 }

@@ -149,7 +149,8 @@ fn echo(arguments: &[OsString]) -> Vec<u8> {
         newline &= !stopped;
     } else if text.ends_with(b"\n") {
         // Bun ends such a text with exactly one line break.
-        while text.len() > 2 && text.ends_with(b"\n\n") {
+        let last_word = text.len() - arguments.last().map_or(0, |word| word.len());
+        while text.len() > last_word + 2 && text.ends_with(b"\n\n") {
             text.pop();
         }
         newline = false;

@@ -1,3 +1,11 @@
 //! The context through its public API, with real processes and files.
+#![cfg(unix)]
 
+mod lifecycle;
+mod project;
 mod quoting;
+#[cfg(feature = "server")]
+mod server;
+mod standalone;
+mod support;
+mod syntax;
