@@ -1,0 +1,111 @@
+// Makes Node's `require` find and load files by the same rules as `import`.
+
+import { core } from "ext:core/mod.js";
+import { ops } from "../ops.js";
+
+/**
+ * @typedef {object} CommonJsModule
+ * @property {any} exports
+ * @property {string | null} filename
+ * @property {string} path
+ * @property {(specifier: string) => any} require
+ */
+
+/**
+ * The version of its file that each module was loaded from.
+ * @type {WeakMap<CommonJsModule, number>}
+ */
+const versions = new WeakMap();
+
+/** @param {any} Module The default export of `node:module`. */
+export function adopt(Module) {
+  const load = Module._load;
+
+  Module._resolveFilename = resolveFilename;
+
+  /** @type {(specifier: string, parent?: CommonJsModule, isMain?: boolean) => any} */
+  Module._load = (specifier, parent, isMain) => {
+    const filename = Module._resolveFilename(specifier, parent, isMain);
+    if (isBun(filename)) return requireBun(filename);
+    const cached = Module._cache[filename];
+    if (versions.has(cached) && versions.get(cached) !== ops.op_hookhost_version(filename)) {
+      delete Module._cache[filename];
+    }
+    return load.call(Module, filename, parent, isMain);
+  };
+
+  /** @type {(module: CommonJsModule, filename: string) => void} */
+  const loadFile = (module, filename) => {
+    versions.set(module, ops.op_hookhost_version(filename));
+    const { kind, value } = ops.op_hookhost_inspect_file(filename);
+    if (kind === "json") module.exports = JSON.parse(value);
+    else if (kind === "text") module.exports = { default: value };
+    else if (kind === "module") module.exports = exportsOf(ops.op_import_sync(value).namespace);
+    else {
+      const run = ops.op_hookhost_compile_commonjs(filename);
+      if (typeof run !== "function") throw run;
+      const require = Object.assign(
+        (/** @type {string} */ specifier) => module.require(specifier),
+        Module.createRequire(filename),
+      );
+      run.call(module.exports, module.exports, require, module, filename, module.path);
+    }
+  };
+  for (const extension of [".js", ".cjs", ".mjs", ".json", ".wasm"]) {
+    Module._extensions[extension] = loadFile;
+  }
+}
+
+/**
+ * @param {string} specifier
+ * @param {CommonJsModule | null | undefined} parent
+ * @param {boolean} [_isMain]
+ * @param {{ paths?: string[] }} [options]
+ * @returns {string} A path, or the specifier itself for a built-in.
+ */
+function resolveFilename(specifier, parent, _isMain, options) {
+  if (typeof specifier !== "string") throw new TypeError("A module's name must be a string");
+  const importers = options?.paths?.map(fileIn) ?? [parent?.filename ?? fileIn(".")];
+  let failure = `Cannot find module '${specifier}'`;
+  for (const importer of importers) {
+    try {
+      const found = ops.op_hookhost_resolve(specifier, importer);
+      const isBuiltin = found.startsWith("ext:") || found === `node:${specifier}`;
+      return isBuiltin ? specifier : found;
+    } catch (error) {
+      failure = /** @type {Error} */ (error).message;
+    }
+  }
+  // Code that probes for an optional package looks for Node's wording and code.
+  const message = failure.replace(/^Cannot find package/, "Cannot find module");
+  throw Object.assign(new Error(message), { code: "MODULE_NOT_FOUND" });
+}
+
+/** @param {string} folder */
+function fileIn(folder) {
+  return ops.op_require_path_resolve([ops.op_fs_cwd(), folder, "[eval]"]);
+}
+
+/** @param {string} name */
+function isBun(name) {
+  return name === "bun" || name.startsWith("bun:");
+}
+
+/** @param {string} name */
+function requireBun(name) {
+  const namespace = core.createLazyLoader(ops.op_hookhost_resolve(name, "/"))();
+  return name === "bun" ? (namespace.default ?? namespace) : exportsOf(namespace);
+}
+
+/**
+ * What `require` returns for an ES module. Code compiled to CommonJS finds the default export only
+ * if it sees `__esModule`.
+ * @param {Record<string, unknown>} namespace
+ */
+function exportsOf(namespace) {
+  if ("module.exports" in namespace) return namespace["module.exports"];
+  if (!("default" in namespace) || "__esModule" in namespace) return namespace;
+  return new Proxy(namespace, {
+    get: (target, key) => key === "__esModule" || Reflect.get(target, key),
+  });
+}

@@ -1,0 +1,81 @@
+// What the loader's generated code calls (see glue.rs). Node's module system is costly to start,
+// so nothing here loads it before a `require` is really made.
+
+import { core } from "ext:core/mod.js";
+
+const loadNodeModule = core.createLazyLoader("node:module");
+
+/**
+ * Gives an `import.meta` the properties that it has in Bun.
+ * @param {Record<string, any>} meta
+ */
+export function completeMeta(meta) {
+  if (meta.filename !== undefined) {
+    meta.url = meta.url.split("#")[0];
+    meta.path = meta.filename;
+    meta.dir = meta.dirname;
+    meta.file = meta.filename.slice(meta.dirname.length).replace(/^[\\/]/, "");
+  }
+  meta.require = lazyRequire(meta.filename);
+  meta.resolveSync = (/** @type {string} */ specifier) => meta.require.resolve(specifier);
+  Object.defineProperty(meta, "env", { get: () => process.env, enumerable: true, configurable: true });
+}
+
+/**
+ * The values that `import { ...names }` takes from a CommonJS module.
+ * @param {string} filename
+ * @param {boolean} keepWhole Whether the default is `module.exports` despite `__esModule`.
+ * @param {string[]} names
+ */
+export function commonJsExports(filename, keepWhole, names) {
+  const exports = requireFile(filename);
+  return names.map((name) => exportOf(exports, keepWhole, name));
+}
+
+/**
+ * What `import()` yields for a CommonJS module.
+ * @param {string} filename
+ * @param {boolean} keepWhole
+ */
+export function commonJsNamespace(filename, keepWhole) {
+  const exports = requireFile(filename);
+  const keys = Object(exports) === exports ? Object.keys(exports) : [];
+  const names = new Set([...keys.filter((key) => key !== "__esModule"), "default"]);
+  const namespace = Object.create(null, { [Symbol.toStringTag]: { value: "Module" } });
+  for (const name of [...names].toSorted()) namespace[name] = exportOf(exports, keepWhole, name);
+  return Object.freeze(namespace);
+}
+
+/**
+ * @param {any} exports
+ * @param {boolean} keepWhole
+ * @param {string} name
+ */
+function exportOf(exports, keepWhole, name) {
+  if (name === "default") {
+    return !keepWhole && exports?.__esModule && "default" in exports ? exports.default : exports;
+  }
+  try {
+    return exports[name];
+  } catch {
+    // A getter that throws, often for want of an optional package, must not fail the import.
+    return undefined;
+  }
+}
+
+/** @param {string} filename */
+function requireFile(filename) {
+  return loadNodeModule().default._load(filename, undefined, false);
+}
+
+/** @param {string | undefined} filename */
+function lazyRequire(filename) {
+  /** @type {any} */
+  let made;
+  const real = () => (made ??= loadNodeModule().createRequire(filename ?? `${process.cwd()}/`));
+  const require = (/** @type {string} */ specifier) => real()(specifier);
+  for (const name of ["cache", "extensions", "main", "resolve"]) {
+    Object.defineProperty(require, name, { get: () => real()[name], enumerable: true });
+  }
+  return require;
+}

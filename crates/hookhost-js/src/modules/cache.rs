@@ -1,0 +1,128 @@
+//! Compiled code on disk: ours, keyed by content, and the engine's bytecode.
+//!
+//! The cache only saves time. An entry that is missing, damaged or cannot be written is computed.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::time::{Duration, SystemTime};
+use std::{env, fs};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+/// The last number changes whenever the same source would compile to a different entry.
+const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-1");
+const BYTECODE_FOLDER: &str = "bytecode-1";
+const BYTECODE_FOLDER_VARIABLE: &str = "V82JSC_BC_CACHE_DIR";
+const NO_BYTECODE_VARIABLE: &str = "V82JSC_NO_BC_CACHE";
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const MAX_UNUSED: Duration = DAY.saturating_mul(30);
+
+pub(crate) struct Cache {
+    root: Option<PathBuf>,
+    pruned: Once,
+}
+
+impl Cache {
+    pub(super) fn new(root: Option<PathBuf>) -> Self {
+        Self {
+            root,
+            pruned: Once::new(),
+        }
+    }
+
+    pub(super) fn get_or_insert<T: Serialize + DeserializeOwned, E>(
+        &self,
+        key: &impl Serialize,
+        compute: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (Some(root), Ok(key)) = (&self.root, serde_json::to_vec(key)) else {
+            return compute();
+        };
+        let folder = root.join(SOURCES_FOLDER);
+        let file = folder.join(format!("{:x}", Sha256::digest(key)));
+        if let Some(entry) = read_entry(&file) {
+            return Ok(entry);
+        }
+        let entry = compute()?;
+        if let Err(error) = write_entry(&folder, &file, &entry) {
+            tracing::debug!("cannot write {}: {error}", file.display());
+        }
+        self.pruned.call_once(|| prune_daily(root));
+        Ok(entry)
+    }
+
+    /// Starts an engine so that the QuickJS backend keeps its bytecode in this cache, or nowhere.
+    ///
+    /// Left alone it would use a folder of its own, under `/tmp` if there is no home, and never
+    /// clean it. It takes the setting only from the environment, once per process.
+    pub(crate) fn with_bytecode_folder<T>(&self, start: impl FnOnce() -> T) -> T {
+        static SETTLED: Once = Once::new();
+        let mut set_here = None;
+        SETTLED.call_once(|| {
+            if [BYTECODE_FOLDER_VARIABLE, NO_BYTECODE_VARIABLE]
+                .iter()
+                .all(|name| env::var_os(name).is_none())
+            {
+                let (name, value) = match &self.root {
+                    Some(root) => (BYTECODE_FOLDER_VARIABLE, root.join(BYTECODE_FOLDER)),
+                    None => (NO_BYTECODE_VARIABLE, PathBuf::from("1")),
+                };
+                // SAFETY: `std` orders this with every Rust access to the environment. Only C code
+                // on another thread could race, as it could with any plugin that assigns to
+                // `process.env`, which a process that starts this engine has to allow for.
+                unsafe { env::set_var(name, value) };
+                set_here = Some(name);
+            }
+        });
+        let started = start();
+        if let Some(name) = set_here {
+            // SAFETY: as above.
+            unsafe { env::remove_var(name) };
+        }
+        started
+    }
+}
+
+/// An entry is JSON after the SHA-256 of that JSON.
+fn read_entry<T: DeserializeOwned>(file: &Path) -> Option<T> {
+    let bytes = fs::read(file).ok()?;
+    let (digest, json) = bytes.split_first_chunk::<32>()?;
+    if <[u8; 32]>::from(Sha256::digest(json)) != *digest {
+        return None;
+    }
+    serde_json::from_slice(json).ok()
+}
+
+fn write_entry(folder: &Path, file: &Path, entry: &impl Serialize) -> io::Result<()> {
+    let json = serde_json::to_vec(entry)?;
+    fs::create_dir_all(folder)?;
+    let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+    temporary.write_all(&Sha256::digest(&json))?;
+    temporary.write_all(&json)?;
+    temporary.persist(file)?;
+    Ok(())
+}
+
+/// Removes entries that have not been used for a month: every edit of a plugin leaves some.
+fn prune_daily(root: &Path) {
+    let older_than = |time: io::Result<SystemTime>, age| {
+        time.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
+    };
+    let stamp = root.join(SOURCES_FOLDER).join("last-pruned");
+    let due = fs::metadata(&stamp).map_or(true, |stamp| older_than(stamp.modified(), DAY));
+    if !due || fs::write(&stamp, "").is_err() {
+        return;
+    }
+    let folders = [SOURCES_FOLDER, BYTECODE_FOLDER].map(|folder| fs::read_dir(root.join(folder)));
+    for entry in folders.into_iter().flatten().flatten().flatten() {
+        if entry.metadata().is_ok_and(|file| {
+            older_than(file.accessed(), MAX_UNUSED) && older_than(file.modified(), MAX_UNUSED)
+        }) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

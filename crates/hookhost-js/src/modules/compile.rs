@@ -1,0 +1,176 @@
+//! From the content of a file to JavaScript and its analysis, through the cache.
+
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::thread;
+
+use deno_ast::{MediaType, TextChange};
+use serde::{Deserialize, Serialize};
+
+use super::ModuleError;
+use super::analysis::{Analysis, analyse};
+use super::cache::Cache;
+use super::graph::Content;
+use super::transpile::{Transpiled, parse, transpile};
+use super::tsconfig::CompilerOptions;
+
+/// The parser recurses, and a stack overflow cannot be caught. Its thread gets a stack in
+/// proportion to the source (address space, not memory), and deeper nesting than this is refused.
+const MAX_NESTING: usize = 5_000;
+const STACK_PER_SOURCE_BYTE: usize = 32 << 10;
+const MIN_STACK: usize = 16 << 20;
+const MAX_STACK: usize = 512 << 20;
+
+/// A file as JavaScript.
+pub(super) struct Script {
+    pub(super) code: String,
+    pub(super) analysis: Rc<Analysis>,
+    /// The source map's `mappings`, if the file was transpiled.
+    pub(super) mappings: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct Language {
+    typed: bool,
+    jsx: bool,
+    /// Whether a file with neither ES module nor CommonJS syntax is an ES module.
+    module_by_default: bool,
+}
+
+impl Language {
+    pub(super) fn of(path: &Path) -> Self {
+        let extension = path
+            .extension()
+            .and_then(|extension| extension.to_str())
+            .unwrap_or_default();
+        Self {
+            typed: matches!(extension, "ts" | "tsx" | "mts" | "cts"),
+            jsx: matches!(extension, "tsx" | "jsx"),
+            module_by_default: matches!(extension, "mjs" | "mts" | "ts" | "tsx" | "jsx"),
+        }
+    }
+
+    fn media_type(self) -> MediaType {
+        match (self.typed, self.jsx) {
+            (true, true) => MediaType::Tsx,
+            (true, false) => MediaType::TypeScript,
+            (false, true) => MediaType::Jsx,
+            (false, false) => MediaType::JavaScript,
+        }
+    }
+}
+
+/// What the cache holds. It names no path, so equal files share an entry.
+#[derive(Serialize, Deserialize)]
+struct Compiled {
+    analysis: Analysis,
+    /// `None` for plain JavaScript, which runs as it was written.
+    transpiled: Option<Transpiled>,
+}
+
+pub(super) fn compile(
+    path: &Path,
+    content: &Content,
+    language: Language,
+    options: &CompilerOptions,
+    cache: &Cache,
+) -> Result<Script, ModuleError> {
+    let text = content.text();
+    let Compiled {
+        analysis,
+        transpiled,
+    } = cache.get_or_insert(&(content.digest, language, options), || {
+        on_parser_thread(path, &text, || compile_text(path, &text, language, options))
+    })?;
+    let (mut code, mappings) = match transpiled {
+        Some(Transpiled { code, mappings }) => (code, Some(mappings)),
+        None => (text.into_owned(), None),
+    };
+    if !analysis.edits.is_empty() {
+        let changes = analysis
+            .edits
+            .iter()
+            .map(|(range, new)| TextChange::new(range.start, range.end, new.clone()));
+        code = deno_ast::apply_text_changes(&code, changes.collect());
+    }
+    Ok(Script {
+        code,
+        analysis: Rc::new(analysis),
+        mappings,
+    })
+}
+
+fn compile_text(
+    path: &Path,
+    text: &str,
+    language: Language,
+    options: &CompilerOptions,
+) -> Result<Compiled, ModuleError> {
+    let parsed = parse(path, Arc::from(text), language.media_type())?;
+    if !language.typed && !language.jsx {
+        let analysis = analyse(&parsed, language.module_by_default);
+        if !analysis.needs_transpiling {
+            return Ok(Compiled {
+                analysis,
+                transpiled: None,
+            });
+        }
+    }
+    let transpiled = transpile(path, parsed, options)?;
+    let output = parse(
+        path,
+        Arc::from(&*transpiled.code),
+        Language {
+            jsx: false,
+            ..language
+        }
+        .media_type(),
+    )?;
+    Ok(Compiled {
+        analysis: analyse(&output, language.module_by_default),
+        transpiled: Some(transpiled),
+    })
+}
+
+/// Runs `work` where neither deep input nor a panic in the compiler can reach the engine.
+pub(super) fn on_parser_thread<T: Send>(
+    path: &Path,
+    text: &str,
+    work: impl FnOnce() -> Result<T, ModuleError> + Send,
+) -> Result<T, ModuleError> {
+    let failed = |reason: String| ModuleError::Compile {
+        path: path.to_owned(),
+        reason,
+    };
+    if nests_too_deeply(text) {
+        return Err(failed(format!(
+            "its brackets nest more than {MAX_NESTING} deep"
+        )));
+    }
+    let stack = text
+        .len()
+        .saturating_mul(STACK_PER_SOURCE_BYTE)
+        .clamp(MIN_STACK, MAX_STACK);
+    thread::scope(|scope| {
+        thread::Builder::new()
+            .name("hookhost-compile".to_owned())
+            .stack_size(stack)
+            .spawn_scoped(scope, work)
+            .map_err(|error| failed(error.to_string()))?
+            .join()
+            .map_err(|_| failed("the compiler crashed on it".to_owned()))?
+    })
+}
+
+fn nests_too_deeply(text: &str) -> bool {
+    let mut depth = 0_usize;
+    text.bytes().any(|byte| {
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_NESTING
+    })
+}

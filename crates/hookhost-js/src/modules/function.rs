@@ -1,0 +1,109 @@
+//! Compiles the body of a function, keeping its bytecode between runs where that is possible.
+//!
+//! The QuickJS backend caches the bytecode of modules only. A module's function declarations exist
+//! once it is linked, so a strict function can be taken from one that is never evaluated.
+
+use deno_core::v8::{self, script_compiler};
+
+use super::scanner;
+
+/// The function, or else the exception that compiling it raised.
+pub(super) fn compile<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    name: &str,
+    parameters: &[&str],
+    body: &str,
+    is_strict: bool,
+) -> v8::Local<'s, v8::Value> {
+    v8::tc_scope!(let scope, scope);
+    if is_strict {
+        if let Some(function) = through_module(scope, name, parameters, body) {
+            return function;
+        }
+        // A module is stricter still: `await` is no name in it.
+        scope.reset();
+    }
+    directly(scope, name, parameters, body)
+        .or_else(|| scope.exception())
+        .unwrap_or_else(|| v8::undefined(scope).into())
+}
+
+fn through_module<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    name: &str,
+    parameters: &[&str],
+    body: &str,
+) -> Option<v8::Local<'s, v8::Value>> {
+    let opening = format!("export default function({}) {{", parameters.join(","));
+    let mut source = source(
+        scope,
+        name,
+        &scanner::module([], false, &[&opening, body, "\n}"]),
+        true,
+    )?;
+    let module = script_compiler::compile_module(scope, &mut source)?;
+    module.instantiate_module(scope, no_imports)?;
+    let namespace = module.get_module_namespace().to_object(scope)?;
+    let default = v8::String::new(scope, "default")?;
+    namespace
+        .get(scope, default.into())
+        .filter(|value| value.is_function())
+}
+
+fn directly<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    name: &str,
+    parameters: &[&str],
+    body: &str,
+) -> Option<v8::Local<'s, v8::Value>> {
+    let mut source = source(scope, name, body, false)?;
+    let parameters: Vec<_> = parameters
+        .iter()
+        .map(|name| v8::String::new(scope, name))
+        .collect::<Option<_>>()?;
+    let options = script_compiler::CompileOptions::NoCompileOptions;
+    script_compiler::compile_function(
+        scope,
+        &mut source,
+        &parameters,
+        &[],
+        options,
+        script_compiler::NoCacheReason::NoReason,
+    )
+    .map(Into::into)
+}
+
+fn source(
+    scope: &mut v8::PinScope,
+    name: &str,
+    text: &str,
+    is_module: bool,
+) -> Option<script_compiler::Source> {
+    let name = v8::String::new(scope, name)?;
+    let origin = v8::ScriptOrigin::new(
+        scope,
+        name.into(),
+        0,
+        0,
+        false,
+        -1,
+        None,
+        false,
+        false,
+        is_module,
+        None,
+    );
+    Some(script_compiler::Source::new(
+        v8::String::new(scope, text)?,
+        Some(&origin),
+    ))
+}
+
+fn no_imports<'s>(
+    _: v8::Local<'s, v8::Context>,
+    _: v8::Local<'s, v8::String>,
+    _: v8::Local<'s, v8::FixedArray>,
+    _: v8::Local<'s, v8::Module>,
+) -> Option<v8::Local<'s, v8::Module>> {
+    None
+}

@@ -1,0 +1,135 @@
+//! The text of each module as the engine gets it: a file's own code, or a few generated lines that
+//! present something else as an ES module.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::analysis::COMMONJS_NAMES;
+use super::builtins::RUNTIME;
+use super::compile::{Script, on_parser_thread};
+use super::{ModuleError, request, scanner};
+
+/// The engine limits the variables of one module. Keys past this are on the default export only.
+const MAX_JSON_EXPORTS: usize = 10_000;
+
+/// An ES module's own code, with Bun's `import.meta`, `require`, `__dirname` and `__filename`.
+pub(super) fn module(script: &Script) -> String {
+    let analysis = &script.analysis;
+    let needs_runtime = analysis.uses_import_meta || !analysis.free_names.is_empty();
+    let mut prelude = String::new();
+    if needs_runtime {
+        let _ = write!(
+            prelude,
+            r#"import {{completeMeta as __hookhost_meta}} from "{RUNTIME}";__hookhost_meta(import.meta);"#
+        );
+    }
+    for (name, property) in COMMONJS_NAMES {
+        if analysis.free_names.contains(name) {
+            let _ = write!(prelude, "var {name} = import.meta.{property};");
+        }
+    }
+    let requests = analysis
+        .requests
+        .iter()
+        .map(|request| request.specifier.as_str());
+    scanner::module(
+        needs_runtime.then_some(RUNTIME).into_iter().chain(requests),
+        analysis.top_level_await,
+        &[&prelude, &script.code],
+    )
+}
+
+/// Exports `names` from the CommonJS module at the same path.
+pub(super) fn commonjs_exports(names: &[String], keep_whole: bool) -> String {
+    let mut body = format!(
+        r#"import {{commonJsExports}} from "{RUNTIME}";const values = commonJsExports(import.meta.filename, {keep_whole}, {});"#,
+        json!(names)
+    );
+    for (index, name) in names.iter().enumerate() {
+        export(&mut body, index, name, format_args!("values[{index}]"));
+    }
+    scanner::module([RUNTIME], false, &[&body])
+}
+
+/// `import()` waits for a module that exports `then`, and yields what that passes on: here a
+/// namespace that is made once the CommonJS module has run and all its exports are known.
+pub(super) fn commonjs_namespace(keep_whole: bool) -> String {
+    let body = format!(
+        r#"import {{commonJsNamespace}} from "{RUNTIME}";const namespace = commonJsNamespace(import.meta.filename, {keep_whole});export const then = (resolve) => resolve(namespace);"#
+    );
+    scanner::module([RUNTIME], false, &[&body])
+}
+
+/// Exports the namespace of the ES module at `url`.
+pub(super) fn namespace(url: &str) -> String {
+    let specifier = request::encode(url, None);
+    scanner::module(
+        [&*specifier],
+        false,
+        &[&format!(r#"export * as namespace from "{specifier}";"#)],
+    )
+}
+
+/// Passes on the exports of an embedded module.
+pub(super) fn gateway(module: &str) -> String {
+    let body = format!(
+        r#"import * as all from "{module}";export * from "{module}";export default all.default ?? all;"#
+    );
+    scanner::module([module], false, &[&body])
+}
+
+pub(super) fn default_string(value: &str) -> String {
+    scanner::module([], false, &[&format!("export default {};", json!(value))])
+}
+
+pub(super) fn json(value: &Value) -> String {
+    let mut body = format!(
+        "const data = JSON.parse({});export default data;",
+        json!(value.to_string())
+    );
+    let keys = value
+        .as_object()
+        .into_iter()
+        .flat_map(|object| object.keys());
+    for (index, key) in keys
+        .filter(|key| *key != "default")
+        .take(MAX_JSON_EXPORTS)
+        .enumerate()
+    {
+        export(&mut body, index, key, format_args!("data[{}]", json!(key)));
+    }
+    scanner::module([], false, &[&body])
+}
+
+/// Parses JSON, with or without comments and trailing commas.
+pub(super) fn parse_json(path: &Path, text: &str) -> Result<Value, ModuleError> {
+    serde_json::from_str(text).or_else(|_| {
+        on_parser_thread(path, text, || {
+            let options = jsonc_parser::ParseOptions {
+                allow_missing_commas: false,
+                ..Default::default()
+            };
+            jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| {
+                ModuleError::Syntax {
+                    message: error.kind().to_string(),
+                    place: format!(
+                        "{}:{}:{}",
+                        path.display(),
+                        error.line_display(),
+                        error.column_display()
+                    ),
+                }
+            })
+        })
+    })
+}
+
+fn export(body: &mut String, index: usize, name: &str, value: std::fmt::Arguments) {
+    let _ = write!(
+        body,
+        "const _{index} = {value};export {{_{index} as {}}};",
+        json!(name)
+    );
+}

@@ -1,0 +1,312 @@
+//! Who imported what, as it was when read, and the version that each file is loaded under.
+//!
+//! The graph's units are local files and whole packages. A package has changed when its
+//! `package.json` has, so a refresh never visits the files in `node_modules`.
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use sha2::{Digest, Sha256};
+
+use super::ModuleError;
+use super::resolve::{Lookup, Resolver, Target};
+use super::tsconfig::CompilerOptions;
+
+/// A file written twice within this time may show the same time stamp.
+const TIME_STAMP_RESOLUTION: Duration = Duration::from_secs(2);
+
+pub(super) struct Content {
+    pub(super) bytes: Vec<u8>,
+    pub(super) digest: [u8; 32],
+}
+
+impl Content {
+    pub(super) fn new(bytes: Vec<u8>) -> Self {
+        Self {
+            digest: Sha256::digest(&bytes).into(),
+            bytes,
+        }
+    }
+
+    pub(super) fn text(&self) -> Cow<'_, str> {
+        decode(&self.bytes)
+    }
+}
+
+pub(super) fn decode(mut bytes: &[u8]) -> Cow<'_, str> {
+    while let Some(rest) = bytes.strip_prefix("\u{feff}".as_bytes()) {
+        bytes = rest;
+    }
+    String::from_utf8_lossy(bytes)
+}
+
+/// The folder of the package that holds `path`, or `path` itself if it is local.
+pub(super) fn unit_of(path: &Path) -> &Path {
+    let is_scope = |folder: &Path| {
+        folder
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"))
+    };
+    let is_package = |folder: &&Path| {
+        let holder = folder.parent().and_then(|parent| {
+            if is_scope(parent) {
+                parent.parent()
+            } else {
+                Some(parent)
+            }
+        });
+        holder.is_some_and(|holder| holder.ends_with("node_modules"))
+    };
+    path.ancestors().find(is_package).unwrap_or(path)
+}
+
+pub(super) fn is_local(path: &Path) -> bool {
+    !path.iter().any(|part| part == "node_modules")
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    units: HashMap<PathBuf, Unit>,
+    entries: HashSet<PathBuf>,
+    failed_entries: HashSet<PathBuf>,
+}
+
+/// What the current version of a file or package was made from.
+#[derive(Default)]
+struct Unit {
+    version: u32,
+    fingerprint: Option<Fingerprint>,
+    options: Option<CompilerOptions>,
+    imports: HashSet<PathBuf>,
+    /// Lookups to repeat on a refresh, with the target that each found.
+    lookups: HashMap<Lookup, Option<Target>>,
+    missing_packages: BTreeSet<String>,
+}
+
+struct Fingerprint {
+    file: PathBuf,
+    /// `None` if the file could not be read.
+    digest: Option<[u8; 32]>,
+    stamp: Option<Stamp>,
+}
+
+/// Metadata that changes whenever the content does, which spares reading it.
+#[derive(PartialEq)]
+struct Stamp {
+    length: u64,
+    changed: SystemTime,
+}
+
+impl Stamp {
+    /// `None` if the file is too recent for its metadata to be trusted.
+    fn of(file: &Path) -> Option<Self> {
+        let metadata = fs::metadata(file).ok()?;
+        // Tools such as `cp -p` set the time of modification; the time of change is the kernel's.
+        #[cfg(unix)]
+        let changed = SystemTime::UNIX_EPOCH
+            + Duration::from_secs(
+                std::os::unix::fs::MetadataExt::ctime(&metadata)
+                    .try_into()
+                    .ok()?,
+            );
+        #[cfg(not(unix))]
+        let changed = metadata.modified().ok()?;
+        (changed.elapsed().ok()? > TIME_STAMP_RESOLUTION).then_some(Self {
+            length: metadata.len(),
+            changed,
+        })
+    }
+}
+
+impl Fingerprint {
+    fn take(file: &Path) -> (Self, io::Result<Content>) {
+        let stamp = Stamp::of(file);
+        let content = fs::read(file).map(Content::new);
+        let digest = content.as_ref().ok().map(|content| content.digest);
+        (
+            Self {
+                file: file.to_owned(),
+                digest,
+                stamp,
+            },
+            content,
+        )
+    }
+
+    fn is_current(&mut self) -> bool {
+        if self.stamp.is_some() && self.stamp == Stamp::of(&self.file) {
+            return true;
+        }
+        let (now, _) = Self::take(&self.file);
+        self.stamp = now.stamp;
+        self.digest == now.digest
+    }
+}
+
+impl Unit {
+    fn is_current(&mut self, path: &Path, resolver: &Resolver) -> bool {
+        self.fingerprint
+            .as_mut()
+            .is_none_or(Fingerprint::is_current)
+            && self
+                .options
+                .as_ref()
+                .is_none_or(|options| *options == resolver.compiler_options(path))
+            && self
+                .lookups
+                .iter()
+                .all(|(lookup, found)| resolver.resolve(lookup).ok() == *found)
+    }
+}
+
+impl Graph {
+    pub(super) fn version(&self, path: &Path) -> u32 {
+        self.units.get(unit_of(path)).map_or(0, |unit| unit.version)
+    }
+
+    pub(super) fn add_entry(&mut self, path: &Path) {
+        self.unit(path);
+        self.entries.insert(unit_of(path).to_owned());
+    }
+
+    pub(super) fn mark_failed(&mut self, entry: &Path) {
+        self.failed_entries.insert(unit_of(entry).to_owned());
+    }
+
+    pub(super) fn read(&mut self, path: &Path) -> io::Result<Content> {
+        let unit_path = unit_of(path);
+        let first_read = &mut self.unit(path).fingerprint;
+        if unit_path != path {
+            first_read.get_or_insert_with(|| Fingerprint::take(&unit_path.join("package.json")).0);
+            return fs::read(path).map(Content::new);
+        }
+        let (fingerprint, content) = Fingerprint::take(path);
+        first_read.get_or_insert(fingerprint);
+        content
+    }
+
+    pub(super) fn record_options(&mut self, path: &Path, options: &CompilerOptions) {
+        if is_local(path) {
+            self.unit(path)
+                .options
+                .get_or_insert_with(|| options.clone());
+        }
+    }
+
+    pub(super) fn record_lookup(&mut self, lookup: Lookup, outcome: &Result<Target, ModuleError>) {
+        let unit = self.unit(&lookup.importer);
+        match outcome {
+            Ok(Target::Builtin(_)) => return,
+            Ok(Target::File(path, _)) => {
+                unit.imports.insert(unit_of(path).to_owned());
+            }
+            Err(ModuleError::PackageNotFound { package, .. }) => {
+                unit.missing_packages.insert(package.clone());
+            }
+            Err(_) => {}
+        }
+        if outcome.is_err() || is_local(&lookup.importer) || unit.lookups.contains_key(&lookup) {
+            unit.lookups.insert(lookup, outcome.as_ref().ok().cloned());
+        }
+    }
+
+    pub(super) fn missing_packages(&self, entry: &Path) -> Vec<String> {
+        let used = self.used_by([unit_of(entry)]);
+        let missing: BTreeSet<_> = used
+            .iter()
+            .filter_map(|path| self.units.get(*path))
+            .flat_map(|unit| &unit.missing_packages)
+            .collect();
+        missing.into_iter().cloned().collect()
+    }
+
+    pub(super) fn local_files(&self) -> Vec<PathBuf> {
+        let mut files: Vec<_> = self
+            .units
+            .keys()
+            .filter(|path| is_local(path))
+            .cloned()
+            .collect();
+        files.sort();
+        files
+    }
+
+    /// Starts a new version of all that is out of date, and returns those units.
+    pub(super) fn refresh(&mut self, resolver: &Resolver) -> HashSet<PathBuf> {
+        let mut stale = self.take_failed();
+        stale.extend(
+            self.units.iter_mut().filter_map(|(path, unit)| {
+                (!unit.is_current(path, resolver)).then(|| path.clone())
+            }),
+        );
+        if stale.is_empty() {
+            return HashSet::new();
+        }
+
+        let mut importers: HashMap<&Path, Vec<&Path>> = HashMap::new();
+        for (path, unit) in &self.units {
+            for import in &unit.imports {
+                importers.entry(import).or_default().push(path);
+            }
+        }
+        let renewed = reachable(stale.iter().map(PathBuf::as_path), |path| {
+            importers.get(path).cloned().unwrap_or_default()
+        });
+        let renewed: HashSet<_> = renewed.into_iter().map(Path::to_owned).collect();
+        for path in &renewed {
+            let unit = self.units.entry(path.clone()).or_default();
+            *unit = Unit {
+                version: unit.version + 1,
+                ..Unit::default()
+            };
+        }
+        renewed
+    }
+
+    /// The engine remembers that a module threw. Which one is unknown here, but it is among those
+    /// that no working plugin uses.
+    fn take_failed(&mut self) -> Vec<PathBuf> {
+        let failed = std::mem::take(&mut self.failed_entries);
+        if failed.is_empty() {
+            return Vec::new();
+        }
+        let working = self.used_by(self.entries.difference(&failed).map(PathBuf::as_path));
+        let suspects = self.used_by(failed.iter().map(PathBuf::as_path));
+        suspects
+            .difference(&working)
+            .map(|path| path.to_path_buf())
+            .collect()
+    }
+
+    fn used_by<'a>(&'a self, roots: impl IntoIterator<Item = &'a Path>) -> HashSet<&'a Path> {
+        reachable(roots, |path| {
+            self.units
+                .get(path)
+                .into_iter()
+                .flat_map(|unit| &unit.imports)
+                .map(PathBuf::as_path)
+                .collect()
+        })
+    }
+
+    fn unit(&mut self, path: &Path) -> &mut Unit {
+        self.units.entry(unit_of(path).to_owned()).or_default()
+    }
+}
+
+fn reachable<'a>(
+    roots: impl IntoIterator<Item = &'a Path>,
+    next: impl Fn(&Path) -> Vec<&'a Path>,
+) -> HashSet<&'a Path> {
+    let mut seen = HashSet::new();
+    let mut pending: Vec<_> = roots.into_iter().collect();
+    while let Some(path) = pending.pop() {
+        if seen.insert(path) {
+            pending.extend(next(path));
+        }
+    }
+    seen
+}

@@ -1,0 +1,114 @@
+//! The URL under which the engine knows a module.
+//!
+//! The engine keeps one instance per URL for ever, so the file's version and the way it is viewed
+//! go in the fragment: `file:///a/b.json#v=2&as=text`. The query is the importer's.
+
+use std::path::PathBuf;
+
+use deno_core::url::{Url, form_urlencoded};
+
+use super::ModuleError;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct ModuleId {
+    pub(super) path: PathBuf,
+    pub(super) query: Option<String>,
+    pub(super) version: u32,
+    pub(super) view: View,
+    /// The exports that a view of a CommonJS module must have.
+    pub(super) names: Vec<String>,
+}
+
+/// What an importer gets from a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum View {
+    /// The file's own code.
+    Code,
+    Json,
+    Text,
+    /// The file's path, as for any asset.
+    Path,
+    Wasm,
+    /// The named exports of a CommonJS module.
+    NamedExports,
+    /// Those and all others that its source shows.
+    AllExports,
+    /// All that a CommonJS module exports once it has run, for `import()`.
+    DynamicExports,
+    /// The namespace of an ES module, for `require()`.
+    Namespace,
+}
+
+const VIEW_NAMES: [(View, &str); 8] = [
+    (View::Json, "json"),
+    (View::Text, "text"),
+    (View::Path, "path"),
+    (View::Wasm, "wasm"),
+    (View::NamedExports, "named"),
+    (View::AllExports, "all"),
+    (View::DynamicExports, "dynamic"),
+    (View::Namespace, "namespace"),
+];
+
+impl ModuleId {
+    pub(super) fn new(path: PathBuf, version: u32) -> Self {
+        Self {
+            path,
+            query: None,
+            version,
+            view: View::Code,
+            names: Vec::new(),
+        }
+    }
+
+    /// `None` for anything but a `file:` URL.
+    pub(super) fn parse(url: &str) -> Option<Self> {
+        let url = Url::parse(url).ok().filter(|url| url.scheme() == "file")?;
+        let mut id = Self::new(url.to_file_path().ok()?, 0);
+        id.query = url.query().map(str::to_owned);
+        // The QuickJS backend appends a fragment of its own to a name that it has seen before.
+        let fragment = url
+            .fragment()
+            .and_then(|all| all.split('#').next())
+            .unwrap_or_default();
+        for (key, value) in form_urlencoded::parse(fragment.as_bytes()) {
+            match &*key {
+                "v" => id.version = value.parse().unwrap_or_default(),
+                "as" => {
+                    id.view = VIEW_NAMES
+                        .iter()
+                        .find(|(_, name)| *name == value)
+                        .map_or(View::Code, |(view, _)| *view)
+                }
+                "name" => id.names.push(value.into_owned()),
+                _ => {}
+            }
+        }
+        Some(id)
+    }
+
+    /// The URL as plugins and their users should see it.
+    pub(super) fn public_url(&self) -> Result<Url, ModuleError> {
+        let mut url = Url::from_file_path(&self.path).map_err(|()| ModuleError::NotAbsolute {
+            path: self.path.clone(),
+        })?;
+        url.set_query(self.query.as_deref());
+        Ok(url)
+    }
+
+    pub(super) fn to_url(&self) -> Result<Url, ModuleError> {
+        let mut fragment = form_urlencoded::Serializer::new(String::new());
+        if self.version > 0 {
+            fragment.append_pair("v", &self.version.to_string());
+        }
+        if let Some((_, name)) = VIEW_NAMES.iter().find(|(view, _)| *view == self.view) {
+            fragment.append_pair("as", name);
+        }
+        let fragment = fragment
+            .extend_pairs(self.names.iter().map(|name| ("name", name)))
+            .finish();
+        let mut url = self.public_url()?;
+        url.set_fragment((!fragment.is_empty()).then_some(&fragment));
+        Ok(url)
+    }
+}

@@ -1,0 +1,336 @@
+//! Answers the engine's `import`s.
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use deno_core::url::Url;
+use deno_core::{
+    ModuleLoadOptions, ModuleLoadReferrer, ModuleLoadResponse, ModuleLoader, ModuleSource,
+    ModuleSourceCode, ModuleType, RequestedModuleType, ResolutionKind,
+};
+use deno_error::JsErrorBox;
+use node_resolver::ResolutionMode;
+
+use super::compile::{Language, compile};
+use super::graph::{Content, decode};
+use super::id::{ModuleId, View};
+use super::request::{self, Request};
+use super::resolve::Target;
+use super::{ModuleError, Modules, builtins, glue};
+
+/// What a file holds, going by an import's `type` attribute or else by its extension.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum FileKind {
+    Script,
+    Json,
+    Text,
+    Wasm,
+    Addon,
+    Asset,
+}
+
+impl FileKind {
+    pub(super) fn of(path: &Path, attribute: Option<&str>) -> Result<Self, ModuleError> {
+        Ok(match attribute.or_else(|| path.extension()?.to_str()) {
+            None | Some("js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx") => {
+                Self::Script
+            }
+            Some("json" | "jsonc") => Self::Json,
+            Some("txt" | "text" | "md") => Self::Text,
+            Some("wasm") => Self::Wasm,
+            Some("node" | "napi") => Self::Addon,
+            Some(format @ ("toml" | "yaml" | "yml" | "json5" | "sqlite" | "macro")) => {
+                let reason = format!(
+                    "`{format}` imports are not supported; use `with {{ type: \"text\" }}` or read the file"
+                );
+                return Err(ModuleError::Compile {
+                    path: path.to_owned(),
+                    reason,
+                });
+            }
+            Some(_) => Self::Asset,
+        })
+    }
+}
+
+impl ModuleLoader for Modules {
+    fn resolve(
+        &self,
+        specifier: &str,
+        referrer: &str,
+        _: ResolutionKind,
+    ) -> Result<Url, JsErrorBox> {
+        let (written, attribute) = request::decode(specifier);
+        let importer = ModuleId::parse(referrer);
+        // `require()` names a final URL, first to the engine and then in generated code.
+        let is_final = referrer == "."
+            || importer
+                .as_ref()
+                .is_some_and(|importer| importer.view == View::Namespace);
+        if is_final || written.starts_with("data:") || written.starts_with("ext:") {
+            return Url::parse(&written).map_err(JsErrorBox::from_err);
+        }
+        if let Some(embedded) = referrer
+            .strip_prefix("ext:")
+            .filter(|_| written.starts_with('.'))
+        {
+            let joined =
+                Url::parse(&format!("ext:/{embedded}")).and_then(|base| base.join(&written));
+            return joined
+                .and_then(|url| Url::parse(&url.as_str().replacen("ext:/", "ext:", 1)))
+                .map_err(JsErrorBox::from_err);
+        }
+
+        let importer = importer.map(|importer| importer.path);
+        match self.locate_import(&written, importer.as_deref())? {
+            Target::Builtin(name) => {
+                Url::parse(&builtins::url(&name)).map_err(JsErrorBox::from_err)
+            }
+            Target::File(path, query) => {
+                let importer =
+                    importer.and_then(|importer| self.analyses.borrow().get(&importer).cloned());
+                let request = importer
+                    .as_ref()
+                    .and_then(|importer| importer.request(specifier));
+                let view = self.view(&path, attribute.as_deref(), request);
+                let names = match (view, request) {
+                    (View::NamedExports | View::AllExports, Some(request)) => {
+                        request.names.iter().cloned().collect()
+                    }
+                    _ => Vec::new(),
+                };
+                Ok(ModuleId {
+                    query,
+                    view,
+                    names,
+                    ..self.id(path)
+                }
+                .to_url()?)
+            }
+        }
+    }
+
+    fn import_meta_resolve(&self, specifier: &str, referrer: &str) -> Result<Url, JsErrorBox> {
+        let importer = ModuleId::parse(referrer).map(|importer| importer.path);
+        match self.locate_import(specifier, importer.as_deref()) {
+            Ok(Target::File(path, query)) => Ok(ModuleId {
+                query,
+                ..ModuleId::new(path, 0)
+            }
+            .public_url()?),
+            Ok(Target::Builtin(name)) => Url::parse(&name)
+                .or_else(|_| Url::parse(&builtins::url(&name)))
+                .map_err(JsErrorBox::from_err),
+            // A path or a URL need not name an existing file.
+            Err(error) => deno_core::resolve_import(specifier, referrer).map_err(|_| error.into()),
+        }
+    }
+
+    fn load(
+        &self,
+        url: &Url,
+        _: Option<&ModuleLoadReferrer>,
+        options: ModuleLoadOptions,
+    ) -> ModuleLoadResponse {
+        let loaded = match ModuleId::parse(url.as_str()) {
+            Some(id) => self
+                .load_file(&id, url, &options.requested_module_type)
+                .map_err(Into::into),
+            None => self.load_inline(url).map(javascript),
+        };
+        ModuleLoadResponse::Sync(
+            loaded.map(|(module_type, code)| ModuleSource::new(module_type, code, url, None)),
+        )
+    }
+
+    fn get_source_map(&self, url: &str) -> Option<Cow<'_, [u8]>> {
+        self.source_map(url).map(Cow::Owned)
+    }
+
+    fn get_source_mapped_source_line(&self, url: &str, line: usize) -> Option<String> {
+        let bytes = fs::read(ModuleId::parse(url)?.path).ok()?;
+        decode(&bytes).lines().nth(line).map(str::to_owned)
+    }
+}
+
+impl Modules {
+    /// Code that is in no file imports from the working directory, and is not reloaded.
+    fn locate_import(
+        &self,
+        specifier: &str,
+        importer: Option<&Path>,
+    ) -> Result<Target, ModuleError> {
+        match importer {
+            Some(importer) => self
+                .locate(specifier, importer, ResolutionMode::Import)
+                .map_err(|error| error.at_line(line_of(specifier, importer))),
+            None => self.resolver.resolve(&super::Lookup {
+                specifier: specifier.to_owned(),
+                importer: unnamed_file(),
+                mode: ResolutionMode::Import,
+            }),
+        }
+    }
+
+    /// `request` is `None` for a dynamic import. A file that cannot be compiled or is of an
+    /// unsupported kind is reported when it is loaded: `import()` may yet ask for it as text.
+    fn view(&self, path: &Path, attribute: Option<&str>, request: Option<&Request>) -> View {
+        let commonjs = match request {
+            None => View::DynamicExports,
+            Some(request) if request.whole => View::AllExports,
+            Some(_) => View::NamedExports,
+        };
+        let wants_exports = request.is_some_and(|request| {
+            request.whole || request.names.iter().any(|name| name != "default")
+        });
+        match FileKind::of(path, attribute) {
+            Ok(FileKind::Script) if self.analysis(path).is_ok_and(|file| !file.is_module) => {
+                commonjs
+            }
+            Ok(FileKind::Script) | Err(_) => View::Code,
+            Ok(FileKind::Addon) => commonjs,
+            Ok(FileKind::Json) => View::Json,
+            Ok(FileKind::Text) => View::Text,
+            Ok(FileKind::Wasm) if wants_exports => View::Wasm,
+            Ok(FileKind::Wasm | FileKind::Asset) => View::Path,
+        }
+    }
+
+    fn load_file(
+        &self,
+        id: &ModuleId,
+        url: &Url,
+        requested: &RequestedModuleType,
+    ) -> Result<(ModuleType, ModuleSourceCode), ModuleError> {
+        let path = &id.path;
+        let text = || self.read(path).map(|content| content.text().into_owned());
+        let json = || glue::parse_json(path, &text()?);
+        let bytes = || {
+            self.read(path)
+                .map(|content| ModuleSourceCode::Bytes(content.bytes.into_boxed_slice().into()))
+        };
+        // As in Bun, `__esModule` means nothing in a package of ES modules.
+        let keep_whole = || self.resolver.is_in_module_package(path);
+
+        // Only `import()` still has its attribute here, and the engine makes those modules itself.
+        match requested {
+            RequestedModuleType::Json => {
+                return Ok((
+                    ModuleType::Json,
+                    ModuleSourceCode::String(json()?.to_string().into()),
+                ));
+            }
+            RequestedModuleType::Text => {
+                return Ok((ModuleType::Text, ModuleSourceCode::String(text()?.into())));
+            }
+            RequestedModuleType::Bytes => return Ok((ModuleType::Bytes, bytes()?)),
+            _ => {}
+        }
+        Ok(javascript(match id.view {
+            View::Code => {
+                FileKind::of(path, None)?;
+                glue::module(&self.claim_as(path, url)?)
+            }
+            View::Json => glue::json(&json()?),
+            View::Text => glue::default_string(&text()?),
+            View::Path => glue::default_string(&path.to_string_lossy()),
+            View::Wasm => return Ok((ModuleType::Wasm, bytes()?)),
+            View::NamedExports => glue::commonjs_exports(&id.names, keep_whole()),
+            View::AllExports => glue::commonjs_exports(&self.visible_exports(id), keep_whole()),
+            View::DynamicExports => glue::commonjs_namespace(keep_whole()),
+            View::Namespace => glue::namespace(
+                ModuleId {
+                    view: View::Code,
+                    ..id.clone()
+                }
+                .to_url()?
+                .as_str(),
+            ),
+        }))
+    }
+
+    /// Loads a built-in's gateway or a `data:` URL.
+    fn load_inline(&self, url: &Url) -> Result<String, JsErrorBox> {
+        if let Some(embedded) = builtins::behind_gateway(url) {
+            return Ok(glue::gateway(embedded));
+        }
+        let data = data_url::DataUrl::process(url.as_str())
+            .map_err(|_| JsErrorBox::generic(format!("Cannot find module '{url}'")))?;
+        let (bytes, _) = data
+            .decode_to_vec()
+            .map_err(|error| JsErrorBox::generic(format!("Cannot read a data: URL: {error}")))?;
+        let (content, path) = (Content::new(bytes), unnamed_file());
+        let extension = match data.mime_type().subtype.as_str() {
+            "json" => return Ok(glue::json(&glue::parse_json(&path, &content.text())?)),
+            "typescript" => "mts",
+            _ => "mjs",
+        };
+        let language = Language::of(&path.with_extension(extension));
+        Ok(glue::module(&compile(
+            &path,
+            &content,
+            language,
+            &Default::default(),
+            &self.cache,
+        )?))
+    }
+
+    /// The names asked for, and those that the source of a CommonJS module and all it re-exports show.
+    fn visible_exports(&self, id: &ModuleId) -> Vec<String> {
+        let mut names: BTreeSet<_> = id
+            .names
+            .iter()
+            .cloned()
+            .chain(["default".to_owned()])
+            .collect();
+        let mut seen = HashSet::new();
+        let mut pending = vec![id.path.clone()];
+        while let Some(path) = pending.pop() {
+            if matches!(FileKind::of(&path, None), Ok(FileKind::Script))
+                && seen.insert(path.clone())
+                && let Ok(analysis) = self.analysis(&path)
+            {
+                names.extend(
+                    analysis
+                        .exports
+                        .iter()
+                        .filter(|name| *name != "__esModule")
+                        .cloned(),
+                );
+                for specifier in &analysis.reexports {
+                    if let Ok(Target::File(source, _)) =
+                        self.locate(specifier, &path, ResolutionMode::Require)
+                    {
+                        pending.push(source);
+                    }
+                }
+            }
+        }
+        names.into_iter().collect()
+    }
+}
+
+fn javascript(code: String) -> (ModuleType, ModuleSourceCode) {
+    (
+        ModuleType::JavaScript,
+        ModuleSourceCode::String(code.into()),
+    )
+}
+
+/// Stands for the file of code that has none.
+fn unnamed_file() -> PathBuf {
+    env::current_dir()
+        .unwrap_or_else(|_| PathBuf::from("/"))
+        .join("[eval]")
+}
+
+/// The first line of `file` that quotes `specifier`.
+fn line_of(specifier: &str, file: &Path) -> Option<usize> {
+    let quoted = ['"', '\'', '`'].map(|quote| format!("{quote}{specifier}{quote}"));
+    let index = decode(&fs::read(file).ok()?)
+        .lines()
+        .position(|line| quoted.iter().any(|quoted| line.contains(quoted)))?;
+    Some(index + 1)
+}

@@ -1,0 +1,439 @@
+//! Bun's rules for finding the file that a specifier names, for `import` and `require` alike.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::{fs, io};
+
+use deno_core::url::Url;
+use deno_resolver::npm::{
+    ByonmNpmResolverCreateOptions, CreateInNpmPkgCheckerOptions, DenoInNpmPackageChecker,
+    NpmResolver, NpmResolverCreateOptions,
+};
+use deno_runtime::deno_node::NodeResolver;
+use node_resolver::cache::NodeResolutionSys;
+use node_resolver::{
+    DenoIsBuiltInNodeModuleChecker, NodeConditionOptions, NodeResolutionKind, NodeResolverOptions,
+    PackageJson, PackageJsonResolver, ResolutionMode, UrlOrPath,
+};
+use sys_traits::impls::RealSys;
+
+use super::tsconfig::{CompilerOptions, TsConfig};
+use super::{ModuleError, builtins, graph};
+
+const IMPORT_CONDITIONS: &[Cow<'static, str>] = &[
+    Cow::Borrowed("bun"),
+    Cow::Borrowed("node-addons"),
+    Cow::Borrowed("node"),
+    Cow::Borrowed("import"),
+];
+const REQUIRE_CONDITIONS: &[Cow<'static, str>] = &[
+    Cow::Borrowed("bun"),
+    Cow::Borrowed("node-addons"),
+    Cow::Borrowed("node"),
+    Cow::Borrowed("require"),
+];
+
+pub(super) type DenoResolver = NodeResolver<DenoInNpmPackageChecker, NpmResolver<RealSys>, RealSys>;
+
+/// One question for the resolver.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Lookup {
+    pub(super) specifier: String,
+    pub(super) importer: PathBuf,
+    pub(super) mode: ResolutionMode,
+}
+
+impl Lookup {
+    fn folder(&self) -> &Path {
+        self.importer.parent().unwrap_or(&self.importer)
+    }
+
+    fn not_found(&self) -> ModuleError {
+        ModuleError::NotFound {
+            specifier: self.specifier.clone(),
+            place: self.importer.display().to_string(),
+        }
+    }
+
+    pub(super) fn refused(&self, reason: impl ToString) -> ModuleError {
+        ModuleError::Refused {
+            specifier: self.specifier.clone(),
+            place: self.importer.display().to_string(),
+            reason: reason.to_string(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Target {
+    /// A real path, and the query that came after it.
+    File(PathBuf, Option<String>),
+    /// A built-in module, by its full name: `node:fs`, `bun:sqlite`.
+    Builtin(String),
+}
+
+/// Remembers only what it found, so a package that is installed later is seen at once.
+pub(super) struct Resolver {
+    /// Interprets `exports` and `imports`, and serves Deno's own Node APIs.
+    pub(super) deno: Arc<DenoResolver>,
+    pub(super) manifest_reader: Arc<PackageJsonResolver<RealSys>>,
+    fallback_roots: RefCell<Vec<PathBuf>>,
+    found: RefCell<HashMap<(PathBuf, String, ResolutionMode), Target>>,
+    manifests: RefCell<HashMap<PathBuf, Arc<PackageJson>>>,
+    tsconfigs: RefCell<HashMap<PathBuf, Rc<TsConfig>>>,
+}
+
+impl Resolver {
+    pub(super) fn new(fallback_roots: Vec<PathBuf>) -> Self {
+        let manifest_reader = Arc::new(PackageJsonResolver::new(RealSys, None));
+        let sys = NodeResolutionSys::new(RealSys, None);
+        let packages = NpmResolver::<RealSys>::new::<RealSys>(NpmResolverCreateOptions::Byonm(
+            ByonmNpmResolverCreateOptions {
+                root_node_modules_dir: None,
+                search_stop_dir: None,
+                sys: sys.clone(),
+                pkg_json_resolver: manifest_reader.clone(),
+            },
+        ));
+        let conditions = NodeConditionOptions {
+            conditions: Vec::new(),
+            import_conditions_override: Some(IMPORT_CONDITIONS.to_vec()),
+            require_conditions_override: Some(REQUIRE_CONDITIONS.to_vec()),
+        };
+        let deno = Arc::new(DenoResolver::new(
+            DenoInNpmPackageChecker::new(CreateInNpmPkgCheckerOptions::Byonm),
+            DenoIsBuiltInNodeModuleChecker,
+            packages,
+            manifest_reader.clone(),
+            sys,
+            NodeResolverOptions {
+                conditions,
+                ..Default::default()
+            },
+        ));
+        Self {
+            deno,
+            manifest_reader,
+            fallback_roots: RefCell::new(fallback_roots),
+            found: RefCell::default(),
+            manifests: RefCell::default(),
+            tsconfigs: RefCell::default(),
+        }
+    }
+
+    pub(super) fn add_fallback_root(&self, root: PathBuf) {
+        let mut roots = self.fallback_roots.borrow_mut();
+        if !roots.contains(&root) {
+            roots.push(root);
+        }
+    }
+
+    pub(super) fn forget(&self) {
+        self.found.borrow_mut().clear();
+        self.manifests.borrow_mut().clear();
+        self.tsconfigs.borrow_mut().clear();
+    }
+
+    pub(super) fn resolve(&self, lookup: &Lookup) -> Result<Target, ModuleError> {
+        if let Some(builtin) = builtins::resolve(lookup) {
+            return builtin.map(Target::Builtin);
+        }
+        let key = (
+            lookup.folder().to_owned(),
+            lookup.specifier.clone(),
+            lookup.mode,
+        );
+        if let Some(known) = self.found.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let target = match self.search(lookup)? {
+            Target::File(path, query) => Target::File(
+                real_path(&path).map_err(|error| lookup.refused(error))?,
+                query,
+            ),
+            builtin @ Target::Builtin(_) => builtin,
+        };
+        self.found.borrow_mut().insert(key, target.clone());
+        Ok(target)
+    }
+
+    pub(super) fn compiler_options(&self, file: &Path) -> CompilerOptions {
+        self.tsconfig(file.parent().unwrap_or(file)).options.clone()
+    }
+
+    /// Whether the nearest `package.json` says `"type": "module"`.
+    pub(super) fn is_in_module_package(&self, file: &Path) -> bool {
+        self.enclosing_manifest(file)
+            .is_some_and(|manifest| manifest.typ == "module")
+    }
+
+    fn search(&self, lookup: &Lookup) -> Result<Target, ModuleError> {
+        let specifier = lookup.specifier.as_str();
+        let is_path = Path::new(specifier)
+            .components()
+            .next()
+            .is_some_and(|first| !matches!(first, Component::Normal(_)));
+        if !is_path && let Ok(url) = Url::parse(specifier) {
+            if url.scheme() != "file" {
+                return Err(
+                    lookup.refused(format_args!("`{}:` URLs cannot be imported", url.scheme()))
+                );
+            }
+            let file = url
+                .to_file_path()
+                .ok()
+                .and_then(|path| self.file_or_folder(&path, lookup.mode));
+            return Ok(Target::File(
+                file.ok_or_else(|| lookup.not_found())?,
+                url.query().map(str::to_owned),
+            ));
+        }
+        let find = |name: &str| match is_path {
+            true => self
+                .file_or_folder(&lookup.folder().join(name), lookup.mode)
+                .map(|file| Target::File(file, None))
+                .ok_or_else(|| lookup.not_found()),
+            false => self.bare(name, lookup),
+        };
+        // A question mark is part of the name if such a file exists.
+        match (find(specifier), specifier.split_once('?')) {
+            (Err(_), Some((name, query))) => find(name).map(|target| match target {
+                Target::File(path, _) => Target::File(path, Some(query.to_owned())),
+                builtin @ Target::Builtin(_) => builtin,
+            }),
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn bare(&self, specifier: &str, lookup: &Lookup) -> Result<Target, ModuleError> {
+        let aliases = self.tsconfig(lookup.folder()).candidates(specifier);
+        if let Some(file) = aliases
+            .iter()
+            .find_map(|alias| self.file_or_folder(alias, lookup.mode))
+        {
+            return Ok(Target::File(file, None));
+        }
+        let own_manifest = self.enclosing_manifest(&lookup.importer);
+        if specifier.starts_with('#') {
+            let mapped = self.deno.resolve_package_import(
+                specifier,
+                None,
+                own_manifest.as_deref(),
+                lookup.mode,
+                NodeResolutionKind::Execution,
+            );
+            return self.mapped(mapped.map_err(|error| lookup.refused(error))?, lookup);
+        }
+
+        let name_end = specifier
+            .match_indices('/')
+            .nth(usize::from(specifier.starts_with('@')))
+            .map_or(specifier.len(), |(at, _)| at);
+        let (package, subpath) = specifier.split_at(name_end);
+        if package.is_empty() {
+            return Err(lookup.not_found());
+        }
+        if let Some(own) = own_manifest.filter(|own| own.name.as_deref() == Some(package))
+            && let Some(exported) = self.exported(&own, subpath, lookup)
+        {
+            return exported;
+        }
+        let fallback_roots = self.fallback_roots.borrow();
+        let mut package_exists = false;
+        for root in lookup
+            .folder()
+            .ancestors()
+            .chain(fallback_roots.iter().map(PathBuf::as_path))
+        {
+            let packages = root.join("node_modules");
+            if !packages.is_dir() {
+                continue;
+            }
+            let manifest = self
+                .manifest(&packages.join(package))
+                .map_err(|error| lookup.refused(error))?;
+            if let Some(exported) = manifest
+                .as_ref()
+                .and_then(|manifest| self.exported(manifest, subpath, lookup))
+            {
+                return exported;
+            }
+            if let Some(file) = self.file_or_folder(&packages.join(specifier), lookup.mode) {
+                return Ok(Target::File(file, None));
+            }
+            package_exists |= manifest.is_some();
+        }
+        Err(match package_exists {
+            true => lookup.not_found(),
+            false => ModuleError::PackageNotFound {
+                package: package.to_owned(),
+                place: lookup.importer.display().to_string(),
+            },
+        })
+    }
+
+    /// `None` if the package has no `exports`. Its `package.json` is reachable even if it has.
+    fn exported(
+        &self,
+        manifest: &PackageJson,
+        subpath: &str,
+        lookup: &Lookup,
+    ) -> Option<Result<Target, ModuleError>> {
+        let exports = manifest.exports.as_ref()?;
+        if subpath == "/package.json" {
+            return Some(Ok(Target::File(manifest.path.clone(), None)));
+        }
+        let conditions = match lookup.mode {
+            ResolutionMode::Import => IMPORT_CONDITIONS,
+            ResolutionMode::Require => REQUIRE_CONDITIONS,
+        };
+        let mapped = self.deno.package_exports_resolve(
+            &manifest.path,
+            &format!(".{subpath}"),
+            exports,
+            None,
+            lookup.mode,
+            conditions,
+            NodeResolutionKind::Execution,
+        );
+        Some(
+            mapped
+                .map_err(|error| lookup.refused(error))
+                .and_then(|mapped| self.mapped(mapped, lookup)),
+        )
+    }
+
+    /// Finds what an entry of `exports` or `imports` points to.
+    fn mapped(&self, mapped: UrlOrPath, lookup: &Lookup) -> Result<Target, ModuleError> {
+        if mapped.is_node_url() {
+            return Ok(Target::Builtin(mapped.to_string_lossy().into_owned()));
+        }
+        let file = mapped
+            .into_path()
+            .ok()
+            .and_then(|path| self.file_or_folder(&path, lookup.mode));
+        file.map(|file| Target::File(file, None))
+            .ok_or_else(|| lookup.not_found())
+    }
+
+    fn file_or_folder(&self, path: &Path, mode: ResolutionMode) -> Option<PathBuf> {
+        let names_folder = ["/", "/.", "/.."].iter().any(|end| {
+            path.as_os_str()
+                .as_encoded_bytes()
+                .ends_with(end.as_bytes())
+        });
+        let path = &normalize(path);
+        if !names_folder && let Some(file) = find_file(path, mode) {
+            return Some(file);
+        }
+        let index = |folder: &Path| find_file(&folder.join("index"), mode);
+        let manifest = self.manifest(path).ok().flatten();
+        let entries = manifest
+            .iter()
+            .flat_map(|manifest| [&manifest.main, &manifest.module])
+            .flatten();
+        entries
+            .map(|entry| normalize(&path.join(entry)))
+            .find_map(|entry| {
+                find_file(&entry, mode)
+                    .filter(|_| entry != *path)
+                    .or_else(|| index(&entry))
+            })
+            .or_else(|| index(path))
+    }
+
+    fn manifest(&self, folder: &Path) -> Result<Option<Arc<PackageJson>>, String> {
+        if let Some(known) = self.manifests.borrow().get(folder) {
+            return Ok(Some(known.clone()));
+        }
+        let file = folder.join("package.json");
+        if !file.is_file() {
+            return Ok(None);
+        }
+        let manifest = self
+            .manifest_reader
+            .load_package_json(&file)
+            .map_err(|error| error.to_string())?;
+        Ok(manifest.inspect(|manifest| {
+            self.manifests
+                .borrow_mut()
+                .insert(folder.to_owned(), manifest.clone());
+        }))
+    }
+
+    fn enclosing_manifest(&self, file: &Path) -> Option<Arc<PackageJson>> {
+        let mut folders = file
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| !folder.ends_with("node_modules"));
+        folders.find_map(|folder| self.manifest(folder).ok().flatten())
+    }
+
+    /// The nearest configuration. A project's does not reach into its packages.
+    fn tsconfig(&self, folder: &Path) -> Rc<TsConfig> {
+        if let Some(known) = self.tsconfigs.borrow().get(folder) {
+            return known.clone();
+        }
+        let config = TsConfig::read(folder)
+            .map(Rc::new)
+            .unwrap_or_else(|| match folder.parent() {
+                Some(parent) if !folder.ends_with("node_modules") => self.tsconfig(parent),
+                _ => Rc::default(),
+            });
+        self.tsconfigs
+            .borrow_mut()
+            .insert(folder.to_owned(), config.clone());
+        config
+    }
+}
+
+/// The path with symbolic links followed, so that one file is one module.
+pub(super) fn real_path(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).map(deno_path_util::strip_unc_prefix)
+}
+
+/// The file itself, the file with an extension added, or the TypeScript that a `.js` name stands for.
+fn find_file(path: &Path, mode: ResolutionMode) -> Option<PathBuf> {
+    let added: &[&str] = match (mode, graph::is_local(path)) {
+        (ResolutionMode::Import, true) => {
+            &["tsx", "jsx", "mts", "ts", "mjs", "js", "cts", "cjs", "json"]
+        }
+        (ResolutionMode::Import, false) => {
+            &["mjs", "jsx", "js", "mts", "tsx", "ts", "cjs", "cts", "json"]
+        }
+        (ResolutionMode::Require, true) => &[
+            "tsx", "ts", "jsx", "cts", "cjs", "js", "mjs", "mts", "json", "node",
+        ],
+        (ResolutionMode::Require, false) => &[
+            "jsx", "cjs", "js", "mjs", "mts", "tsx", "ts", "cts", "json", "node",
+        ],
+    };
+    let replacing: &[&str] = match path.extension().and_then(|extension| extension.to_str()) {
+        Some("js" | "jsx") => &["ts", "tsx", "mts"],
+        Some("mjs") => &["mts"],
+        Some("cjs") => &["cts"],
+        _ => &[],
+    };
+    std::iter::once(path.to_owned())
+        .chain(
+            added
+                .iter()
+                .map(|extension| path.with_added_extension(extension)),
+        )
+        .chain(
+            replacing
+                .iter()
+                .map(|extension| path.with_extension(extension)),
+        )
+        .find(|candidate| candidate.is_file())
+}
+
+fn normalize(path: &Path) -> PathBuf {
+    deno_path_util::normalize_path(Cow::Borrowed(path))
+        .components()
+        .collect()
+}

@@ -1,0 +1,45 @@
+//! The one workaround for the way the QuickJS backend reads a module.
+//!
+//! It finds imports and top-level `await` by scanning text, and knows no regular expressions. A
+//! quote in one hides later imports or makes it see imports inside strings, and `deno_core` panics
+//! on a hidden import or an unnoticed `await`. So every module starts with a header that tells the
+//! scanner the truth, as found by a real parser, and then stops it from reading on. The module's
+//! own text, and with it `RegExp.source` and every line number, stays as it is.
+
+use std::fmt::Write;
+
+/// More than the closing brackets that the scanner could wrongly count in a row in any real file.
+const MAX_OPEN_BRACES: usize = 4096;
+
+/// Whether the scanner takes this specifier for what it is. It knows no escapes, and mistakes the
+/// end of `"./from"` for the keyword.
+pub(super) fn can_read(specifier: &str) -> bool {
+    !specifier.is_empty()
+        && specifier
+            .chars()
+            .all(|c| c.is_alphanumeric() || "@/._-:~#$+?=".contains(c))
+        && !specifier.contains("//")
+        && !specifier.ends_with("from")
+}
+
+/// Makes a module of `body`, which imports exactly `specifiers`. The header adds no line.
+pub(super) fn module<'a>(
+    specifiers: impl IntoIterator<Item = &'a str>,
+    top_level_await: bool,
+    body: &[&str],
+) -> String {
+    let length: usize = body.iter().map(|part| part.len()).sum();
+    let mut text = String::new();
+    if top_level_await {
+        text.push_str("await 0;");
+    }
+    for specifier in specifiers {
+        let _ = write!(text, "import \"{specifier}\";");
+    }
+    // The scanner skips a dynamic import up to where its braces close, comments or not.
+    let braces = "{".repeat(length.min(MAX_OPEN_BRACES));
+    let _ = write!(text, "() => import(/*{braces}*/\"\");");
+    text.reserve(length);
+    text.extend(body.iter().copied());
+    text
+}

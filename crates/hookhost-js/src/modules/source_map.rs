@@ -1,0 +1,61 @@
+//! Source maps that lead from what the engine ran to the file and line that the user wrote.
+
+use std::fs;
+
+use deno_core::sourcemap::SourceMapBuilder;
+use deno_core::url::Url;
+use serde_json::json;
+
+use super::Modules;
+use super::graph::{decode, is_local};
+use super::id::{ModuleId, View};
+
+impl Modules {
+    pub(super) fn source_map(&self, url: &str) -> Option<Vec<u8>> {
+        let id = ModuleId::parse(url)?;
+        let source = id.public_url().ok()?;
+        let transpiled = self
+            .mappings
+            .borrow()
+            .get(&id.to_url().ok()?)
+            .map(|mappings| map(&source, mappings));
+        match transpiled {
+            Some(map) => Some(map),
+            // Generated code stands for the top of its file.
+            None if id.view != View::Code => Some(map(&source, "AAAA")),
+            // Plain JavaScript kept its lines, and needs a map only to hide the fragment.
+            None if url != source.as_str() => identity(
+                &source,
+                &decode(&fs::read(&id.path).ok()?),
+                is_local(&id.path),
+            ),
+            None => None,
+        }
+    }
+}
+
+fn map(source: &Url, mappings: &str) -> Vec<u8> {
+    json!({ "version": 3, "sources": [source], "names": [], "mappings": mappings })
+        .to_string()
+        .into_bytes()
+}
+
+/// Maps each line to itself, and with `columns` each word too.
+fn identity(source: &Url, text: &str, columns: bool) -> Option<Vec<u8>> {
+    let mut builder = SourceMapBuilder::new(None);
+    let source = builder.add_source(source.as_str());
+    for (line, content) in (0..).zip(text.lines()) {
+        let mut in_word = false;
+        for (column, character) in
+            (0..).zip(content.chars().take(if columns { usize::MAX } else { 1 }))
+        {
+            if column == 0 || (character.is_alphanumeric() && !in_word) {
+                builder.add_raw(line, column, line, column, Some(source), None, false);
+            }
+            in_word = character.is_alphanumeric();
+        }
+    }
+    let mut map = Vec::new();
+    builder.into_sourcemap().to_writer(&mut map).ok()?;
+    Some(map)
+}
