@@ -130,4 +130,35 @@ declare namespace Deno {
     request: Request,
     options?: { protocol?: string; idleTimeout?: number },
   ): { socket: WebSocket; response: Response };
+
+  /** An opaque address, or `null`. */
+  type Pointer = unknown;
+  interface Signature {
+    parameters: string[];
+    result: string;
+  }
+  function dlopen(
+    path: Path,
+    symbols: Record<string, Signature>,
+  ): { symbols: Record<string, (...args: unknown[]) => unknown>; close(): void };
+  const UnsafePointer: {
+    create(address: bigint): Pointer;
+    of(bytes: Uint8Array): Pointer;
+    value(pointer: Pointer): bigint;
+  };
+  class UnsafePointerView {
+    constructor(pointer: Pointer);
+    static getCString(pointer: Pointer): string;
+    [getter: string]: (...args: number[]) => any;
+  }
+  class UnsafeFnPointer {
+    constructor(pointer: Pointer, signature: Signature);
+    call(...args: unknown[]): unknown;
+  }
+  class UnsafeCallback {
+    constructor(signature: Signature, callback: (...args: unknown[]) => unknown);
+    readonly pointer: Pointer;
+    ref(): void;
+    close(): void;
+  }
 }

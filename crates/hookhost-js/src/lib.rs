@@ -1,5 +1,6 @@
 //! Runs OpenCode plugins in process on deno_core.
 
+mod bun;
 mod context;
 mod embedded;
 mod modules;

@@ -1,0 +1,3 @@
+import { createShell } from "../context/shell.js";
+
+export const $ = createShell();
