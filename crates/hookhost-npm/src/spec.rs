@@ -241,6 +241,10 @@ fn registry(package: &str, range: &str) -> Result<Source, &'static str> {
                 .bytes()
                 .all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b))
     };
+    // The range parser adds one to a number, unchecked.
+    if range.contains(&u64::MAX.to_string()) {
+        return Err("a version number is too large");
+    }
     match VersionReq::parse_from_npm(range) {
         Ok(parsed) if !range.starts_with('-') && parsed.tag().is_none_or(is_tag) => {
             Ok(Source::Registry {

@@ -242,8 +242,18 @@ impl Store {
         Ok(staging)
     }
 
+    /// The settings for the cache or for a config folder. A project has no say over a folder
+    /// outside it, such as the global one, which other projects load from.
     fn config(&self, folder: Option<&Path>) -> Result<Config, Error> {
-        let folders: Vec<&Path> = self.project.as_deref().into_iter().chain(folder).collect();
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let is_within = |project: &Path, folder: &Path| {
+            folder.starts_with(project) || real(folder).starts_with(real(project))
+        };
+        let project = self
+            .project
+            .as_deref()
+            .filter(|project| folder.is_none_or(|folder| is_within(project, folder)));
+        let folders: Vec<&Path> = project.into_iter().chain(folder).collect();
         Config::load(&self.env, self.home.as_deref(), &folders)
     }
 
