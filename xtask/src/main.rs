@@ -1,2 +1,71 @@
-//! Set-up, tests, benchmarks and releases.
-fn main() {}
+//! Set-up, tests, benchmarks and releases: `cargo xtask TASK`.
+//!
+//! A task is a module with a `run` function, and a line in the table below.
+
+#![allow(
+    clippy::print_stdout,
+    clippy::print_stderr,
+    reason = "this is a command"
+)]
+
+mod args;
+mod demo;
+mod deps;
+mod dist;
+mod fuzz;
+mod licences;
+mod lint;
+mod process;
+mod release;
+mod setup;
+mod test;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use args::Args;
+
+/// The name, the help and the function of a task.
+type Task = (&'static str, &'static str, fn(Args) -> Result<()>);
+
+#[rustfmt::skip]
+const TASKS: &[Task] = &[
+    ("demo", "Set up, build, and replay an example session through example plugins", demo::run),
+    ("test", "Set up and run every test. Further arguments go to `cargo test`", test::run),
+    ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
+    ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),
+    ("fuzz", "[--seconds N] [TARGET]  Fuzz each target, or one, for 300 seconds", fuzz::run),
+    ("dist", "[--binary PATH]  Pack a release archive for this machine", dist::run),
+    ("release", "VERSION [--dry-run]  Set the version and package every crate", release::run),
+];
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<()> {
+    let mut args = Args::from_process();
+    if args.flag("--help") || args.flag("-h") {
+        println!("{}", usage());
+        return Ok(());
+    }
+    let name = args.word().unwrap_or_default();
+    match TASKS.iter().find(|(known, ..)| *known == name) {
+        Some((.., task)) => task(args),
+        None => bail!("there is no task `{name}`\n\n{}", usage()),
+    }
+}
+
+fn usage() -> String {
+    let lines = TASKS
+        .iter()
+        .map(|(name, help, _)| format!("\n  {name:<8} {help}"));
+    format!("Usage: cargo xtask TASK\n{}", lines.collect::<String>())
+}
