@@ -1,11 +1,12 @@
 //! From the text of a config entry, or a scanned file, to a candidate for the plan.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use url::Url;
 
-use crate::package::{find_entry, find_file};
+use crate::package::{EXTENSIONS, find_entry, find_file};
 use crate::{Error, ErrorKind, Origin, Plugin, Source, files};
 
 /// What makes two entries the same plugin.
@@ -74,6 +75,7 @@ fn locate(path: &Path, origin: &Origin, probed: &mut dyn FnMut(&Path)) -> Result
 
 /// The name in `name`, `@scope/name` or `name@anything`. URLs and git shorthands have none.
 fn package_name(spec: &str) -> Option<&str> {
+    let spec = spec.strip_prefix("npm:").unwrap_or(spec);
     let scope_end = match spec.strip_prefix('@') {
         Some(_) => spec.find('/')? + 1,
         None => 0,
@@ -89,33 +91,36 @@ fn package_name(spec: &str) -> Option<&str> {
 }
 
 /// What a person would call the plugin.
-pub(crate) fn short_name(source: &Source) -> String {
+fn short_name(source: &Source) -> String {
     match source {
-        Source::Package(spec) => package_name(spec).map_or_else(
-            || {
-                let address = spec.split(['#', '?']).next().unwrap_or(spec);
-                let last = address.rsplit(['/', ':']).find(|part| !part.is_empty());
-                let last = last.unwrap_or(spec);
-                let stem = [".tgz", ".tar.gz", ".git"].map(|end| last.strip_suffix(end));
-                let stem = stem.into_iter().flatten().find(|stem| !stem.is_empty());
-                stem.unwrap_or(last).to_owned()
-            },
-            str::to_owned,
-        ),
-        Source::File(path) => {
-            let own = if path.is_dir() {
-                path.file_name()
-            } else {
-                path.file_stem()
-            };
-            let folders = path.ancestors().skip(1).filter_map(Path::file_name);
-            let is_generic =
-                |name: &&std::ffi::OsStr| ["index", "src", "dist"].iter().any(|it| name == it);
-            // `guard/src/index.ts` is "guard", but a scanned `plugins/index.ts` stays "index".
-            let telling = own.into_iter().chain(folders).find(|it| !is_generic(it));
-            let name = telling.filter(|it| *it != "plugin" && *it != "plugins");
-            let name = name.or(own).unwrap_or(path.as_os_str());
-            name.to_string_lossy().into_owned()
-        }
+        Source::Package(spec) => package_name(spec).unwrap_or(address_name(spec)).to_owned(),
+        Source::File(path) => file_name(path).to_string_lossy().into_owned(),
     }
+}
+
+/// The last part of a URL or git address, without its ending.
+fn address_name(spec: &str) -> &str {
+    let address = spec.split(['#', '?']).next().unwrap_or(spec);
+    let last = address.rsplit(['/', ':', '@']).find(|it| !it.is_empty());
+    let last = last.unwrap_or(spec);
+    [".tgz", ".tar.gz", ".git"]
+        .into_iter()
+        .find_map(|ending| last.strip_suffix(ending).filter(|it| !it.is_empty()))
+        .unwrap_or(last)
+}
+
+/// `guard/src/index.ts` is "guard", but a scanned `plugins/index.ts` stays "index".
+fn file_name(path: &Path) -> &OsStr {
+    let is_one_of = |name: &OsStr, names: &[&str]| names.iter().any(|it| name == *it);
+    let own = match path.extension() {
+        Some(ending) if is_one_of(ending, &EXTENSIONS) => path.file_stem(),
+        _ => path.file_name(),
+    };
+    let folders = path.ancestors().skip(1).filter_map(Path::file_name);
+    own.into_iter()
+        .chain(folders)
+        .find(|name| !is_one_of(name, &["index", "src", "dist"]))
+        .filter(|name| !is_one_of(name, &["plugin", "plugins"]))
+        .or(own)
+        .unwrap_or(path.as_os_str())
 }

@@ -8,7 +8,7 @@ use crate::discovery::DEFAULT_MAX_CONFIG_SIZE;
 use crate::{Error, ErrorKind, files};
 
 /// The endings tried for a path without one, best first.
-const EXTENSIONS: [&str; 5] = ["ts", "tsx", "js", "mjs", "cjs"];
+pub(crate) const EXTENSIONS: [&str; 5] = ["ts", "tsx", "js", "mjs", "cjs"];
 
 /// The `exports` conditions that hold for a plugin written for Bun.
 const CONDITIONS: [&str; 4] = ["bun", "node", "import", "default"];

@@ -176,6 +176,8 @@ impl Planner<'_> {
         }
         let base = self.base_of(origin);
         for list in config.lists {
+            let shadowed = SkipReason::Ignored("its key is repeated later in the config");
+            let objection = objection(&list.key).or(list.is_shadowed.then_some(shadowed));
             for Entry {
                 spec,
                 options,
@@ -187,7 +189,9 @@ impl Planner<'_> {
                     line: Some(line),
                     ..origin.clone()
                 };
-                let objection = objection(list.key).or(spec.trim().is_empty().then_some(empty));
+                let objection = objection
+                    .clone()
+                    .or(spec.trim().is_empty().then_some(empty));
                 self.add_plugin(entry::classify(&spec, &base), origin, options, objection);
             }
         }

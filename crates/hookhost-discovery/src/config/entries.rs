@@ -9,7 +9,9 @@ use crate::{Error, ErrorKind};
 
 /// The value of `plugin` or `plugins`.
 pub(crate) struct List {
-    pub(crate) key: &'static str,
+    pub(crate) key: String,
+    /// The key comes again later in the same file.
+    pub(crate) is_shadowed: bool,
     pub(crate) entries: Vec<Entry>,
 }
 
@@ -23,7 +25,7 @@ pub(crate) struct Entry {
 impl List {
     pub(super) fn read(
         reader: &mut Reader<'_, '_>,
-        key: &'static str,
+        key: String,
         node: &ast::Value<'_>,
     ) -> Result<Self, Error> {
         let document = reader.document;
@@ -56,7 +58,11 @@ impl List {
                 line,
             });
         }
-        Ok(Self { key, entries })
+        Ok(Self {
+            key,
+            is_shadowed: false,
+            entries,
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod entries;
 mod substitute;
 mod syntax;
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
@@ -21,7 +22,7 @@ use crate::{Error, ErrorKind};
 pub(crate) struct Config {
     /// Everything but the plugin lists.
     pub(crate) settings: Map<String, Value>,
-    /// The `plugin` list and the `plugins` list, where present.
+    /// The `plugin` lists, then the `plugins` lists.
     pub(crate) lists: Vec<List>,
     /// A `plugins` key holds something other than a list. OpenCode 1 tolerates that.
     pub(crate) has_stray_plugins_key: bool,
@@ -67,21 +68,21 @@ pub(crate) fn parse(
     };
 
     let mut config = Config::default();
-    let (mut classic, mut modern) = (None, None);
     for property in &root.properties {
         let key = reader.text(span_of(&property.name))?;
-        match key.as_str() {
-            "plugin" => classic = Some(&property.value),
-            "plugins" => modern = Some(&property.value),
-            _ => _ = config.settings.insert(key, reader.value(&property.value)?),
+        match (key.as_str(), &property.value) {
+            ("plugin", node) | ("plugins", node @ ast::Value::Array(_)) => {
+                config.lists.push(List::read(&mut reader, key, node)?);
+            }
+            ("plugins", _) => config.has_stray_plugins_key = true,
+            (_, node) => _ = config.settings.insert(key, reader.value(node)?),
         }
     }
-    config.has_stray_plugins_key = modern.take_if(|node| node.as_array().is_none()).is_some();
-    for (key, node) in [("plugin", classic), ("plugins", modern)] {
-        if let Some(node) = node {
-            config.lists.push(List::read(&mut reader, key, node)?);
-        }
+    let mut seen = HashSet::new();
+    for list in config.lists.iter_mut().rev() {
+        list.is_shadowed = !seen.insert(list.key.clone());
     }
+    config.lists.sort_by_key(|list| list.key == "plugins");
     Ok(config)
 }
 
@@ -143,7 +144,7 @@ pub(crate) fn merge(earlier: &mut Map<String, Value>, mut later: Map<String, Val
     if let (Some(Value::Array(old)), Some(Value::Array(new))) =
         (earlier.get("instructions"), later.get_mut("instructions"))
     {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let union = old.iter().chain(&*new).filter(|item| seen.insert(*item));
         *new = union.cloned().collect();
     }

@@ -1,0 +1,11 @@
+//! Discovery on real folders, each test with a home and a project of its own.
+
+mod entries;
+mod errors;
+mod folders;
+mod packages;
+mod properties;
+mod sandbox;
+mod sources;
+mod substitution;
+mod trust;
