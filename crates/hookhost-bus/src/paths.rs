@@ -138,9 +138,12 @@ fn diff_name(text: &str) -> String {
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
                 ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
             }
-            [b'\\', b't', ..] => (b'\t', 2),
-            [b'\\', b'n', ..] => (b'\n', 2),
-            [b'\\', escaped, ..] => (escaped, 2),
+            [b'\\', escaped, ..] => {
+                // These letters stand for the bytes 7 to 13.
+                let mut controls = b"abtnvfr".iter().zip(7..);
+                let control = controls.find(|(letter, _)| **letter == escaped);
+                (control.map_or(escaped, |(_, byte)| byte), 2)
+            }
             [plain, ..] => (plain, 1),
         };
         bytes.push(byte);

@@ -162,17 +162,24 @@ pub(crate) fn is_package_name(name: &str) -> bool {
 
 /// Hides the user name, password and query of a URL at the end of `text`.
 pub(crate) fn without_credentials(text: &str) -> String {
-    let Some((scheme, rest)) = text.split_once("://") else {
+    let markers = ["://", "http:", "https:"].into_iter();
+    let Some(start) = markers
+        .filter_map(|it| Some(text.find(it)? + it.len()))
+        .min()
+    else {
         return text.to_owned();
     };
+    // A web URL may have any number of slashes before its host.
+    let rest = text[start..].trim_start_matches(['/', '\\']);
+    let scheme = &text[..text.len() - rest.len()];
     let host_end = rest.find('/').unwrap_or(rest.len());
     let rest = match rest[..host_end].rfind('@') {
         Some(at) if &rest[..at] != "git" => format!("***{}", &rest[at..]),
         _ => rest.to_owned(),
     };
     match rest.split_once('?') {
-        Some((address, _)) => format!("{scheme}://{address}?***"),
-        None => format!("{scheme}://{rest}"),
+        Some((address, _)) => format!("{scheme}{address}?***"),
+        None => format!("{scheme}{rest}"),
     }
 }
 
@@ -194,7 +201,7 @@ fn parse_source(name: Option<&str>, value: &str) -> Result<Source, &'static str>
         || value == ".."
         || Path::new(value).is_absolute()
     {
-        return Ok(Source::Path(value.into()));
+        return local(value.into());
     }
     match value.split_once(':') {
         Some(("npm", target)) => {
@@ -204,10 +211,10 @@ fn parse_source(name: Option<&str>, value: &str) -> Result<Source, &'static str>
         Some(("file", path)) if path.starts_with("///") => Url::parse(value)
             .ok()
             .and_then(|url| url.to_file_path().ok())
-            .map(Source::Path)
-            .ok_or("the file URL is malformed"),
+            .ok_or("the file URL is malformed")
+            .and_then(local),
         Some(("file" | "link", "")) => Err("the path is empty"),
-        Some(("file" | "link", path)) => Ok(Source::Path(path.into())),
+        Some(("file" | "link", path)) => local(path.into()),
         Some(("http" | "https", _)) => {
             let url = Url::parse(value).map_err(|_| "the URL is malformed")?;
             let is_repository = url.host_str() == Some("github.com")
@@ -228,6 +235,17 @@ fn parse_source(name: Option<&str>, value: &str) -> Result<Source, &'static str>
             name.ok_or("a path starts with `./`, `../` or `file:`")?,
             value,
         ),
+    }
+}
+
+/// A path must come back unchanged from the `package.json` that it is written into.
+fn local(path: PathBuf) -> Result<Source, &'static str> {
+    let tidy: PathBuf = path.components().collect();
+    match tidy.to_str() {
+        Some(text) if text.trim_end() == text && !text.contains(char::is_control) => {
+            Ok(Source::Path(path))
+        }
+        _ => Err("a path must be printable UTF-8 and must not end in a space"),
     }
 }
 

@@ -56,6 +56,9 @@ fn paths_and_options_in_disguise_are_refused() {
         "name@a b",
         "alias@npm:../x",
         "name@workspace:*",
+        "name@file:///a%19b",
+        "name@file:///a%FF",
+        "name@file:a /.",
         "git+ext::sh",
         "git+ssh://-oProxyCommand=x/y",
         "git+ssh://%2DoProxyCommand=x/y",
@@ -73,6 +76,10 @@ fn credentials_are_never_shown() {
         .parse::<PackageSpec>()
         .unwrap_err();
     assert!(!format!("{parsed} {parsed:?} {refused} {refused:?}").contains("hunter2"));
+    for slashes in ["", "/", "///", "\\\\"] {
+        let odd = spec(&format!("p@https:{slashes}user:hunter2@example.com/p.tgz"));
+        assert!(!odd.to_string().contains("hunter2"), "{odd}");
+    }
 }
 
 proptest! {
