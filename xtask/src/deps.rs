@@ -17,6 +17,9 @@ const LIGHT: [&str; 5] = [
 /// The engine, and the crates that need CMake and libclang.
 const HEAVY: [&str; 5] = ["deno_core", "v8", "v8x", "cmake", "bindgen"];
 
+/// TLS's crypto library lists the `cmake` crate, but builds with the C compiler alone.
+const IDLE: (&str, &str) = ("aws-lc-sys", "cmake");
+
 pub(crate) fn run(args: Args) -> Result<()> {
     args.finish()?;
     check()
@@ -40,11 +43,19 @@ pub(crate) fn check() -> Result<()> {
     Ok(())
 }
 
+/// The crates that `selection` builds and tests with, save those that [`IDLE`] excuses.
 fn dependencies(selection: &str) -> Result<Vec<String>> {
-    let tree = cargo(&format!(
-        "tree --locked --prefix none --package {selection}"
-    ))
-    .read()?;
-    let names = tree.lines().filter_map(|line| line.split(' ').next());
-    Ok(names.map(str::to_owned).collect())
+    let tree = format!("tree --locked --color never --prefix depth --package {selection}");
+    let tree = cargo(&tree).read()?;
+    let (mut names, mut parents) = (Vec::new(), Vec::new());
+    for line in tree.lines() {
+        let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+        let name = rest.split(' ').next().unwrap_or(rest);
+        parents.truncate(line[..line.len() - rest.len()].parse()?);
+        if parents.last().is_none_or(|parent| (*parent, name) != IDLE) {
+            names.push(name.to_owned());
+        }
+        parents.push(name);
+    }
+    Ok(names)
 }
