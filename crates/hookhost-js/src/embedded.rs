@@ -19,6 +19,7 @@
 //!   `await`.
 //! - **Lazy** modules cost nothing until `core.createLazyLoader("ext:hookhost/a/b.js")()` or
 //!   another module's `import` evaluates them, synchronously. They may import `node:` modules.
+//!   One that is loaded on demand must not import a module that is still being evaluated.
 //! - **Ops** of every extension come from `import { ops } from "ext:hookhost/ops.js"`, and `core`
 //!   from `"ext:core/mod.js"`. `"ext:core/ops"` holds only the ops in Deno's snapshot.
 //!

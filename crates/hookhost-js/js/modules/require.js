@@ -2,6 +2,7 @@
 
 import { core } from "ext:core/mod.js";
 import { ops } from "../ops.js";
+import { running } from "./runtime.js";
 
 /**
  * @typedef {object} CommonJsModule
@@ -40,7 +41,7 @@ export function adopt(Module) {
     const { kind, value } = ops.op_hookhost_inspect_file(filename);
     if (kind === "json") module.exports = JSON.parse(value);
     else if (kind === "text") module.exports = { default: value };
-    else if (kind === "module") module.exports = exportsOf(ops.op_import_sync(value).namespace);
+    else if (kind === "module") module.exports = exportsOf(requireModule(filename));
     else {
       const run = ops.op_hookhost_compile_commonjs(filename);
       if (typeof run !== "function") throw run;
@@ -84,6 +85,11 @@ function resolveFilename(specifier, parent, _isMain, options) {
 /** @param {string} folder */
 function fileIn(folder) {
   return ops.op_require_path_resolve([ops.op_fs_cwd(), folder, "[eval]"]);
+}
+
+/** @param {string} filename */
+function requireModule(filename) {
+  return ops.op_import_sync(ops.op_hookhost_namespace_url(filename, [...running])).namespace;
 }
 
 /** @param {string} name */

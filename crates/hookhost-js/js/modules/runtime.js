@@ -6,6 +6,12 @@ import { core } from "ext:core/mod.js";
 const loadNodeModule = core.createLazyLoader("node:module");
 
 /**
+ * The URLs of the modules whose code has started and not reached its end (see cycles.rs).
+ * @type {Set<string>}
+ */
+export const running = new Set();
+
+/**
  * Gives an `import.meta` the properties that it has in Bun.
  * @param {Record<string, any>} meta
  */
@@ -23,22 +29,22 @@ export function completeMeta(meta) {
 
 /**
  * The values that `import { ...names }` takes from a CommonJS module.
- * @param {string} filename
+ * @param {ImportMeta} meta
  * @param {boolean} keepWhole Whether the default is `module.exports` despite `__esModule`.
  * @param {string[]} names
  */
-export function commonJsExports(filename, keepWhole, names) {
-  const exports = requireFile(filename);
+export function commonJsExports(meta, keepWhole, names) {
+  const exports = requireFile(meta);
   return names.map((name) => exportOf(exports, keepWhole, name));
 }
 
 /**
  * What `import()` yields for a CommonJS module.
- * @param {string} filename
+ * @param {ImportMeta} meta
  * @param {boolean} keepWhole
  */
-export function commonJsNamespace(filename, keepWhole) {
-  const exports = requireFile(filename);
+export function commonJsNamespace(meta, keepWhole) {
+  const exports = requireFile(meta);
   const keys = Object(exports) === exports ? Object.keys(exports) : [];
   const names = new Set([...keys.filter((key) => key !== "__esModule"), "default"]);
   const namespace = Object.create(null, { [Symbol.toStringTag]: { value: "Module" } });
@@ -63,9 +69,14 @@ function exportOf(exports, keepWhole, name) {
   }
 }
 
-/** @param {string} filename */
-function requireFile(filename) {
-  return loadNodeModule().default._load(filename, undefined, false);
+/** @param {ImportMeta} meta */
+function requireFile({ url, filename }) {
+  running.add(url);
+  try {
+    return loadNodeModule().default._load(filename, undefined, false);
+  } finally {
+    running.delete(url);
+  }
 }
 
 /** @param {string | undefined} filename */

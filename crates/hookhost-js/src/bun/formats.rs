@@ -8,7 +8,7 @@ use serde::de::{self, Deserialize, Deserializer, VariantAccess};
 use serde::{Serialize, Serializer};
 
 /// Parsed data as JavaScript holds it. Unlike JSON it has infinities, and like it, no integers.
-pub(super) enum Data {
+pub(crate) enum Data {
     Null,
     Boolean(bool),
     Number(f64),

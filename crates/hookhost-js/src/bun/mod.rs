@@ -8,6 +8,7 @@ mod text;
 
 use deno_core::Extension;
 
+pub(crate) use self::formats::Data;
 use crate::embedded::{self, scripts};
 
 deno_core::extension!(

@@ -209,10 +209,10 @@ impl Survey<'_> {
             .and_then(ObjectLit::as_import_with)
             .and_then(|with| Some(with.get("type")?.value.to_string_lossy().into_owned()));
         let specifier = request::encode(&written, attribute.as_deref());
-        if specifier != written || attributes.is_some() {
-            let end = attributes.map_or(source.span.hi, |attributes| attributes.span.hi);
-            self.replace(source.span.with_hi(end), format!("\"{specifier}\""));
-        }
+        // The engine places a missing export by looking for the specifier, in single quotes first,
+        // so these must differ from the double quotes in the header.
+        let end = attributes.map_or(source.span.hi, |attributes| attributes.span.hi);
+        self.replace(source.span.with_hi(end), format!("'{specifier}'"));
         let requests = &mut self.found.requests;
         requests
             .iter()

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 /// The last number changes whenever the same source would compile to a different entry.
-const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-1");
+const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-2");
 const BYTECODE_FOLDER: &str = "bytecode-1";
 const BYTECODE_FOLDER_VARIABLE: &str = "V82JSC_BC_CACHE_DIR";
 const NO_BYTECODE_VARIABLE: &str = "V82JSC_NO_BC_CACHE";

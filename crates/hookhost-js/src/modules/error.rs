@@ -23,6 +23,8 @@ pub(crate) enum ModuleError {
     Syntax { message: String, place: String },
     #[error("Cannot compile {}: {reason}", path.display())]
     Compile { path: PathBuf, reason: String },
+    #[error("Cannot require() {}: it is still loading in this cycle of imports, or failed to load", path.display())]
+    Cycle { path: PathBuf },
     #[error("Cannot read {}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },
     #[error("{} is not an absolute path", path.display())]

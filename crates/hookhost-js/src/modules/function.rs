@@ -7,17 +7,31 @@ use deno_core::v8::{self, script_compiler};
 
 use super::scanner;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Body {
+    Sloppy,
+    Strict,
+    /// Strict, and Deno's own: nobody needs its exact line numbers.
+    Builtin,
+}
+
 /// The function, or else the exception that compiling it raised.
 pub(super) fn compile<'s>(
     scope: &mut v8::PinScope<'s, '_>,
     name: &str,
     parameters: &[&str],
     body: &str,
-    is_strict: bool,
+    kind: Body,
 ) -> v8::Local<'s, v8::Value> {
     v8::tc_scope!(let scope, scope);
-    if is_strict {
-        if let Some(function) = through_module(scope, name, parameters, body) {
+    if kind != Body::Sloppy {
+        let opening = format!("export default function({}) {{", parameters.join(","));
+        let parts = [&opening, body, "\n}"];
+        let text = match kind {
+            Body::Builtin => scanner::unscanned_module(&parts),
+            _ => scanner::module([], false, &parts),
+        };
+        if let Some(function) = through_module(scope, name, &text) {
             return function;
         }
         // A module is stricter still: `await` is no name in it.
@@ -31,16 +45,9 @@ pub(super) fn compile<'s>(
 fn through_module<'s>(
     scope: &mut v8::PinScope<'s, '_>,
     name: &str,
-    parameters: &[&str],
-    body: &str,
+    text: &str,
 ) -> Option<v8::Local<'s, v8::Value>> {
-    let opening = format!("export default function({}) {{", parameters.join(","));
-    let mut source = source(
-        scope,
-        name,
-        &scanner::module([], false, &[&opening, body, "\n}"]),
-        true,
-    )?;
+    let mut source = source(scope, name, text, true)?;
     let module = script_compiler::compile_module(scope, &mut source)?;
     module.instantiate_module(scope, no_imports)?;
     let namespace = module.get_module_namespace().to_object(scope)?;

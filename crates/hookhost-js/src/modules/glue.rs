@@ -2,28 +2,26 @@
 //! present something else as an ES module.
 
 use std::fmt::Write;
-use std::path::Path;
 
+use deno_core::url::Url;
 use serde_json::{Value, json};
 
 use super::analysis::COMMONJS_NAMES;
 use super::builtins::RUNTIME;
-use super::compile::{Script, on_parser_thread};
-use super::{ModuleError, request, scanner};
+use super::compile::Script;
+use super::{request, scanner};
 
 /// The engine limits the variables of one module. Keys past this are on the default export only.
 const MAX_JSON_EXPORTS: usize = 10_000;
 
 /// An ES module's own code, with Bun's `import.meta`, `require`, `__dirname` and `__filename`.
-pub(super) fn module(script: &Script) -> String {
+pub(super) fn module(script: &Script, url: &Url) -> String {
     let analysis = &script.analysis;
-    let needs_runtime = analysis.uses_import_meta || !analysis.free_names.is_empty();
-    let mut prelude = String::new();
-    if needs_runtime {
-        let _ = write!(
-            prelude,
-            r#"import {{completeMeta as __hookhost_meta}} from "{RUNTIME}";__hookhost_meta(import.meta);"#
-        );
+    let url = json!(url);
+    let mut prelude =
+        format!(r#"import * as __hookhost from "{RUNTIME}";__hookhost.running.add({url});"#);
+    if analysis.uses_import_meta || !analysis.free_names.is_empty() {
+        prelude.push_str("__hookhost.completeMeta(import.meta);");
     }
     for (name, property) in COMMONJS_NAMES {
         if analysis.free_names.contains(name) {
@@ -35,16 +33,20 @@ pub(super) fn module(script: &Script) -> String {
         .iter()
         .map(|request| request.specifier.as_str());
     scanner::module(
-        needs_runtime.then_some(RUNTIME).into_iter().chain(requests),
+        [RUNTIME].into_iter().chain(requests),
         analysis.top_level_await,
-        &[&prelude, &script.code],
+        &[
+            &prelude,
+            &script.code,
+            &format!("\n;__hookhost.running.delete({url});"),
+        ],
     )
 }
 
 /// Exports `names` from the CommonJS module at the same path.
 pub(super) fn commonjs_exports(names: &[String], keep_whole: bool) -> String {
     let mut body = format!(
-        r#"import {{commonJsExports}} from "{RUNTIME}";const values = commonJsExports(import.meta.filename, {keep_whole}, {});"#,
+        r#"import {{commonJsExports}} from "{RUNTIME}";const values = commonJsExports(import.meta, {keep_whole}, {});"#,
         json!(names)
     );
     for (index, name) in names.iter().enumerate() {
@@ -57,7 +59,7 @@ pub(super) fn commonjs_exports(names: &[String], keep_whole: bool) -> String {
 /// namespace that is made once the CommonJS module has run and all its exports are known.
 pub(super) fn commonjs_namespace(keep_whole: bool) -> String {
     let body = format!(
-        r#"import {{commonJsNamespace}} from "{RUNTIME}";const namespace = commonJsNamespace(import.meta.filename, {keep_whole});export const then = (resolve) => resolve(namespace);"#
+        r#"import {{commonJsNamespace}} from "{RUNTIME}";const namespace = commonJsNamespace(import.meta, {keep_whole});export const then = (resolve) => resolve(namespace);"#
     );
     scanner::module([RUNTIME], false, &[&body])
 }
@@ -101,29 +103,6 @@ pub(super) fn json(value: &Value) -> String {
         export(&mut body, index, key, format_args!("data[{}]", json!(key)));
     }
     scanner::module([], false, &[&body])
-}
-
-/// Parses JSON, with or without comments and trailing commas.
-pub(super) fn parse_json(path: &Path, text: &str) -> Result<Value, ModuleError> {
-    serde_json::from_str(text).or_else(|_| {
-        on_parser_thread(path, text, || {
-            let options = jsonc_parser::ParseOptions {
-                allow_missing_commas: false,
-                ..Default::default()
-            };
-            jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| {
-                ModuleError::Syntax {
-                    message: error.kind().to_string(),
-                    place: format!(
-                        "{}:{}:{}",
-                        path.display(),
-                        error.line_display(),
-                        error.column_display()
-                    ),
-                }
-            })
-        })
-    })
 }
 
 fn export(body: &mut String, index: usize, name: &str, value: std::fmt::Arguments) {

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
@@ -297,15 +298,15 @@ impl Graph {
     }
 }
 
-fn reachable<'a>(
-    roots: impl IntoIterator<Item = &'a Path>,
-    next: impl Fn(&Path) -> Vec<&'a Path>,
-) -> HashSet<&'a Path> {
+pub(super) fn reachable<'a, T: Eq + Hash + ?Sized>(
+    roots: impl IntoIterator<Item = &'a T>,
+    next: impl Fn(&T) -> Vec<&'a T>,
+) -> HashSet<&'a T> {
     let mut seen = HashSet::new();
     let mut pending: Vec<_> = roots.into_iter().collect();
-    while let Some(path) = pending.pop() {
-        if seen.insert(path) {
-            pending.extend(next(path));
+    while let Some(node) = pending.pop() {
+        if seen.insert(node) {
+            pending.extend(next(node));
         }
     }
     seen

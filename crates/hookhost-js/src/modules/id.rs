@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use deno_core::url::{Url, form_urlencoded};
 
 use super::ModuleError;
+use super::data::Format;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct ModuleId {
@@ -24,7 +25,7 @@ pub(super) struct ModuleId {
 pub(super) enum View {
     /// The file's own code.
     Code,
-    Json,
+    Data(Format),
     Text,
     /// The file's path, as for any asset.
     Path,
@@ -39,8 +40,10 @@ pub(super) enum View {
     Namespace,
 }
 
-const VIEW_NAMES: [(View, &str); 8] = [
-    (View::Json, "json"),
+const VIEW_NAMES: [(View, &str); 10] = [
+    (View::Data(Format::Json), "json"),
+    (View::Data(Format::Toml), "toml"),
+    (View::Data(Format::Yaml), "yaml"),
     (View::Text, "text"),
     (View::Path, "path"),
     (View::Wasm, "wasm"),

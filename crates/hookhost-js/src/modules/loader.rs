@@ -14,53 +14,20 @@ use deno_error::JsErrorBox;
 use node_resolver::ResolutionMode;
 
 use super::compile::{Language, compile};
+use super::data::{self, Format};
 use super::graph::{Content, decode};
 use super::id::{ModuleId, View};
+use super::kind::FileKind;
 use super::request::{self, Request};
-use super::resolve::Target;
+use super::resolve::{Lookup, Target};
 use super::{ModuleError, Modules, builtins, glue};
-
-/// What a file holds, going by an import's `type` attribute or else by its extension.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum FileKind {
-    Script,
-    Json,
-    Text,
-    Wasm,
-    Addon,
-    Asset,
-}
-
-impl FileKind {
-    pub(super) fn of(path: &Path, attribute: Option<&str>) -> Result<Self, ModuleError> {
-        Ok(match attribute.or_else(|| path.extension()?.to_str()) {
-            None | Some("js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx") => {
-                Self::Script
-            }
-            Some("json" | "jsonc") => Self::Json,
-            Some("txt" | "text" | "md") => Self::Text,
-            Some("wasm") => Self::Wasm,
-            Some("node" | "napi") => Self::Addon,
-            Some(format @ ("toml" | "yaml" | "yml" | "json5" | "sqlite" | "macro")) => {
-                let reason = format!(
-                    "`{format}` imports are not supported; use `with {{ type: \"text\" }}` or read the file"
-                );
-                return Err(ModuleError::Compile {
-                    path: path.to_owned(),
-                    reason,
-                });
-            }
-            Some(_) => Self::Asset,
-        })
-    }
-}
 
 impl ModuleLoader for Modules {
     fn resolve(
         &self,
         specifier: &str,
         referrer: &str,
-        _: ResolutionKind,
+        kind: ResolutionKind,
     ) -> Result<Url, JsErrorBox> {
         let (written, attribute) = request::decode(specifier);
         let importer = ModuleId::parse(referrer);
@@ -94,20 +61,37 @@ impl ModuleLoader for Modules {
                 let request = importer
                     .as_ref()
                     .and_then(|importer| importer.request(specifier));
-                let view = self.view(&path, attribute.as_deref(), request);
+                let file_kind = match attribute {
+                    None => FileKind::of(&path),
+                    Some(name) => FileKind::named(&name).ok_or_else(|| {
+                        JsErrorBox::type_error(format!(
+                            "Cannot import '{written}': type \"{name}\" is not supported"
+                        ))
+                    })?,
+                };
+                let view = self.view(&path, file_kind, request);
                 let names = match (view, request) {
                     (View::NamedExports | View::AllExports, Some(request)) => {
                         request.names.iter().cloned().collect()
                     }
                     _ => Vec::new(),
                 };
-                Ok(ModuleId {
+                let id = ModuleId {
                     query,
                     view,
                     names,
                     ..self.id(path)
+                };
+                let url = id.to_url()?;
+                let mut cycles = self.cycles.borrow_mut();
+                // Plugins are loaded by `import()`, so any other kind of load is a `require()`.
+                if kind == ResolutionKind::Import && cycles.is_in_progress(url.as_str()) {
+                    return Err(ModuleError::Cycle { path: id.path }.into());
                 }
-                .to_url()?)
+                if request.is_some() {
+                    cycles.record_import(referrer, url.as_str());
+                }
+                Ok(url)
             }
         }
     }
@@ -166,7 +150,7 @@ impl Modules {
             Some(importer) => self
                 .locate(specifier, importer, ResolutionMode::Import)
                 .map_err(|error| error.at_line(line_of(specifier, importer))),
-            None => self.resolver.resolve(&super::Lookup {
+            None => self.resolver.resolve(&Lookup {
                 specifier: specifier.to_owned(),
                 importer: unnamed_file(),
                 mode: ResolutionMode::Import,
@@ -174,9 +158,9 @@ impl Modules {
         }
     }
 
-    /// `request` is `None` for a dynamic import. A file that cannot be compiled or is of an
-    /// unsupported kind is reported when it is loaded: `import()` may yet ask for it as text.
-    fn view(&self, path: &Path, attribute: Option<&str>, request: Option<&Request>) -> View {
+    /// `request` is `None` for a dynamic import. A file that cannot be compiled is reported when
+    /// it is loaded: `import()` may yet ask for it as text.
+    fn view(&self, path: &Path, kind: FileKind, request: Option<&Request>) -> View {
         let commonjs = match request {
             None => View::DynamicExports,
             Some(request) if request.whole => View::AllExports,
@@ -185,16 +169,14 @@ impl Modules {
         let wants_exports = request.is_some_and(|request| {
             request.whole || request.names.iter().any(|name| name != "default")
         });
-        match FileKind::of(path, attribute) {
-            Ok(FileKind::Script) if self.analysis(path).is_ok_and(|file| !file.is_module) => {
-                commonjs
-            }
-            Ok(FileKind::Script) | Err(_) => View::Code,
-            Ok(FileKind::Addon) => commonjs,
-            Ok(FileKind::Json) => View::Json,
-            Ok(FileKind::Text) => View::Text,
-            Ok(FileKind::Wasm) if wants_exports => View::Wasm,
-            Ok(FileKind::Wasm | FileKind::Asset) => View::Path,
+        match kind {
+            FileKind::Script if self.analysis(path).is_ok_and(|file| !file.is_module) => commonjs,
+            FileKind::Script => View::Code,
+            FileKind::Addon => commonjs,
+            FileKind::Data(format) => View::Data(format),
+            FileKind::Text => View::Text,
+            FileKind::Wasm if wants_exports => View::Wasm,
+            FileKind::Wasm | FileKind::Asset => View::Path,
         }
     }
 
@@ -206,7 +188,6 @@ impl Modules {
     ) -> Result<(ModuleType, ModuleSourceCode), ModuleError> {
         let path = &id.path;
         let text = || self.read(path).map(|content| content.text().into_owned());
-        let json = || glue::parse_json(path, &text()?);
         let bytes = || {
             self.read(path)
                 .map(|content| ModuleSourceCode::Bytes(content.bytes.into_boxed_slice().into()))
@@ -219,7 +200,9 @@ impl Modules {
             RequestedModuleType::Json => {
                 return Ok((
                     ModuleType::Json,
-                    ModuleSourceCode::String(json()?.to_string().into()),
+                    ModuleSourceCode::String(
+                        self.read_data(path, Format::Json)?.to_string().into(),
+                    ),
                 ));
             }
             RequestedModuleType::Text => {
@@ -229,11 +212,8 @@ impl Modules {
             _ => {}
         }
         Ok(javascript(match id.view {
-            View::Code => {
-                FileKind::of(path, None)?;
-                glue::module(&self.claim_as(path, url)?)
-            }
-            View::Json => glue::json(&json()?),
+            View::Code => glue::module(&self.claim_as(path, url)?, url),
+            View::Data(format) => glue::json(&self.read_data(path, format)?),
             View::Text => glue::default_string(&text()?),
             View::Path => glue::default_string(&path.to_string_lossy()),
             View::Wasm => return Ok((ModuleType::Wasm, bytes()?)),
@@ -256,25 +236,26 @@ impl Modules {
         if let Some(embedded) = builtins::behind_gateway(url) {
             return Ok(glue::gateway(embedded));
         }
-        let data = data_url::DataUrl::process(url.as_str())
+        let inline = data_url::DataUrl::process(url.as_str())
             .map_err(|_| JsErrorBox::generic(format!("Cannot find module '{url}'")))?;
-        let (bytes, _) = data
+        let (bytes, _) = inline
             .decode_to_vec()
             .map_err(|error| JsErrorBox::generic(format!("Cannot read a data: URL: {error}")))?;
         let (content, path) = (Content::new(bytes), unnamed_file());
-        let extension = match data.mime_type().subtype.as_str() {
-            "json" => return Ok(glue::json(&glue::parse_json(&path, &content.text())?)),
+        let extension = match inline.mime_type().subtype.as_str() {
+            "json" => {
+                return Ok(glue::json(&data::parse(
+                    Format::Json,
+                    &path,
+                    &content.text(),
+                )?));
+            }
             "typescript" => "mts",
             _ => "mjs",
         };
         let language = Language::of(&path.with_extension(extension));
-        Ok(glue::module(&compile(
-            &path,
-            &content,
-            language,
-            &Default::default(),
-            &self.cache,
-        )?))
+        let script = compile(&path, &content, language, &Default::default(), &self.cache)?;
+        Ok(glue::module(&script, url))
     }
 
     /// The names asked for, and those that the source of a CommonJS module and all it re-exports show.
@@ -288,7 +269,7 @@ impl Modules {
         let mut seen = HashSet::new();
         let mut pending = vec![id.path.clone()];
         while let Some(path) = pending.pop() {
-            if matches!(FileKind::of(&path, None), Ok(FileKind::Script))
+            if FileKind::of(&path) == FileKind::Script
                 && seen.insert(path.clone())
                 && let Ok(analysis) = self.analysis(&path)
             {

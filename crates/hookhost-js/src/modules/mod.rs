@@ -9,12 +9,17 @@ mod analysis;
 mod builtins;
 mod cache;
 mod compile;
+mod cycles;
+mod data;
 mod error;
+mod exports;
 mod function;
 mod glue;
 mod graph;
 mod id;
+mod kind;
 mod loader;
+mod node_services;
 mod ops;
 mod request;
 mod resolve;
@@ -35,6 +40,7 @@ use self::analysis::Analysis;
 pub(crate) use self::builtins::{DENO_MODULES, DENO_SCRIPTS};
 use self::cache::Cache;
 use self::compile::{Language, Script};
+use self::cycles::Cycles;
 pub(crate) use self::error::ModuleError;
 use self::graph::Graph;
 use self::id::ModuleId;
@@ -55,6 +61,7 @@ pub(crate) struct Modules {
     resolver: Resolver,
     cache: Cache,
     graph: RefCell<Graph>,
+    cycles: RefCell<Cycles>,
     /// What is known of each compiled file, until its version changes.
     analyses: RefCell<HashMap<PathBuf, Rc<Analysis>>>,
     /// Files compiled to answer a question about them, which the engine will ask for next.
@@ -69,6 +76,7 @@ impl Modules {
             resolver: Resolver::new(config.fallback_roots),
             cache: Cache::new(config.cache_dir),
             graph: RefCell::default(),
+            cycles: RefCell::default(),
             analyses: RefCell::default(),
             unclaimed: RefCell::default(),
             mappings: RefCell::default(),
@@ -153,6 +161,14 @@ impl Modules {
             path: path.to_owned(),
             source,
         })
+    }
+
+    fn read_data(
+        &self,
+        path: &Path,
+        format: data::Format,
+    ) -> Result<serde_json::Value, ModuleError> {
+        data::parse(format, path, &self.read(path)?.text())
     }
 
     fn analysis(&self, path: &Path) -> Result<Rc<Analysis>, ModuleError> {

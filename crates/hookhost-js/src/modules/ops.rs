@@ -1,25 +1,19 @@
 //! The module system's extension: what `require` asks of Rust.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use deno_core::url::Url;
-use deno_core::{Extension, FastString, OpState, op2, v8};
+use deno_core::{Extension, OpState, op2, v8};
 use deno_error::JsErrorBox;
-use deno_resolver::npm::{DenoInNpmPackageChecker, NpmResolver};
-use deno_runtime::deno_node::{NodeExtInitServices, NodeRequireLoader};
-use deno_runtime::deno_permissions::PermissionsContainer;
 use node_resolver::ResolutionMode;
-use node_resolver::errors::PackageJsonLoadError;
 use serde::Serialize;
-use sys_traits::impls::RealSys;
 
+use super::function::Body;
 use super::id::{ModuleId, View};
-use super::loader::FileKind;
+use super::kind::FileKind;
 use super::resolve::Target;
-use super::{Modules, builtins, function, glue};
+use super::{ModuleError, Modules, builtins, function};
 use crate::embedded::{self, scripts};
 
 deno_core::extension!(
@@ -28,6 +22,7 @@ deno_core::extension!(
         op_hookhost_resolve,
         op_hookhost_version,
         op_hookhost_inspect_file,
+        op_hookhost_namespace_url,
         op_hookhost_compile_commonjs,
         op_hookhost_compile_script,
     ],
@@ -74,8 +69,7 @@ fn op_hookhost_version(state: &OpState, #[string] path: &str) -> u32 {
 #[serde(tag = "kind", content = "value", rename_all = "lowercase")]
 enum Required {
     CommonJs,
-    /// The URL of a module that exports the file's `namespace`.
-    Module(Url),
+    Module,
     Json(String),
     Text(String),
 }
@@ -85,21 +79,37 @@ enum Required {
 fn op_hookhost_inspect_file(state: &OpState, #[string] path: &str) -> Result<Required, JsErrorBox> {
     let modules = state.borrow::<Rc<Modules>>();
     let path = Path::new(path);
-    Ok(match FileKind::of(path, None)? {
-        FileKind::Json => {
-            Required::Json(glue::parse_json(path, &modules.read(path)?.text())?.to_string())
-        }
+    Ok(match FileKind::of(path) {
+        FileKind::Data(format) => Required::Json(modules.read_data(path, format)?.to_string()),
         FileKind::Text => Required::Text(modules.read(path)?.text().into_owned()),
         FileKind::Wasm => Required::Text(path.to_string_lossy().into_owned()),
-        _ if modules.analysis(path)?.is_module => Required::Module(
-            ModuleId {
-                view: View::Namespace,
-                ..modules.id(path.to_owned())
-            }
-            .to_url()?,
-        ),
+        _ if modules.analysis(path)?.is_module => Required::Module,
         _ => Required::CommonJs,
     })
+}
+
+/// The URL of a module that exports the `namespace` of an ES module, unless importing it now would
+/// reach one of the modules that are `running`.
+#[op2]
+#[string]
+fn op_hookhost_namespace_url(
+    state: &OpState,
+    #[string] path: String,
+    #[serde] running: Vec<String>,
+) -> Result<String, JsErrorBox> {
+    let modules = state.borrow::<Rc<Modules>>();
+    let id = modules.id(PathBuf::from(path));
+    let mut cycles = modules.cycles.borrow_mut();
+    cycles.begin_require(&running);
+    if cycles.is_in_progress(id.to_url()?.as_str()) {
+        return Err(ModuleError::Cycle { path: id.path }.into());
+    }
+    Ok(ModuleId {
+        view: View::Namespace,
+        ..id
+    }
+    .to_url()?
+    .into())
 }
 
 /// The function that runs a CommonJS file, or the exception that compiling it raised.
@@ -114,12 +124,17 @@ fn op_hookhost_compile_commonjs<'s>(
     let id = modules.id(PathBuf::from(path));
     let url = id.to_url()?;
     let script = modules.claim_as(&id.path, &url)?;
+    let kind = if script.analysis.is_strict {
+        Body::Strict
+    } else {
+        Body::Sloppy
+    };
     Ok(function::compile(
         scope,
         url.as_str(),
         &PARAMETERS,
         &script.code,
-        script.analysis.is_strict,
+        kind,
     ))
 }
 
@@ -132,42 +147,11 @@ fn op_hookhost_compile_script<'s>(
     let (name, body) = deno_snapshots::RESIDUAL_LAZY_JS
         .get(index as usize)
         .ok_or_else(|| JsErrorBox::range_error("no such script"))?;
-    Ok(function::compile(scope, name, &["__bootstrap"], body, true))
-}
-
-impl Modules {
-    /// What Deno's Node APIs need. `require` itself is ours: see `js/modules/require.js`.
-    pub(crate) fn node_services(
-        self: &Rc<Self>,
-    ) -> NodeExtInitServices<DenoInNpmPackageChecker, NpmResolver<RealSys>, RealSys> {
-        NodeExtInitServices {
-            node_require_loader: self.clone(),
-            node_resolver: self.resolver.deno.clone(),
-            pkg_json_resolver: self.resolver.manifest_reader.clone(),
-            sys: RealSys,
-        }
-    }
-}
-
-impl NodeRequireLoader for Modules {
-    fn ensure_read_permission<'a>(
-        &self,
-        _: &mut PermissionsContainer,
-        path: Cow<'a, Path>,
-    ) -> Result<Cow<'a, Path>, JsErrorBox> {
-        Ok(path)
-    }
-
-    fn load_text_file_lossy(&self, path: &Path) -> Result<FastString, JsErrorBox> {
-        Ok(self.read(path)?.text().into_owned().into())
-    }
-
-    fn is_maybe_cjs(&self, url: &Url) -> Result<bool, PackageJsonLoadError> {
-        let analysis = ModuleId::parse(url.as_str()).and_then(|id| self.analysis(&id.path).ok());
-        Ok(analysis.is_none_or(|analysis| !analysis.is_module))
-    }
-
-    fn is_maybe_cjs_from_require(&self, url: &Url) -> Result<bool, PackageJsonLoadError> {
-        self.is_maybe_cjs(url)
-    }
+    Ok(function::compile(
+        scope,
+        name,
+        &["__bootstrap"],
+        body,
+        Body::Builtin,
+    ))
 }

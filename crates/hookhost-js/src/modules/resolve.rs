@@ -9,35 +9,11 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use deno_core::url::Url;
-use deno_resolver::npm::{
-    ByonmNpmResolverCreateOptions, CreateInNpmPkgCheckerOptions, DenoInNpmPackageChecker,
-    NpmResolver, NpmResolverCreateOptions,
-};
-use deno_runtime::deno_node::NodeResolver;
-use node_resolver::cache::NodeResolutionSys;
-use node_resolver::{
-    DenoIsBuiltInNodeModuleChecker, NodeConditionOptions, NodeResolutionKind, NodeResolverOptions,
-    PackageJson, PackageJsonResolver, ResolutionMode, UrlOrPath,
-};
+use node_resolver::{PackageJson, PackageJsonResolver, ResolutionMode};
 use sys_traits::impls::RealSys;
 
 use super::tsconfig::{CompilerOptions, TsConfig};
-use super::{ModuleError, builtins, graph};
-
-const IMPORT_CONDITIONS: &[Cow<'static, str>] = &[
-    Cow::Borrowed("bun"),
-    Cow::Borrowed("node-addons"),
-    Cow::Borrowed("node"),
-    Cow::Borrowed("import"),
-];
-const REQUIRE_CONDITIONS: &[Cow<'static, str>] = &[
-    Cow::Borrowed("bun"),
-    Cow::Borrowed("node-addons"),
-    Cow::Borrowed("node"),
-    Cow::Borrowed("require"),
-];
-
-pub(super) type DenoResolver = NodeResolver<DenoInNpmPackageChecker, NpmResolver<RealSys>, RealSys>;
+use super::{ModuleError, builtins, exports, graph};
 
 /// One question for the resolver.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -78,9 +54,6 @@ pub(super) enum Target {
 
 /// Remembers only what it found, so a package that is installed later is seen at once.
 pub(super) struct Resolver {
-    /// Interprets `exports` and `imports`, and serves Deno's own Node APIs.
-    pub(super) deno: Arc<DenoResolver>,
-    pub(super) manifest_reader: Arc<PackageJsonResolver<RealSys>>,
     fallback_roots: RefCell<Vec<PathBuf>>,
     found: RefCell<HashMap<(PathBuf, String, ResolutionMode), Target>>,
     manifests: RefCell<HashMap<PathBuf, Arc<PackageJson>>>,
@@ -89,35 +62,7 @@ pub(super) struct Resolver {
 
 impl Resolver {
     pub(super) fn new(fallback_roots: Vec<PathBuf>) -> Self {
-        let manifest_reader = Arc::new(PackageJsonResolver::new(RealSys, None));
-        let sys = NodeResolutionSys::new(RealSys, None);
-        let packages = NpmResolver::<RealSys>::new::<RealSys>(NpmResolverCreateOptions::Byonm(
-            ByonmNpmResolverCreateOptions {
-                root_node_modules_dir: None,
-                search_stop_dir: None,
-                sys: sys.clone(),
-                pkg_json_resolver: manifest_reader.clone(),
-            },
-        ));
-        let conditions = NodeConditionOptions {
-            conditions: Vec::new(),
-            import_conditions_override: Some(IMPORT_CONDITIONS.to_vec()),
-            require_conditions_override: Some(REQUIRE_CONDITIONS.to_vec()),
-        };
-        let deno = Arc::new(DenoResolver::new(
-            DenoInNpmPackageChecker::new(CreateInNpmPkgCheckerOptions::Byonm),
-            DenoIsBuiltInNodeModuleChecker,
-            packages,
-            manifest_reader.clone(),
-            sys,
-            NodeResolverOptions {
-                conditions,
-                ..Default::default()
-            },
-        ));
         Self {
-            deno,
-            manifest_reader,
             fallback_roots: RefCell::new(fallback_roots),
             found: RefCell::default(),
             manifests: RefCell::default(),
@@ -219,14 +164,22 @@ impl Resolver {
         }
         let own_manifest = self.enclosing_manifest(&lookup.importer);
         if specifier.starts_with('#') {
-            let mapped = self.deno.resolve_package_import(
-                specifier,
-                None,
-                own_manifest.as_deref(),
-                lookup.mode,
-                NodeResolutionKind::Execution,
-            );
-            return self.mapped(mapped.map_err(|error| lookup.refused(error))?, lookup);
+            let own = own_manifest.ok_or_else(|| lookup.not_found())?;
+            let target = own
+                .imports
+                .as_ref()
+                .and_then(|imports| exports::target(imports, specifier, lookup.mode));
+            return match target.filter(|target| !target.starts_with('#')) {
+                Some(target) => self.resolve(&Lookup {
+                    specifier: target,
+                    importer: own.path.clone(),
+                    mode: lookup.mode,
+                }),
+                None => Err(lookup.refused(format_args!(
+                    "it is not in the `imports` of {}",
+                    own.path.display()
+                ))),
+            };
         }
 
         let name_end = specifier
@@ -287,37 +240,17 @@ impl Resolver {
         if subpath == "/package.json" {
             return Some(Ok(Target::File(manifest.path.clone(), None)));
         }
-        let conditions = match lookup.mode {
-            ResolutionMode::Import => IMPORT_CONDITIONS,
-            ResolutionMode::Require => REQUIRE_CONDITIONS,
+        let Some(target) = exports::target(exports, &format!(".{subpath}"), lookup.mode) else {
+            return Some(Err(lookup.refused(format_args!(
+                "it is not in the `exports` of {}",
+                manifest.path.display()
+            ))));
         };
-        let mapped = self.deno.package_exports_resolve(
-            &manifest.path,
-            &format!(".{subpath}"),
-            exports,
-            None,
-            lookup.mode,
-            conditions,
-            NodeResolutionKind::Execution,
-        );
+        let file = find_file(&normalize(&manifest.dir_path().join(target)), lookup.mode);
         Some(
-            mapped
-                .map_err(|error| lookup.refused(error))
-                .and_then(|mapped| self.mapped(mapped, lookup)),
+            file.map(|file| Target::File(file, None))
+                .ok_or_else(|| lookup.not_found()),
         )
-    }
-
-    /// Finds what an entry of `exports` or `imports` points to.
-    fn mapped(&self, mapped: UrlOrPath, lookup: &Lookup) -> Result<Target, ModuleError> {
-        if mapped.is_node_url() {
-            return Ok(Target::Builtin(mapped.to_string_lossy().into_owned()));
-        }
-        let file = mapped
-            .into_path()
-            .ok()
-            .and_then(|path| self.file_or_folder(&path, lookup.mode));
-        file.map(|file| Target::File(file, None))
-            .ok_or_else(|| lookup.not_found())
     }
 
     fn file_or_folder(&self, path: &Path, mode: ResolutionMode) -> Option<PathBuf> {
@@ -354,8 +287,7 @@ impl Resolver {
         if !file.is_file() {
             return Ok(None);
         }
-        let manifest = self
-            .manifest_reader
+        let manifest = PackageJsonResolver::new(RealSys, None)
             .load_package_json(&file)
             .map_err(|error| error.to_string())?;
         Ok(manifest.inspect(|manifest| {

@@ -7,8 +7,11 @@ use deno_core::url::Url;
 use serde_json::json;
 
 use super::Modules;
-use super::graph::{decode, is_local};
+use super::graph::decode;
 use super::id::{ModuleId, View};
+
+/// A larger file is mapped by line alone: its map is made while an error waits for its stack.
+const MAX_MAPPED_BY_WORD: usize = 256 << 10;
 
 impl Modules {
     pub(super) fn source_map(&self, url: &str) -> Option<Vec<u8>> {
@@ -24,11 +27,7 @@ impl Modules {
             // Generated code stands for the top of its file.
             None if id.view != View::Code => Some(map(&source, "AAAA")),
             // Plain JavaScript kept its lines, and needs a map only to hide the fragment.
-            None if url != source.as_str() => identity(
-                &source,
-                &decode(&fs::read(&id.path).ok()?),
-                is_local(&id.path),
-            ),
+            None if url != source.as_str() => identity(&source, &decode(&fs::read(&id.path).ok()?)),
             None => None,
         }
     }
@@ -40,8 +39,9 @@ fn map(source: &Url, mappings: &str) -> Vec<u8> {
         .into_bytes()
 }
 
-/// Maps each line to itself, and with `columns` each word too.
-fn identity(source: &Url, text: &str, columns: bool) -> Option<Vec<u8>> {
+/// Maps each line to itself, and in a small file each word too.
+fn identity(source: &Url, text: &str) -> Option<Vec<u8>> {
+    let columns = text.len() <= MAX_MAPPED_BY_WORD;
     let mut builder = SourceMapBuilder::new(None);
     let source = builder.add_source(source.as_str());
     for (line, content) in (0..).zip(text.lines()) {

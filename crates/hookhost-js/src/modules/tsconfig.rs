@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::exports::best_match;
 use super::graph::decode;
 
 /// Bounds a chain of `extends`, which may be circular.
@@ -80,21 +81,9 @@ impl TsConfig {
 
     /// Where `paths` and `baseUrl` say to look for a bare specifier, in order.
     pub(super) fn candidates(&self, specifier: &str) -> Vec<PathBuf> {
-        // An exact pattern wins, then the one with the longest prefix.
-        let best =
-            self.paths
-                .iter()
-                .filter_map(|(pattern, targets)| match pattern.split_once('*') {
-                    None => (pattern == specifier).then_some((usize::MAX, "", targets)),
-                    Some((prefix, suffix)) => Some((
-                        prefix.len(),
-                        specifier.strip_prefix(prefix)?.strip_suffix(suffix)?,
-                        targets,
-                    )),
-                });
         let root = self.base_url.as_ref().unwrap_or(&self.paths_folder);
         let mut candidates = Vec::new();
-        if let Some((_, matched, Value::Array(targets))) = best.max_by_key(|(rank, ..)| *rank) {
+        if let Some((Value::Array(targets), matched)) = best_match(&self.paths, specifier) {
             let runnable = targets
                 .iter()
                 .filter_map(Value::as_str)

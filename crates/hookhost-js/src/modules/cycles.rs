@@ -1,0 +1,45 @@
+//! Keeps `require()` out of ES modules that are still being evaluated.
+//!
+//! QuickJS would link such a module again, run it twice and corrupt its own list of modules in
+//! progress. Node refuses the same cycles. Each module tells `js/modules/runtime.js` when it starts
+//! and ends; those in progress are the running ones and all that import them.
+
+use std::collections::{HashMap, HashSet};
+
+use super::graph::reachable;
+
+#[derive(Default)]
+pub(super) struct Cycles {
+    /// The static importers of each module, by URL.
+    importers: HashMap<String, HashSet<String>>,
+    /// What the `require()` that is loading now must not reach.
+    in_progress: HashSet<String>,
+}
+
+impl Cycles {
+    pub(super) fn record_import(&mut self, importer: &str, imported: &str) {
+        self.importers
+            .entry(imported.to_owned())
+            .or_default()
+            .insert(importer.to_owned());
+    }
+
+    pub(super) fn begin_require(&mut self, running: &[String]) {
+        let importers = |url: &str| {
+            self.importers
+                .get(url)
+                .into_iter()
+                .flatten()
+                .map(String::as_str)
+                .collect()
+        };
+        self.in_progress = reachable(running.iter().map(String::as_str), importers)
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
+    }
+
+    pub(super) fn is_in_progress(&self, url: &str) -> bool {
+        self.in_progress.contains(url)
+    }
+}
