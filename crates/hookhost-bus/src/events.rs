@@ -21,7 +21,7 @@ use crate::dispatch::{call_native, event_arguments, hears_event};
 use crate::hooks::Event;
 use crate::hooks::sealed::View;
 use crate::plugin::Callee;
-use crate::script::{Call, Failure};
+use crate::script::{Call, Failure, ScriptHandler};
 use crate::table::Handler;
 use crate::{Limits, Payload};
 
@@ -115,11 +115,8 @@ impl Queue {
 
     pub(crate) async fn push(&self, handlers: &[Arc<Handler>], event: &Payload) {
         let name = Event::view(event).name();
-        let mut listeners = handlers
-            .iter()
-            .filter(|handler| hears_event(&handler.point, name))
-            .peekable();
-        if listeners.peek().is_none() {
+        let hears = |handler: &Arc<Handler>| hears_event(&handler.point, name);
+        if !handlers.iter().any(hears) {
             return;
         }
         self.backlog.wait_until(Backlog::try_enter).await;
@@ -127,7 +124,7 @@ impl Queue {
             event: event.clone(),
             backlog: self.backlog.clone(),
         });
-        for handler in listeners {
+        for handler in handlers.iter().filter(|handler| hears(handler)) {
             let delivery = Delivery {
                 handler: handler.clone(),
                 queued: queued.clone(),
@@ -229,21 +226,26 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    /// The function that should hear the event.
+    pub fn handler(&self) -> ScriptHandler {
+        match self.handler.callee {
+            Callee::Script { handler, .. } => handler,
+            // Only script handlers' deliveries leave this crate.
+            _ => ScriptHandler(0),
+        }
+    }
+
     /// Gives `start` the call that delivers the event.
-    pub fn with_call<R>(&self, start: impl FnOnce(Call<'_>) -> R) -> Option<R> {
-        let Callee::Script { handler, .. } = self.handler.callee else {
-            return None;
-        };
-        let payload = &self.queued.event;
-        let arguments = event_arguments(&self.handler.point, Event::view(payload));
-        let started = self.started?;
-        Some(start(Call {
-            handler,
-            arguments: &arguments,
+    pub fn with_call<R>(&self, start: impl FnOnce(Call<'_>) -> R) -> R {
+        let (point, payload) = (&self.handler.point, &self.queued.event);
+        start(Call {
+            handler: self.handler(),
+            point,
+            arguments: &event_arguments(point, Event::view(payload)),
             payload,
             wants_value: false,
-            started,
-        }))
+            started: self.started.unwrap_or_else(Instant::now),
+        })
     }
 
     /// Records that the handler has ended, and logs its failure if it had one.

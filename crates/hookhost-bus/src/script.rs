@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use crate::events::Delivery;
-use crate::{Object, Payload};
+use crate::{HookPoint, Object, Payload};
 
 /// An engine's own number for one of its functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,8 @@ pub enum Argument<'a> {
 pub struct Call<'a> {
     /// The function.
     pub handler: ScriptHandler,
+    /// Where it listens.
+    pub point: &'a HookPoint,
     /// Its arguments.
     pub arguments: &'a [Argument<'a>],
     /// The source of [`Argument::Input`] and [`Argument::Output`], when the engine has no copy yet.
@@ -78,6 +80,9 @@ pub enum Failure {
     /// It ran out of time.
     #[error("timed out after {0:?}")]
     TimedOut(Duration),
+    /// Its caller no longer wants the answer. This ends a dispatch and counts against nobody.
+    #[error("the call was cancelled")]
+    Cancelled,
     /// It could not be run to its end, or its answer could not be used.
     #[error("{0}")]
     Broken(String),

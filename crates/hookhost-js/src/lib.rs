@@ -1,7 +1,23 @@
-//! Runs OpenCode plugins in process on deno_core.
+#![doc = include_str!("../README.md")]
 
 mod bun;
+mod config;
 mod context;
+mod driver;
 mod embedded;
+mod engine;
+mod local;
 mod modules;
+mod registry;
+mod script;
+mod shared;
+mod thread;
+mod tools;
+mod vm;
+mod watchdog;
 mod worker;
+
+pub use crate::config::Config;
+pub use crate::engine::Engine;
+pub use crate::local::{LocalEngine, WrongRuntime};
+pub use crate::script::{LoadError, Module, Script};

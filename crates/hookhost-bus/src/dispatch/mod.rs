@@ -162,6 +162,7 @@ impl<'a, S: Session> Run<'a, S> {
             let (payload, started) = (&*self.payload, self.clock);
             let call = Call {
                 handler: function,
+                point,
                 arguments: &arguments,
                 payload,
                 wants_value,
@@ -213,6 +214,10 @@ impl<'a, S: Session> Run<'a, S> {
 
     #[cold]
     fn fail(&mut self, handler: &Handler, failure: Failure) -> Flow {
+        if failure == Failure::Cancelled {
+            self.verdict = Verdict::deny(failure.to_string());
+            return Break(());
+        }
         handler.owner.counters.add_error();
         // A handler that timed out may still hold the live payload: take what is there now.
         let left = self

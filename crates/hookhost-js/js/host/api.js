@@ -1,0 +1,81 @@
+// The functions that Rust calls. `src/vm/state.rs` has the other side.
+
+import { core } from "ext:core/mod.js";
+import { redirectConsole } from "ext:hookhost/host/console.js";
+import { describe, reportUncaughtErrors } from "ext:hookhost/host/errors.js";
+import { newContext } from "ext:hookhost/host/owner.js";
+import { runTask } from "ext:hookhost/host/tasks.js";
+import { ownTimers } from "ext:hookhost/host/timers.js";
+import { ops } from "ext:hookhost/ops.js";
+
+// Taken before any plugin can replace them.
+const toJson = JSON.stringify;
+const resolved = Promise.resolve.bind(Promise);
+const then = Function.prototype.call.bind(Promise.prototype.then);
+
+/** Runs once, after Deno's own start-up and before any plugin. */
+function install() {
+  redirectConsole();
+  reportUncaughtErrors();
+  ownTimers();
+}
+
+/**
+ * @param {unknown} value
+ * @returns {string | undefined}
+ */
+function stringify(value) {
+  const text = toJson(value);
+  // Cutting a string can split an emoji, and Rust's strings cannot hold the half that is left.
+  return text?.includes("\\ud")
+    ? text.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (escape) => (escape === "\\\\" ? escape : "\\ufffd"))
+    : text;
+}
+
+/**
+ * @param {number} call
+ * @param {unknown} error
+ */
+function fail(call, error) {
+  const { message, location } = describe(error);
+  ops.op_hookhost_reject_call(call, message, location);
+}
+
+/**
+ * Ends a call when what it returned has settled.
+ *
+ * @param {number} call
+ * @param {unknown} returned
+ * @param {boolean} wantsValue
+ */
+function watch(call, returned, wantsValue) {
+  /** @param {unknown} value */
+  const succeed = (value) => {
+    let text;
+    try {
+      text = wantsValue ? stringify(value ?? null) : "null";
+    } catch {
+      // Rust knows what a value without a JSON form means for this call.
+    }
+    ops.op_hookhost_resolve_call(call, text);
+  };
+  then(resolved(returned), succeed, (/** @type {unknown} */ error) => fail(call, error));
+}
+
+/**
+ * @param {number} instance
+ * @param {number} call
+ * @param {string} name
+ * @param {unknown} argument
+ */
+function task(instance, call, name, argument) {
+  core.setAsyncContext(newContext(instance, call));
+  watch(call, runTask(instance, call, name, argument), true);
+}
+
+/** Runs for long enough to meet an interrupt. See `src/vm/sentry.rs`. */
+function spin() {
+  for (let step = 0; step < 20_000; step++);
+}
+
+ops.op_hookhost_bind({ install, newContext, watch, fail, task, stringify, spin });

@@ -1,0 +1,62 @@
+// Turns whatever a plugin throws into a message and a place, and reports what nobody catches.
+
+import { core } from "ext:core/mod.js";
+import { log } from "ext:hookhost/host/owner.js";
+
+const FRAME = /^\s+at .*?(file:\/\/\/.*?|(?<=[ (])\/.*?)(?:\?[^:/]*)?:(\d+):(\d+)\)?$/gm;
+
+/**
+ * A thrown value can be anything, including an object whose getters throw.
+ *
+ * @param {any} error
+ * @returns {{ message: string, location: string | undefined }}
+ */
+export function describe(error) {
+  try {
+    return { message: messageOf(error), location: locationOf(error) };
+  } catch {
+    return { message: "a value that cannot be shown was thrown", location: undefined };
+  }
+}
+
+/** @param {any} error */
+function messageOf(error) {
+  if (typeof error?.message === "string") return error.message || String(error.name ?? "");
+  return typeof error === "object" && error !== null ? Deno.inspect(error) : String(error);
+}
+
+/**
+ * The innermost frame in the user's own code, or else in a package.
+ *
+ * @param {any} error
+ */
+function locationOf(error) {
+  const places = [...String(error?.stack ?? "").matchAll(FRAME)].map(([, file, line, column]) => {
+    const path = file.startsWith("file:") ? decodeURIComponent(file.slice("file://".length)) : file;
+    return `${path}:${line}:${column}`;
+  });
+  return places.find((place) => !place.includes("/node_modules/")) ?? places[0];
+}
+
+/**
+ * @param {string} what
+ * @param {unknown} error
+ */
+export function report(what, error) {
+  const { message, location } = describe(error);
+  log("error", `${what}: ${message}${location ? ` (at ${location})` : ""}`);
+}
+
+/** Deno would end the program on each of these. */
+export function reportUncaughtErrors() {
+  core.setUnhandledPromiseRejectionHandler((/** @type {unknown} */ _, /** @type {unknown} */ reason) => {
+    report("unhandled rejection", reason);
+    return true;
+  });
+  core.setReportExceptionCallback((/** @type {unknown} */ error) => report("uncaught error", error));
+  globalThis.addEventListener("error", (/** @type {any} */ event) => {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    report("uncaught error", event.error);
+  });
+}

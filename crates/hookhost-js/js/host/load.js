@@ -1,0 +1,133 @@
+// Imports a module and decides which of its exports are plugins.
+
+import { core } from "ext:core/mod.js";
+import { createContext } from "ext:hookhost/context/index.js";
+import { describe } from "ext:hookhost/host/errors.js";
+import { addTool, readHooks } from "ext:hookhost/host/hooks.js";
+import { newContext, newPlugin, plugins, setLoading } from "ext:hookhost/host/owner.js";
+
+/** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
+
+/**
+ * What a plugin turned out to have. `Summary` in `src/script.rs` reads it.
+ *
+ * @typedef {object} Summary
+ * @property {string[]} hooks
+ * @property {unknown[]} tools
+ * @property {string[]} warnings
+ */
+
+/**
+ * @typedef {object} LoadRequest
+ * @property {string} id
+ * @property {string} url
+ * @property {unknown} options
+ * @property {string | null} toolName
+ * @property {boolean} preferSetup
+ */
+
+/** @typedef {{ name: string, run: (context: unknown, options: unknown) => unknown }} Factory */
+
+/**
+ * @param {number} instance
+ * @param {number} call
+ * @param {LoadRequest} request
+ * @returns {Promise<Summary>}
+ */
+export async function load(instance, call, request) {
+  const plugin = newPlugin(instance, request.id);
+  plugins.set(instance, plugin);
+  core.setAsyncContext(newContext(instance, call));
+  setLoading(plugin);
+  try {
+    const exports = await import(request.url);
+    /** @type {Summary} */
+    const summary = { hooks: [], tools: [], warnings: [] };
+    if (request.toolName === null) {
+      await runFactories(plugin, findFactories(exports, summary), request.options ?? undefined, summary);
+    } else {
+      addToolFile(plugin, request.toolName, exports, summary);
+    }
+    return { ...summary, hooks: [...new Set(summary.hooks)] };
+  } finally {
+    if (!plugin.unloaded) setLoading(undefined);
+  }
+}
+
+/**
+ * @param {Record<string, any>} exports
+ * @param {Summary} summary
+ * @returns {Factory[]}
+ */
+function findFactories(exports, summary) {
+  if (typeof exports.default?.server === "function") {
+    return [{ name: "default", run: exports.default.server.bind(exports.default) }];
+  }
+  /** @type {Map<unknown, Factory>} */
+  const factories = new Map();
+  for (const name of Object.keys(exports).sort()) {
+    const value = exports[name];
+    const run = typeof value?.server === "function" ? value.server : value;
+    if (typeof run !== "function" || isClass(run)) {
+      // A CommonJS module's default export is the object that holds its other exports.
+      const holdsTheOthers = name === "default" && Object.keys(exports).some((key) => value?.[key] !== undefined);
+      if (!holdsTheOthers) summary.warnings.push(`the export \`${name}\` is not a plugin function and was ignored`);
+    } else if (name === "default" || !factories.has(run)) {
+      factories.set(run, { name, run });
+    }
+  }
+  return [...factories.values()];
+}
+
+/** @param {Function} callable */
+function isClass(callable) {
+  return Object.getOwnPropertyDescriptor(callable, "prototype")?.writable === false;
+}
+
+/**
+ * Every exported function is called, as in OpenCode, so helpers are too. One that looks like a
+ * helper may throw without failing the module, provided that something else gives hooks.
+ *
+ * @param {Plugin} plugin
+ * @param {Factory[]} factories
+ * @param {unknown} options
+ * @param {Summary} summary
+ */
+async function runFactories(plugin, factories, options, summary) {
+  const context = createContext(plugin);
+  /** @type {unknown[]} */
+  const helperErrors = [];
+  for (const { name, run } of factories) {
+    const isHelper = factories.length > 1 && name !== "default" && !/^[A-Z]|[Pp]lugin/.test(name);
+    let hooks;
+    try {
+      hooks = await run(context, options);
+    } catch (error) {
+      if (!isHelper) throw error;
+      helperErrors.push(error);
+      summary.warnings.push(`the export \`${name}\` was called as a plugin and threw: ${describe(error).message}`);
+      continue;
+    }
+    if (!readHooks(plugin, hooks, summary, isHelper)) {
+      summary.warnings.push(`the export \`${name}\` returned no hooks`);
+    }
+  }
+  if (summary.hooks.length === 0 && helperErrors.length > 0) throw helperErrors[0];
+  if (factories.length === 0) summary.warnings.push("it exports no plugin function");
+}
+
+/**
+ * @param {Plugin} plugin
+ * @param {string} fileName
+ * @param {Record<string, any>} exports
+ * @param {Summary} summary
+ */
+function addToolFile(plugin, fileName, exports, summary) {
+  for (const [name, definition] of Object.entries(exports)) {
+    if (typeof definition?.execute === "function") {
+      addTool(plugin, name === "default" ? fileName : `${fileName}_${name}`, definition, summary);
+    }
+  }
+  if (summary.tools.length > 0) summary.hooks.push("tool");
+  else summary.warnings.push("it exports no tool; a tool has `description`, `args` and `execute`");
+}

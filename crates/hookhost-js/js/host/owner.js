@@ -1,0 +1,74 @@
+// Which plugin the running code belongs to. The answer travels in the async context, so it follows
+// awaits, timers and callbacks.
+
+import { core } from "ext:core/mod.js";
+import { ops } from "ext:hookhost/ops.js";
+
+/**
+ * One loaded version of a plugin.
+ *
+ * @typedef {object} Plugin
+ * @property {number} instance
+ * @property {string} id
+ * @property {boolean} unloaded Its callbacks must no longer run.
+ * @property {(() => unknown)[]} disposers Each runs at most once.
+ * @property {Map<string, unknown>} tools
+ * @property {Record<string, unknown[]>} offers Its `auth` and `provider` hooks.
+ */
+
+/** @type {Map<number, Plugin>} */
+export const plugins = new Map();
+
+/**
+ * @param {number} instance
+ * @param {string} id
+ * @returns {Plugin}
+ */
+export function newPlugin(instance, id) {
+  return { instance, id, unloaded: false, disposers: [], tools: new Map(), offers: {} };
+}
+
+const nobody = newPlugin(0, "a plugin");
+
+/** @type {Plugin | undefined} */
+let loading;
+
+/**
+ * Names the plugin to whom code without a context is put down.
+ *
+ * @param {Plugin | undefined} plugin
+ */
+export function setLoading(plugin) {
+  loading = plugin;
+}
+
+/** @returns {Plugin} */
+export function currentPlugin() {
+  return core.getAsyncContext()?.hookhostPlugin ?? loading ?? nobody;
+}
+
+/**
+ * The async context of one call. `src/vm/sentry.rs` reads the two numbers, and `AsyncLocalStorage`
+ * copies all keys into the contexts that it derives.
+ *
+ * @param {number} instance
+ * @param {number} call
+ */
+export function newContext(instance, call) {
+  return {
+    __proto__: null,
+    hookhostPlugin: plugins.get(instance),
+    hookhostInstance: instance,
+    hookhostCall: call,
+  };
+}
+
+/**
+ * Writes a log record in the name of the running plugin.
+ *
+ * @param {"debug" | "info" | "warn" | "error"} level
+ * @param {string} message
+ */
+export function log(level, message) {
+  ops.op_hookhost_log(currentPlugin().id, level, message);
+}

@@ -1,0 +1,45 @@
+//! The thread of an [`Engine`](crate::Engine).
+
+use std::sync::Arc;
+
+use crate::driver::Driver;
+use crate::shared::Shared;
+
+/// The TypeScript compiler recurses deeply on generated code.
+const STACK_SIZE: usize = 64 << 20;
+
+pub(crate) fn spawn(shared: &Arc<Shared>) {
+    let own = shared.clone();
+    let thread = std::thread::Builder::new()
+        .name("hookhost-engine".into())
+        .stack_size(STACK_SIZE);
+    if let Err(error) = thread.spawn(move || run(&own)) {
+        give_up(shared, &error);
+    }
+}
+
+fn run(shared: &Arc<Shared>) {
+    let runtime = match tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+    {
+        Ok(runtime) => runtime,
+        Err(error) => return give_up(shared, &error),
+    };
+    let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        runtime.block_on(async {
+            let driver = Driver::new(shared.clone());
+            std::future::poll_fn(|cx| driver.poll(cx)).await;
+        });
+    }));
+    if served.is_err() {
+        give_up(shared, &"it panicked");
+    }
+    // A plugin's blocking read must not keep the thread alive.
+    runtime.shutdown_background();
+}
+
+fn give_up(shared: &Shared, cause: &dyn std::fmt::Display) {
+    tracing::error!("the JavaScript engine has no thread: {cause}");
+    shared.finish_closing();
+}

@@ -1,0 +1,156 @@
+//! Custom tools written in JavaScript.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use async_trait::async_trait;
+use dashmap::DashMap;
+use deno_core::{Extension, OpState, op2};
+use hookhost_bus::script::Failure;
+use hookhost_bus::tools::{
+    PermissionRequest, Supervisor, Tool, ToolError, ToolOutput, ToolRequest, ToolSpec, ToolUpdate,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::driver::Task;
+use crate::embedded::{self, scripts};
+use crate::script::Lease;
+use crate::vm::state::State;
+
+/// A tool as `js/tools/tools.js` describes it.
+#[derive(Debug, Deserialize)]
+pub(crate) struct ToolSummary {
+    name: String,
+    description: String,
+    parameters: Value,
+}
+
+impl ToolSummary {
+    pub(crate) fn spec(&self) -> ToolSpec {
+        ToolSpec::new(&self.name, &self.description, self.parameters.clone())
+    }
+}
+
+/// The embedder's side of each running tool, by the number that its script knows.
+#[derive(Default)]
+pub(crate) struct Supervisors {
+    running: DashMap<u32, Arc<dyn Supervisor>>,
+    last: AtomicU32,
+}
+
+struct Supervised<'a>(&'a Supervisors, u32);
+
+impl Supervisors {
+    fn add(&self, supervisor: Option<Arc<dyn Supervisor>>) -> Supervised<'_> {
+        let number = self.last.fetch_add(1, Ordering::Relaxed);
+        if let Some(supervisor) = supervisor {
+            self.running.insert(number, supervisor);
+        }
+        Supervised(self, number)
+    }
+}
+
+impl Drop for Supervised<'_> {
+    fn drop(&mut self) {
+        self.0.running.remove(&self.1);
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Outcome {
+    Result(ToolOutput),
+    Invalid(String),
+}
+
+pub(crate) struct ScriptTool(pub(crate) Arc<Lease>);
+
+#[async_trait]
+impl Tool for ScriptTool {
+    async fn call(&self, request: ToolRequest) -> Result<ToolOutput, ToolError> {
+        let Lease {
+            shared, instance, ..
+        } = &*self.0;
+        let supervised = shared.supervisors.add(request.supervisor.clone());
+        let context = &shared.config.context;
+        let argument = json!({
+            "request": request,
+            "supervisor": supervised.1,
+            "directory": context.directory().to_string_lossy(),
+            "worktree": context.worktree().to_string_lossy(),
+        });
+        let abort = request.abort.child_token();
+        let _abort_if_dropped = abort.clone().drop_guard();
+        let task = Task {
+            abort: abort.clone(),
+            ..Task::new(*instance, "tool", argument, None)
+        };
+        let outcome = abort
+            .run_until_cancelled(shared.task(task))
+            .await
+            .unwrap_or(Err(Failure::Cancelled));
+        match outcome.map(serde_json::from_value) {
+            Ok(Ok(Outcome::Result(output))) => Ok(output),
+            Ok(Ok(Outcome::Invalid(problems))) => Err(ToolError::InvalidArguments(problems)),
+            Ok(Err(error)) => Err(ToolError::Failed(format!("the tool's result has {error}"))),
+            Err(Failure::Cancelled) => Err(ToolError::Cancelled),
+            Err(Failure::Threw { message, .. }) => Err(ToolError::Failed(message)),
+            Err(failure) => Err(ToolError::Failed(failure.to_string())),
+        }
+    }
+}
+
+deno_core::extension!(
+    hookhost_tools,
+    ops = [op_hookhost_tool_metadata, op_hookhost_tool_ask]
+);
+
+pub(crate) fn extension() -> Extension {
+    embedded::attach(
+        hookhost_tools::init(),
+        Vec::new(),
+        scripts!["tools/tools.js", "tools/schema.js"],
+    )
+}
+
+fn supervisor(state: &OpState, number: u32) -> Option<Arc<dyn Supervisor>> {
+    let supervisors = &state.try_borrow::<Rc<State>>()?.shared.supervisors;
+    supervisors
+        .running
+        .get(&number)
+        .map(|supervisor| supervisor.clone())
+}
+
+#[op2(fast)]
+fn op_hookhost_tool_metadata(state: &OpState, number: u32, #[string] update: &str) {
+    let Some((supervisor, update)) =
+        supervisor(state, number).zip(serde_json::from_str::<ToolUpdate>(update).ok())
+    else {
+        return;
+    };
+    // A panic must not unwind into the engine.
+    let _reported =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| supervisor.metadata(update)));
+}
+
+#[op2]
+async fn op_hookhost_tool_ask(
+    state: Rc<RefCell<OpState>>,
+    number: u32,
+    #[string] request: String,
+) -> bool {
+    let supervisor = supervisor(&state.borrow(), number);
+    let Some((supervisor, request)) =
+        supervisor.zip(serde_json::from_str::<PermissionRequest>(&request).ok())
+    else {
+        return false;
+    };
+    // In a task, the embedder's code runs outside the engine, where it may dispatch or panic.
+    let asking = tokio::spawn(hookhost_bus::within_handler(async move {
+        supervisor.ask(request).await
+    }));
+    asking.await.unwrap_or(false)
+}

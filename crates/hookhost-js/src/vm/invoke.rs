@@ -1,0 +1,394 @@
+//! Calling a handler, an event's handler or a task.
+
+use std::time::{Duration, Instant};
+
+use deno_core::v8;
+use hookhost_bus::script::{Argument, Call, Delivery, Failure};
+use hookhost_bus::{Object, Payload};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use super::calls::{Pending, Settled, Stop};
+use super::state::State;
+use super::{Vm, deadline, json, sentry};
+use crate::registry::InstanceId;
+use crate::shared::{CallId, Owner};
+
+type Local<'s> = v8::Local<'s, v8::Value>;
+
+/// The engine's copy of a payload, which consecutive handlers share.
+#[derive(Default)]
+pub(crate) struct Live {
+    input: Option<v8::Global<v8::Value>>,
+    pub(crate) output: Option<v8::Global<v8::Value>>,
+}
+
+/// How far a call got within its first slice.
+pub(crate) enum Started {
+    Returned(Value),
+    Waiting(oneshot::Receiver<Settled>),
+}
+
+impl Vm {
+    /// The owner that the next call of this plugin will have, or `None` if it is not loaded here.
+    #[inline]
+    pub(crate) fn next_owner(&self, instance: InstanceId) -> Option<Owner> {
+        let instances = self.state.instances.borrow();
+        let reused = instances
+            .get(&instance)?
+            .context
+            .as_ref()
+            .map(|(call, _)| *call);
+        Some(Owner {
+            instance,
+            call: reused.unwrap_or_else(|| self.state.next_call()),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn call(
+        &self,
+        owner: Owner,
+        call: &Call<'_>,
+        live: &mut Live,
+    ) -> Result<Started, Stop> {
+        let state = &*self.state;
+        let timeout = state.shared.limits().hook_timeout;
+        let result = self.with_scope(call.started, timeout, Some(owner), |scope| {
+            let Some((function, this)) = handler(scope, state, owner, call) else {
+                return Ok(Started::Returned(Value::Null));
+            };
+            let arguments = arguments(scope, state, call, live)?;
+            let invocation = Invocation {
+                state,
+                owner,
+                started: call.started,
+                timeout,
+                awaited: true,
+            };
+            invocation.run(
+                scope,
+                function,
+                this,
+                &arguments[..call.arguments.len()],
+                call.wants_value,
+            )
+        });
+        self.refund_others(owner);
+        result.unwrap_or_else(|| Err(self.fatal_stop(owner)))
+    }
+
+    /// Starts an event's handler. The delivery is finished when the handler ends.
+    pub(crate) fn deliver(&self, owner: Owner, delivery: Delivery) {
+        let state = &*self.state;
+        let (started, timeout) = (Instant::now(), state.shared.limits().hook_timeout);
+        let result = self.with_scope(started, timeout, Some(owner), |scope| {
+            let prepared = delivery.with_call(|call| {
+                let callee = handler(scope, state, owner, &call)?;
+                Some((
+                    callee,
+                    arguments(scope, state, &call, &mut Live::default()),
+                    call.arguments.len(),
+                ))
+            });
+            state.watch.deliveries.lock().insert(owner.call, delivery);
+            let Some(((function, this), arguments, count)) = prepared else {
+                return Ok(Started::Returned(Value::Null));
+            };
+            let invocation = Invocation {
+                state,
+                owner,
+                started,
+                timeout,
+                awaited: false,
+            };
+            let started = invocation.run(scope, function, this, &arguments?[..count], false);
+            scope.perform_microtask_checkpoint();
+            started
+        });
+        self.refund_others(owner);
+        match result.unwrap_or_else(|| Err(self.fatal_stop(owner))) {
+            Ok(Started::Waiting(_)) => {}
+            Ok(Started::Returned(_)) => state.finish_delivery(owner.call, Ok(None)),
+            Err(stop) => state.finish_delivery(owner.call, Err(stop)),
+        }
+    }
+
+    /// Starts one of the tasks of `js/host/tasks.js`.
+    pub(crate) fn start_task(
+        &self,
+        owner: Owner,
+        name: &str,
+        argument: &Value,
+        timeout: Option<Duration>,
+    ) -> oneshot::Receiver<Settled> {
+        let state = &*self.state;
+        let started = Instant::now();
+        let (reply, settled) = oneshot::channel();
+        let pending = Pending {
+            deadline: timeout.map(|timeout| deadline(started, timeout)),
+            timeout: timeout.unwrap_or(state.shared.limits().hook_timeout),
+            reply: Some(reply),
+        };
+        state.calls.borrow_mut().insert(owner.call, pending);
+        let limits = state.shared.limits();
+        let result = self.with_scope(started, limits.hook_timeout, Some(owner), |scope| {
+            v8::tc_scope!(let scope, scope);
+            let [instance, call] = numbers(scope, owner);
+            let (name, argument) = (
+                json::text_to_js(scope, name, limits)?,
+                json::to_js(scope, argument, limits)?,
+            );
+            let task = v8::Local::new(scope, &state.api.task);
+            task.call(
+                scope,
+                v8::undefined(scope).into(),
+                &[instance, call, name, argument],
+            );
+            Ok::<_, Failure>(())
+        });
+        self.refund_others(owner);
+        if let Some(Err(failure)) = result {
+            state.settle(owner.call, Err(failure.into()));
+        }
+        settled
+    }
+
+    /// The live output as JSON, unless it is what `payload` already holds.
+    pub(crate) fn changed_output(
+        &self,
+        owner: Owner,
+        live: &Live,
+        payload: &Payload,
+    ) -> Result<Option<Object>, Stop> {
+        let Some(output) = &live.output else {
+            return Ok(None);
+        };
+        let state = &*self.state;
+        let limits = state.shared.limits();
+        let text = self.with_scope(Instant::now(), limits.hook_timeout, Some(owner), |scope| {
+            v8::tc_scope!(let scope, scope);
+            let (stringify, output) = (
+                v8::Local::new(scope, &state.api.stringify),
+                v8::Local::new(scope, output),
+            );
+            let text = stringify.call(scope, v8::undefined(scope).into(), &[output]);
+            if let Some(text) = text.and_then(|text| text.try_cast::<v8::String>().ok()) {
+                return json::text_from_js(scope, text, limits);
+            }
+            state.sentry.lift(scope);
+            let error = scope
+                .exception()
+                .map(|error| error.to_rust_string_lossy(scope))
+                .unwrap_or_default();
+            Err(Failure::Broken(format!(
+                "the output cannot be written as JSON: {error}"
+            )))
+        });
+        let text = text.ok_or_else(|| self.fatal_stop(owner))??;
+        let mut output: Object = json::read(&text, limits)?;
+        json::restore_fields(&mut output, payload.output());
+        Ok(Some(output))
+    }
+
+    /// What a call hears when the engine has died.
+    #[cold]
+    pub(crate) fn fatal_stop(&self, owner: Owner) -> Stop {
+        match self.state.fatal.get() {
+            Some((Some(culprit), cause)) if culprit.call == owner.call => {
+                Failure::Broken(cause.clone()).into()
+            }
+            _ => Stop::Lost,
+        }
+    }
+
+    /// Calls that were waiting are not charged for a slice that kept them from running.
+    #[inline]
+    fn refund_others(&self, hog: Owner) {
+        let mut calls = self.state.calls.borrow_mut();
+        if calls.earliest().is_some() {
+            let took = self.state.slice.get().started.elapsed();
+            if took > 2 * sentry::LONG_SLICE {
+                calls.refund(hog.call, took);
+            }
+        }
+    }
+}
+
+/// Finds a handler's function and enters its plugin's async context.
+#[inline]
+fn handler<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    state: &State,
+    owner: Owner,
+    call: &Call<'_>,
+) -> Option<(v8::Local<'s, v8::Function>, Local<'s>)> {
+    let (_, slot) = InstanceId::of(call.handler);
+    let mut instances = state.instances.borrow_mut();
+    let instance = instances.get_mut(&owner.instance)?;
+    let handler = instance.functions.get(slot)?.as_ref()?;
+    let callee = (
+        v8::Local::new(scope, &handler.function),
+        v8::Local::new(scope, &handler.this),
+    );
+    let context = match &instance.context {
+        Some((_, context)) => v8::Local::new(scope, context),
+        None => {
+            let new_context = v8::Local::new(scope, &state.api.new_context);
+            let context =
+                new_context.call(scope, v8::undefined(scope).into(), &numbers(scope, owner))?;
+            instance.context = Some((owner.call, v8::Global::new(scope, context)));
+            context
+        }
+    };
+    scope.set_continuation_preserved_embedder_data(context);
+    Some(callee)
+}
+
+fn numbers<'s>(scope: &v8::PinScope<'s, '_>, owner: Owner) -> [Local<'s>; 2] {
+    [owner.instance.0, owner.call.0]
+        .map(|number| v8::Integer::new_from_unsigned(scope, number).into())
+}
+
+#[inline]
+fn arguments<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    state: &State,
+    call: &Call<'_>,
+    live: &mut Live,
+) -> Result<[Local<'s>; 3], Failure> {
+    let limits = state.shared.limits();
+    let shared = |slot: &mut Option<v8::Global<v8::Value>>, object: &Object| match slot {
+        Some(value) => Ok(v8::Local::new(scope, &*value)),
+        None => json::to_js(scope, object, limits)
+            .inspect(|value| *slot = Some(v8::Global::new(scope, *value))),
+    };
+    let undefined = v8::undefined(scope).into();
+    let mut arguments = [undefined; 3];
+    for (value, argument) in arguments.iter_mut().zip(call.arguments) {
+        *value = match argument {
+            Argument::Input => shared(&mut live.input, call.payload.input())?,
+            Argument::Output => shared(&mut live.output, call.payload.output())?,
+            Argument::OutputArgs => {
+                let output =
+                    shared(&mut live.output, call.payload.output())?.try_cast::<v8::Object>();
+                let key = json::text_to_js(scope, "args", limits)?;
+                output
+                    .ok()
+                    .and_then(|output| output.get(scope, key))
+                    .unwrap_or(undefined)
+            }
+            Argument::Text(text) => json::text_to_js(scope, text, limits)?,
+            Argument::Json(value) => json::to_js(scope, value, limits)?,
+            _ => undefined,
+        };
+    }
+    Ok(arguments)
+}
+
+struct Invocation<'a> {
+    state: &'a State,
+    owner: Owner,
+    started: Instant,
+    timeout: Duration,
+    awaited: bool,
+}
+
+impl Invocation<'_> {
+    #[inline]
+    fn run<'s>(
+        &self,
+        scope: &mut v8::PinScope<'s, '_>,
+        function: v8::Local<'s, v8::Function>,
+        this: Local<'s>,
+        arguments: &[Local<'s>],
+        wants_value: bool,
+    ) -> Result<Started, Stop> {
+        v8::tc_scope!(let scope, scope);
+        let Some(returned) = function.call(scope, this, arguments) else {
+            if scope.is_execution_terminating() {
+                self.keep_context();
+                return Err(Failure::TimedOut(self.timeout).into());
+            }
+            let error = scope
+                .exception()
+                .unwrap_or_else(|| v8::undefined(scope).into());
+            scope.reset();
+            return Ok(self.hand_over(scope, &self.state.api.fail, error, wants_value));
+        };
+        // The common answers need no more JavaScript, even from an `async` function.
+        let value = match returned.try_cast::<v8::Promise>() {
+            Ok(promise) if promise.state() == v8::PromiseState::Fulfilled => promise.result(scope),
+            _ => returned,
+        };
+        if value.is_null_or_undefined() || !(wants_value || value.is_object()) {
+            return Ok(Started::Returned(Value::Null));
+        }
+        if let Ok(text) = value.try_cast::<v8::String>() {
+            return Ok(Started::Returned(
+                json::text_from_js(scope, text, self.state.shared.limits())?.into(),
+            ));
+        }
+        Ok(self.hand_over(scope, &self.state.api.watch, returned, wants_value))
+    }
+
+    /// Leaves the answer to a function of `api.js`, which settles the call now or later.
+    fn hand_over(
+        &self,
+        scope: &mut v8::PinScope,
+        settler: &v8::Global<v8::Function>,
+        value: Local,
+        wants_value: bool,
+    ) -> Started {
+        let (reply, settled) = oneshot::channel();
+        let pending = Pending {
+            deadline: Some(deadline(self.started, self.timeout)),
+            timeout: self.timeout,
+            reply: self.awaited.then_some(reply),
+        };
+        self.state
+            .calls
+            .borrow_mut()
+            .insert(self.owner.call, pending);
+        self.keep_context();
+        let [_, call] = numbers(scope, self.owner);
+        let wants_value = v8::Boolean::new(scope, wants_value).into();
+        let settler = v8::Local::new(scope, settler);
+        settler.call(
+            scope,
+            v8::undefined(scope).into(),
+            &[call, value, wants_value],
+        );
+        scope.perform_microtask_checkpoint();
+        Started::Waiting(settled)
+    }
+
+    /// The context now identifies this call alone; the plugin's next call gets a new one.
+    fn keep_context(&self) {
+        if let Some(instance) = self
+            .state
+            .instances
+            .borrow_mut()
+            .get_mut(&self.owner.instance)
+        {
+            instance.context = None;
+        }
+    }
+}
+
+impl State {
+    /// Ends every pending call, because the engine is going away.
+    pub(crate) fn settle_all(&self) {
+        let calls: Vec<CallId> = self.calls.borrow().ids();
+        let (culprit, cause) = self.fatal.get().cloned().unwrap_or_default();
+        for call in calls {
+            let at_fault = culprit.is_some_and(|culprit| culprit.call == call);
+            let stop = if at_fault {
+                Failure::Broken(cause.clone()).into()
+            } else {
+                Stop::Lost
+            };
+            self.settle(call, Err(stop));
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The ops through which `js/host/` talks to Rust.
+
+use std::rc::Rc;
+
+use deno_core::{Extension, OpState, op2, v8};
+use deno_error::JsErrorBox;
+use hookhost_bus::HookPoint;
+use hookhost_bus::script::Failure;
+use hookhost_context::Level;
+
+use super::sentry;
+use super::state::{Api, Function, State};
+use crate::embedded::{self, scripts};
+use crate::registry::InstanceId;
+use crate::shared::CallId;
+
+deno_core::extension!(
+    hookhost_host,
+    ops = [
+        op_hookhost_bind,
+        op_hookhost_check_hook,
+        op_hookhost_register,
+        op_hookhost_resolve_call,
+        op_hookhost_reject_call,
+        op_hookhost_guarded,
+        op_hookhost_log,
+    ],
+);
+
+pub(super) fn extension() -> Extension {
+    embedded::attach(
+        hookhost_host::init(),
+        scripts![
+            "host/api.js",
+            "host/console.js",
+            "host/errors.js",
+            "host/hooks.js",
+            "host/load.js",
+            "host/owner.js",
+            "host/tasks.js",
+            "host/timers.js",
+        ],
+        Vec::new(),
+    )
+}
+
+/// The engine's state. Ops run inside the isolate, which has it from before any plugin's code runs.
+fn state(scope: &v8::PinScope) -> Result<Rc<State>, JsErrorBox> {
+    scope
+        .get_slot::<Rc<State>>()
+        .cloned()
+        .ok_or_else(|| JsErrorBox::generic("the host has shut down"))
+}
+
+#[op2(fast)]
+fn op_hookhost_bind(
+    scope: &mut v8::PinScope,
+    state: &mut OpState,
+    api: v8::Local<v8::Object>,
+) -> Result<(), JsErrorBox> {
+    let function = |name| {
+        let value = v8::String::new(scope, name).and_then(|key| api.get(scope, key.into()));
+        let function = value.and_then(|value| value.try_cast::<v8::Function>().ok());
+        function
+            .map(|function| v8::Global::new(scope, function))
+            .ok_or_else(|| JsErrorBox::type_error(name))
+    };
+    state.put(Api {
+        install: function("install")?,
+        new_context: function("newContext")?,
+        watch: function("watch")?,
+        fail: function("fail")?,
+        task: function("task")?,
+        stringify: function("stringify")?,
+        spin: function("spin")?,
+    });
+    Ok(())
+}
+
+/// What is wrong with this hook name, or an empty string.
+#[op2]
+#[string]
+fn op_hookhost_check_hook(#[string] name: &str) -> String {
+    name.parse::<HookPoint>()
+        .err()
+        .map(|unknown| unknown.to_string())
+        .unwrap_or_default()
+}
+
+#[op2(fast, reentrant)]
+fn op_hookhost_register(
+    scope: &mut v8::PinScope,
+    #[smi] instance: u32,
+    #[string] name: &str,
+    function: v8::Local<v8::Function>,
+    this: v8::Local<v8::Value>,
+) -> Result<(), JsErrorBox> {
+    let (state, id) = (state(scope)?, InstanceId(instance));
+    let point: HookPoint = name
+        .parse()
+        .map_err(|unknown| JsErrorBox::type_error(format!("{unknown}")))?;
+    let mut instances = state.instances.borrow_mut();
+    let mut registry = state.shared.registry.lock();
+    let (Some(instance), Some(record)) = (instances.get_mut(&id), registry.records.get_mut(&id))
+    else {
+        return Ok(());
+    };
+    // After a restart, the handler takes the slot that it had before.
+    let vacant = |slot: &usize| instance.functions.get(*slot).is_none_or(Option::is_none);
+    let known = (0..record.slots.len())
+        .filter(vacant)
+        .find(|&slot| record.slots[slot] == point);
+    let slot = known.unwrap_or_else(|| {
+        record.slots.push(point.clone());
+        record.slots.len() - 1
+    });
+    instance.functions.resize_with(record.slots.len(), || None);
+    let (function, this) = (
+        v8::Global::new(scope, function),
+        v8::Global::new(scope, this),
+    );
+    instance.functions[slot] = Some(Function { function, this });
+
+    let is_news = known.is_none() && record.loaded;
+    drop((registry, instances));
+    if is_news {
+        state.shared.plugins_changed();
+    }
+    Ok(())
+}
+
+#[op2]
+fn op_hookhost_resolve_call(
+    scope: &mut v8::PinScope,
+    call: u32,
+    #[string] json: Option<String>,
+) -> Result<(), JsErrorBox> {
+    state(scope)?.settle(CallId(call), Ok(json));
+    Ok(())
+}
+
+#[op2]
+fn op_hookhost_reject_call(
+    scope: &mut v8::PinScope,
+    call: u32,
+    #[string] message: String,
+    #[string] location: Option<String>,
+) -> Result<(), JsErrorBox> {
+    state(scope)?.settle(
+        CallId(call),
+        Err(Failure::Threw { message, location }.into()),
+    );
+    Ok(())
+}
+
+/// Runs a timer's callback so that stopping it does not unwind Deno's timer queue too.
+/// Returns false if it was stopped.
+#[op2(fast, reentrant)]
+fn op_hookhost_guarded(
+    scope: &mut v8::PinScope,
+    callback: v8::Local<v8::Function>,
+) -> Result<bool, JsErrorBox> {
+    let state = state(scope)?;
+    state.watch.running.set(sentry::current_owner(scope));
+    v8::tc_scope!(let scope, scope);
+    let returned = callback
+        .call(scope, v8::undefined(scope).into(), &[])
+        .is_some();
+    if state.sentry.lift(scope) {
+        scope.reset();
+    }
+    Ok(returned)
+}
+
+#[op2(fast)]
+fn op_hookhost_log(#[string] plugin: &str, #[string] level: &str, #[string] message: &str) {
+    hookhost_context::log(plugin, level.parse().unwrap_or(Level::INFO), message, None);
+}

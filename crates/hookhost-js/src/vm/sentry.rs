@@ -1,0 +1,210 @@
+//! Stops the one piece of JavaScript that is out of time, and nothing else.
+//!
+//! The interrupt handler runs on the engine's thread, in the middle of whatever is running, and
+//! reads from the async context whose code that is. Termination is a flag that fails all JavaScript
+//! until it is lifted, so other plugins' microtasks are run first, and it is lifted as soon as the
+//! culprit has unwound.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use deno_core::v8;
+use hookhost_bus::script::Failure;
+
+use super::state::{Slice, State};
+use crate::registry::InstanceId;
+use crate::shared::{CallId, Owner};
+
+/// A slice younger than this is not looked at.
+pub(super) const LONG_SLICE: Duration = Duration::from_millis(20);
+/// Code that survives this many terminations in one slice is stopped by a restart.
+const MAX_KILLS: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Sentry {
+    /// Whom it has terminated in this slice.
+    killed: RefCell<Vec<Option<Owner>>>,
+    /// Its own termination is in force.
+    terminating: Cell<bool>,
+}
+
+impl Sentry {
+    /// Lifts a termination of the sentry's own making, and says whether there was one.
+    #[inline]
+    pub(crate) fn lift(&self, isolate: &v8::Isolate) -> bool {
+        let terminating = self.terminating.replace(false);
+        if terminating {
+            isolate.cancel_terminate_execution();
+        }
+        terminating
+    }
+
+    #[inline]
+    pub(super) fn end_slice(&self) {
+        self.killed.borrow_mut().clear();
+    }
+}
+
+/// Asks the engine to run the sentry at its next safe point.
+pub(crate) fn interrupt(isolate: &v8::IsolateHandle) {
+    isolate.request_interrupt(on_interrupt, std::ptr::null_mut());
+}
+
+/// Starts a patrol: an interrupt that renews itself. QuickJS takes one every 10,000 steps, which
+/// costs next to nothing and tells who was running when the heap ran out. V8 would take it again
+/// at once, so there only the watchdog interrupts.
+pub(super) fn patrol(isolate: &v8::Isolate) {
+    if cfg!(feature = "quickjs") {
+        isolate
+            .thread_safe_handle()
+            .request_interrupt(on_patrol, std::ptr::null_mut());
+    }
+}
+
+unsafe extern "C" fn on_patrol(isolate: v8::UnsafeRawIsolatePtr, data: *mut c_void) {
+    // SAFETY: the engine passes its own live isolate, on its own thread.
+    unsafe {
+        patrol(&v8::Isolate::from_raw_isolate_ptr(isolate));
+        on_interrupt(isolate, data);
+    }
+}
+
+unsafe extern "C" fn on_interrupt(isolate: v8::UnsafeRawIsolatePtr, _: *mut c_void) {
+    // SAFETY: the engine passes its own live isolate, on its own thread.
+    let mut isolate = unsafe { v8::Isolate::from_raw_isolate_ptr(isolate) };
+    let Some(state) = isolate.get_slot::<Rc<State>>().cloned() else {
+        return;
+    };
+    if state.sentry.lift(&isolate) {
+        return;
+    }
+    let now = Instant::now();
+    let doomed = isolate.is_execution_terminating();
+    if !doomed && now - state.slice.get().started < LONG_SLICE {
+        return;
+    }
+    v8::scope!(let scope, &mut isolate);
+    let context = v8::Local::new(scope, &state.context);
+    let scope = &mut v8::ContextScope::new(scope, context);
+    let owner = current_owner(scope).or(state.loading.get());
+    if doomed {
+        // The first to be seen after the heap ran out is the one who was allocating.
+        if state.fatal.get().is_none() {
+            state.condemn(owner, super::termination_cause(&state));
+        }
+        return;
+    }
+    state.watch.running.set(owner);
+    if is_out_of_time(&state, owner, now) {
+        kill(scope, &state, owner, now);
+    }
+}
+
+/// Reads the keys that `js/host/owner.js` puts in the async context.
+pub(crate) fn current_owner(scope: &mut v8::PinScope) -> Option<Owner> {
+    let context = scope
+        .get_continuation_preserved_embedder_data()
+        .try_cast::<v8::Object>()
+        .ok()?;
+    let number = |key| {
+        let value = context.get(scope, v8::String::new(scope, key)?.into())?;
+        value.is_number().then(|| value.uint32_value(scope))?
+    };
+    Some(Owner {
+        instance: InstanceId(number("hookhostInstance")?),
+        call: CallId(number("hookhostCall")?),
+    })
+}
+
+fn is_out_of_time(state: &State, owner: Option<Owner>, now: Instant) -> bool {
+    if state.sentry.killed.borrow().contains(&owner) {
+        return true;
+    }
+    if let Some(Owner { call, .. }) = owner {
+        if state
+            .watch
+            .holds
+            .lock()
+            .get(&call)
+            .is_some_and(|hold| hold.is_active(now))
+        {
+            return false;
+        }
+        if let Some(deadline) = state
+            .calls
+            .borrow()
+            .get(call)
+            .and_then(|pending| pending.deadline)
+        {
+            return now >= deadline;
+        }
+    }
+    now >= state.slice.get().deadline
+}
+
+fn kill(scope: &mut v8::PinScope, state: &State, owner: Option<Owner>, now: Instant) {
+    let kills = {
+        let mut killed = state.sentry.killed.borrow_mut();
+        killed.push(owner);
+        killed.len()
+    };
+    if kills > MAX_KILLS {
+        state.condemn(owner, "it kept running after it was stopped");
+        scope.terminate_execution();
+        return;
+    }
+    blame(state, owner, now);
+
+    // What follows in this slice starts with a clean sheet.
+    let deadline = super::deadline(now, state.shared.limits().hook_timeout);
+    state.slice.set(Slice {
+        started: now - LONG_SLICE,
+        deadline,
+    });
+    state
+        .watch
+        .set_deadline(super::alarm(state, deadline), deadline);
+
+    let context = scope.get_continuation_preserved_embedder_data();
+    scope.perform_microtask_checkpoint();
+    scope.set_continuation_preserved_embedder_data(context);
+    // If the culprit is a microtask, this is the next one. It spins into the patrol, which lifts.
+    let spin = v8::Local::new(scope, &state.api.spin);
+    scope.enqueue_microtask(spin);
+    state.sentry.terminating.set(true);
+    scope.terminate_execution();
+}
+
+fn blame(state: &State, owner: Option<Owner>, now: Instant) {
+    let hog = owner.map_or(CallId(0), |owner| owner.call);
+    let timeout = state.calls.borrow().get(hog).map(|pending| pending.timeout);
+    state
+        .calls
+        .borrow_mut()
+        .refund(hog, now - state.slice.get().started);
+    if let Some(timeout) = timeout {
+        state.settle(hog, Err(Failure::TimedOut(timeout).into()));
+    } else if state
+        .sentry
+        .killed
+        .borrow()
+        .iter()
+        .filter(|killed| **killed == owner)
+        .count()
+        == 1
+        && state.direct.get() != owner
+    {
+        let plugin = state
+            .shared
+            .registry
+            .lock()
+            .name(owner.map(|owner| owner.instance));
+        let timeout = state.shared.limits().hook_timeout;
+        tracing::error!(
+            plugin = &*plugin,
+            "stopped a callback that timed out after {timeout:?}"
+        );
+    }
+}
