@@ -1,1 +1,35 @@
-//! OpenCode's plugin system for Rust agents.
+#![doc = include_str!("../README.md")]
+
+mod builder;
+mod core;
+mod error;
+mod host;
+mod lifecycle;
+mod links;
+#[cfg(feature = "js")]
+mod local;
+#[cfg_attr(not(feature = "npm"), path = "packages_off.rs")]
+mod packages;
+mod reload;
+mod report;
+#[cfg_attr(not(feature = "js"), path = "scripts_off.rs")]
+mod scripts;
+mod stamps;
+mod watch;
+
+pub use hookhost_bus::{
+    AsyncHandler, BoxError, Decision, HookKind, HookPoint, IntoVerdict, Limits, Object, Payload,
+    PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait, hooks, patch_paths,
+    tools,
+};
+pub use hookhost_context as context;
+pub use hookhost_discovery as discovery;
+#[cfg(feature = "npm")]
+pub use hookhost_npm as npm;
+
+pub use crate::builder::Builder;
+pub use crate::error::Error;
+pub use crate::host::Host;
+#[cfg(feature = "js")]
+pub use crate::local::LocalHost;
+pub use crate::report::{Installation, PluginReport, Reload, Status};

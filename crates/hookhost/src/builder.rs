@@ -1,0 +1,201 @@
+//! Setting up a host.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hookhost_bus::{Limits, Plugin};
+use hookhost_context::{Client, Url};
+use hookhost_discovery::{Discovery, Environment, Plan, Scope, TrustStore};
+
+use crate::core::Core;
+use crate::packages::{PackageOptions, Packages};
+use crate::scripts::Scripts;
+use crate::{Error, Host, Installation};
+
+/// Sets up a [`Host`] or a `LocalHost`. Start with [`Host::builder`].
+#[derive(Clone)]
+#[must_use]
+pub struct Builder {
+    pub(crate) directory: PathBuf,
+    pub(crate) environment: Environment,
+    pub(crate) require_trust: bool,
+    pub(crate) plugins: Vec<Plugin>,
+    pub(crate) client: Option<Arc<dyn Client>>,
+    pub(crate) server_url: Option<Url>,
+    pub(crate) packages: PackageOptions,
+    pub(crate) strict: bool,
+    pub(crate) limits: Limits,
+    pub(crate) allow_answers_prompts: bool,
+    pub(crate) prefer_setup: bool,
+    pub(crate) watch: bool,
+}
+
+impl Builder {
+    pub(crate) fn new(directory: PathBuf) -> Self {
+        Self {
+            directory,
+            environment: Environment::from_process(),
+            require_trust: false,
+            plugins: Vec::new(),
+            client: None,
+            server_url: None,
+            packages: PackageOptions::default(),
+            strict: false,
+            limits: Limits::default(),
+            allow_answers_prompts: false,
+            prefer_setup: false,
+            watch: false,
+        }
+    }
+
+    /// Finds configs, caches and stored data from this home and these variables, not the process's.
+    pub fn environment(self, environment: Environment) -> Self {
+        Self {
+            environment,
+            ..self
+        }
+    }
+
+    /// Leaves out the project's plugins, config and installs unless the user's
+    /// [`TrustStore`] trusts it. Use this when the user did not choose the directory for us.
+    pub fn require_trust(self, require_trust: bool) -> Self {
+        Self {
+            require_trust,
+            ..self
+        }
+    }
+
+    /// Adds a Rust plugin. These come after the discovered plugins, in the order they are added.
+    pub fn plugin(mut self, plugin: Plugin) -> Self {
+        self.plugins.push(plugin);
+        self
+    }
+
+    /// Answers the plugins' `client` calls. The default is a
+    /// [`StandaloneClient`](hookhost_context::StandaloneClient).
+    pub fn client(self, client: impl Client) -> Self {
+        Self {
+            client: Some(Arc::new(client)),
+            ..self
+        }
+    }
+
+    /// The `serverUrl` that plugins are given.
+    pub fn server_url(self, url: Url) -> Self {
+        Self {
+            server_url: Some(url),
+            ..self
+        }
+    }
+
+    /// Never connects to a registry. A plugin that is not installed fails, and says so.
+    pub fn offline(mut self, offline: bool) -> Self {
+        self.packages.offline = offline;
+        self
+    }
+
+    /// Installs with this instead of the built-in installer.
+    #[cfg(feature = "npm")]
+    pub fn installer(mut self, installer: impl hookhost_npm::Installer + 'static) -> Self {
+        self.packages.installer = Some(Arc::new(installer));
+        self
+    }
+
+    /// Hears how installs are going.
+    #[cfg(feature = "npm")]
+    pub fn on_progress(
+        mut self,
+        listener: impl Fn(hookhost_npm::Progress) + Send + Sync + 'static,
+    ) -> Self {
+        self.packages.on_progress = Some(Arc::new(listener));
+        self
+    }
+
+    /// Refuses to start if any plugin fails to load. By default the others run.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Sets deadlines and size limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Lets a guard's "allow" answer `permission.ask`. This is off by default, because most guards
+    /// return it for everything that they do not block.
+    pub fn allow_answers_prompts(self, allow_answers_prompts: bool) -> Self {
+        Self {
+            allow_answers_prompts,
+            ..self
+        }
+    }
+
+    /// Runs a module that supports both generations of OpenCode through `setup` or `effect`,
+    /// not `server`.
+    pub fn prefer_setup(self, prefer_setup: bool) -> Self {
+        Self {
+            prefer_setup,
+            ..self
+        }
+    }
+
+    /// Reloads as soon as a plugin, a file that it imports or a config changes. Without this, a
+    /// reload happens at each new session and on [`Host::reload`].
+    pub fn watch(self, watch: bool) -> Self {
+        Self { watch, ..self }
+    }
+
+    /// What would be loaded. This runs and installs nothing.
+    ///
+    /// # Errors
+    /// If the directory, a project config or the trust store cannot be read.
+    pub fn plan(&self) -> Result<Plan, Error> {
+        let scope = match self.require_trust {
+            true => TrustStore::new(&self.environment).scope(&self.directory)?,
+            false => Scope::All,
+        };
+        let discovery = Discovery::new(&self.directory)
+            .environment(self.environment.clone())
+            .scope(scope)
+            .max_config_size(self.limits.max_config_size as u64)
+            .max_depth(self.limits.max_depth);
+        Ok(discovery.run()?)
+    }
+
+    /// The version that a package spec of `plan` is installed at. This makes no request.
+    pub fn installed_version(&self, plan: &Plan, spec: &str) -> Option<String> {
+        Packages::new(self, plan)
+            .installed(spec)
+            .map(|package| package.version)
+    }
+
+    /// Installs what is missing, and runs nothing.
+    ///
+    /// # Errors
+    /// As for [`plan`](Self::plan). A failed install is an item of the result.
+    pub async fn install(&self) -> Result<Vec<Installation>, Error> {
+        let plan = self.plan()?;
+        Ok(Packages::new(self, &plan).install(&plan).await)
+    }
+
+    /// Discovers, installs and loads the plugins, with the engine on a thread of its own. That
+    /// thread starts only if there is a JavaScript plugin.
+    ///
+    /// # Errors
+    /// As for [`plan`](Self::plan), or if a plugin fails and the host is [`strict`](Self::strict).
+    pub async fn build(self) -> Result<Host, Error> {
+        let plan = self.plan()?;
+        let core = Core::new(self, &plan, Scripts::threaded);
+        core.start(plan).await?;
+        Ok(Host(core))
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("directory", &self.directory)
+            .finish_non_exhaustive()
+    }
+}

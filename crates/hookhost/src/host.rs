@@ -1,0 +1,160 @@
+//! The host: what an agent talks to.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hookhost_bus::hooks::Event;
+use hookhost_bus::tools::{ToolError, ToolOutput, ToolRequest, ToolSpec};
+use hookhost_bus::{HookKind, Limits, Payload, Step, Verdict};
+use hookhost_discovery::Skipped;
+use serde_json::Value;
+
+use crate::core::Core;
+use crate::{Builder, Error, Installation, PluginReport, Reload};
+
+/// A project's plugins, from any thread. Clones share them.
+///
+/// It needs a Tokio runtime with timers. Call [`shutdown`](Self::shutdown) at the end: dropping the
+/// last clone stops the plugins too, but at once, without their queued events or `dispose` hooks.
+#[derive(Clone)]
+pub struct Host(pub(crate) Arc<Core>);
+
+impl Host {
+    /// Sets up a host for an agent that works in `directory`.
+    pub fn builder(directory: impl Into<PathBuf>) -> Builder {
+        Builder::new(directory.into())
+    }
+
+    /// Passes a hook through the plugins, which may change it, and gives their verdict.
+    ///
+    /// A plugin's failure is never an error here: where it matters, it is a deny. Dropping the future
+    /// is safe. An event is handled as by [`emit`](Self::emit), and `dispose` runs only once.
+    #[inline]
+    pub async fn dispatch(&self, hook: &mut impl AsMut<Payload>) -> Verdict {
+        self.run(hook.as_mut(), None).await
+    }
+
+    /// Like [`dispatch`](Self::dispatch), and also tells what each handler did. This is slower.
+    pub async fn trace(&self, hook: &mut impl AsMut<Payload>) -> (Verdict, Vec<Step>) {
+        let mut steps = Vec::new();
+        (self.run(hook.as_mut(), Some(&mut steps)).await, steps)
+    }
+
+    #[inline]
+    pub(crate) async fn run(
+        &self,
+        payload: &mut Payload,
+        steps: Option<&mut Vec<Step>>,
+    ) -> Verdict {
+        if payload.downcast_ref().is_some_and(starts_session) {
+            Box::pin(self.0.reload_if_changed()).await;
+        } else if payload.kind() == HookKind::Dispose {
+            Box::pin(self.0.dispose()).await;
+            return Verdict::none();
+        }
+        self.0.scripts.dispatch(payload, steps).await
+    }
+
+    /// Queues an event. This waits only while the queue is full, and, when a new session is created,
+    /// for plugins that were edited to be reloaded.
+    pub async fn emit(&self, mut event: Event) {
+        let _queued = self.dispatch(&mut event).await;
+    }
+
+    /// Waits until no event is queued or being handled.
+    pub async fn settle(&self) {
+        self.0.bus.settle().await;
+    }
+
+    /// Whether any plugin could hear this hook. If not, the agent can skip building its payload.
+    /// `session.created` should be emitted all the same, since it brings in new plugins.
+    #[inline]
+    pub fn listens(&self, kind: HookKind) -> bool {
+        self.0.bus.listens(kind)
+    }
+
+    /// Every plugin in load order, running or not, with its counters.
+    pub fn plugins(&self) -> Vec<PluginReport> {
+        self.0.reports()
+    }
+
+    /// What discovery found and left out.
+    pub fn skipped(&self) -> Vec<Skipped> {
+        self.0.generation().skipped.clone()
+    }
+
+    /// OpenCode's config files merged into one object, to pass through the `config` hook.
+    pub fn config(&self) -> Value {
+        self.0.generation().config.clone()
+    }
+
+    /// The real path of the directory that the agent works in.
+    pub fn directory(&self) -> &Path {
+        self.0.context.directory()
+    }
+
+    /// The deadlines and size limits in force.
+    pub fn limits(&self) -> Limits {
+        self.0.options.limits
+    }
+
+    /// The custom tools to offer to the model.
+    pub fn tools(&self) -> Vec<ToolSpec> {
+        self.0.tools().into_iter().map(|(spec, _)| spec).collect()
+    }
+
+    /// Runs a custom tool, with no deadline. It dispatches no hook: the agent does that around this
+    /// call, as for its own tools.
+    ///
+    /// # Errors
+    /// If there is no such tool, the arguments do not fit it, it fails or it is cancelled.
+    pub async fn call_tool(&self, request: ToolRequest) -> Result<ToolOutput, ToolError> {
+        let tool = self
+            .0
+            .tools()
+            .into_iter()
+            .find(|(spec, _)| spec.name == request.tool);
+        let (_, tool) = tool.ok_or_else(|| ToolError::Unknown(request.tool.clone()))?;
+        tool.call(request).await
+    }
+
+    /// Picks up added, changed and removed plugins, and tries failed ones again.
+    ///
+    /// The swap is one step, so no dispatch runs without a guard. Unchanged plugins keep their
+    /// state, and a plugin whose edit does not load keeps its last good version.
+    ///
+    /// # Errors
+    /// If a config is broken. The plugins then stay as they were.
+    pub async fn reload(&self) -> Result<Reload, Error> {
+        self.0.reload().await
+    }
+
+    /// Resolves the npm plugin `name`, or all of them, afresh, and reloads. Each new version is an
+    /// `installation.updated` event, which `install.onUpdate` hears.
+    ///
+    /// # Errors
+    /// If a config is broken or no npm plugin has that name.
+    pub async fn update(&self, name: Option<&str>) -> Result<Vec<Installation>, Error> {
+        self.0.update(name).await
+    }
+
+    /// Lets events and started commands finish, runs `dispose`, ends the plugins' children and stops
+    /// the engine, all within the shutdown deadline. Afterwards JavaScript guards deny.
+    pub async fn shutdown(&self) {
+        self.0.shutdown().await;
+    }
+}
+
+/// A subagent's session is part of the one that started it.
+fn starts_session(event: &Event) -> bool {
+    event.name() == "session.created" && event.properties()["info"]["parentID"].is_null()
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host")
+            .field("directory", &self.directory())
+            .finish_non_exhaustive()
+    }
+}

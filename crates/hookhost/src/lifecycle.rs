@@ -1,0 +1,86 @@
+//! Starting and stopping a host.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use hookhost_bus::hooks::Dispose;
+use hookhost_discovery::Plan;
+use tokio::time::{Instant, timeout_at};
+
+use crate::Error;
+use crate::core::Core;
+use crate::reload::Retry;
+use crate::watch::Watcher;
+
+impl Core {
+    pub(crate) async fn start(self: &Arc<Self>, plan: Plan) -> Result<(), Error> {
+        let _turn = self.reloading.lock().await;
+        if self.options.watch {
+            *self.watcher.lock() = Some(Watcher::start(Arc::downgrade(self))?);
+        }
+        Box::pin(self.apply(plan, Retry::Everything, SystemTime::now())).await;
+        let failure = self
+            .generation()
+            .slots
+            .iter()
+            .find_map(|slot| Some((slot.id.clone(), slot.error.clone()?)));
+        if let Some((id, cause)) = failure.filter(|_| self.options.strict) {
+            self.shutdown().await;
+            return Err(Error::PluginFailed { id, cause });
+        }
+        Ok(())
+    }
+
+    /// Lets queued events finish and runs the `dispose` hooks, the first time only.
+    pub(crate) async fn dispose(&self) {
+        let dispose = || async {
+            self.watcher.lock().take();
+            let _cannot_deny = self
+                .scripts
+                .dispatch(&mut Dispose::default().into(), None)
+                .await;
+        };
+        self.disposed.get_or_init(dispose).await;
+    }
+
+    pub(crate) async fn shutdown(&self) {
+        self.shut_down.get_or_init(|| Box::pin(self.stop())).await;
+    }
+
+    /// Each step has a share of the deadline, so that a stuck event does not cost `dispose` its turn.
+    async fn stop(&self) {
+        let budget = self
+            .options
+            .limits
+            .shutdown_timeout
+            .min(Duration::from_secs(u32::MAX.into()));
+        let began = Instant::now();
+        let at = |percent: u32| began + budget / 100 * percent;
+        if timeout_at(at(75), self.drain()).await.is_err() {
+            tracing::warn!("shutdown cut short events or commands that were still running");
+        }
+        if timeout_at(at(95), self.dispose()).await.is_err() {
+            tracing::warn!("shutdown cut short a dispose hook");
+        }
+        let _cut_short = timeout_at(at(95), self.drain()).await;
+        self.context.shell().kill_all();
+        if timeout_at(at(100), self.scripts.close()).await.is_err() {
+            tracing::warn!(
+                "a plugin is blocked in a native call; its engine ends when that returns"
+            );
+        }
+    }
+
+    /// Waits for events and started commands, and for those that they start in turn.
+    async fn drain(&self) {
+        let shell = self.context.shell();
+        loop {
+            self.bus.settle().await;
+            self.scripts.flush().await;
+            if shell.is_idle() {
+                return;
+            }
+            shell.drain().await;
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Installing what a plan needs.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::future::{join, join_all};
+use hookhost_discovery::{Plan, Source};
+use hookhost_npm::{Installer, PackageSpec, Progress, Store};
+
+use crate::{Builder, Installation};
+
+#[derive(Clone, Default)]
+pub(crate) struct PackageOptions {
+    pub(crate) offline: bool,
+    pub(crate) installer: Option<Arc<dyn Installer>>,
+    pub(crate) on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+pub(crate) use hookhost_npm::Installed as Package;
+
+pub(crate) struct Packages {
+    /// For the user's own plugins, which a project's `.npmrc` must not redirect.
+    user: Store,
+    project: Store,
+    project_specs: Vec<String>,
+}
+
+impl Packages {
+    pub(crate) fn new(builder: &Builder, plan: &Plan) -> Self {
+        let (options, environment) = (builder.packages.clone(), &builder.environment);
+        let mut user = Store::new(environment.cache_dir())
+            .home(environment.home())
+            .env(environment.vars())
+            .offline(options.offline);
+        if let Some(installer) = options.installer {
+            user = user.installer(installer);
+        }
+        if let Some(listener) = options.on_progress {
+            user = user.on_progress(move |progress| listener(progress));
+        }
+        let own = plan
+            .plugins
+            .iter()
+            .filter(|plugin| plugin.origin.is_project());
+        Self {
+            project: user
+                .clone()
+                .project(plan.worktree.as_ref().unwrap_or(&plan.directory)),
+            project_specs: own.map(|plugin| plugin.source.to_string()).collect(),
+            user,
+        }
+    }
+
+    fn store(&self, spec: &str) -> &Store {
+        if self.project_specs.iter().any(|own| own == spec) {
+            &self.project
+        } else {
+            &self.user
+        }
+    }
+
+    pub(crate) fn installed(&self, spec: &str) -> Option<Package> {
+        self.store(spec).installed(&spec.parse().ok()?)
+    }
+
+    pub(crate) async fn fetch(&self, spec: &str) -> Result<Package, String> {
+        self.store(spec)
+            .install(&parse(spec)?)
+            .await
+            .map_err(|error| error.to_string())
+    }
+
+    /// Installs every package and folder of the plan at once.
+    pub(crate) async fn install(&self, plan: &Plan) -> Vec<Installation> {
+        let packages = join_all(specs(plan).map(|spec| self.install_package(spec)));
+        let folders = join_all(
+            plan.install_dirs
+                .iter()
+                .map(|folder| self.install_folder(folder, plan)),
+        );
+        let (mut packages, folders) = join(packages, folders).await;
+        packages.extend(folders);
+        packages
+    }
+
+    async fn install_package(&self, spec: &str) -> Installation {
+        let was_missing = self.installed(spec).is_none();
+        let fetched = self.fetch(spec).await;
+        installation(
+            spec.to_owned(),
+            fetched.map(|package| (was_missing, Some(package.version))),
+        )
+    }
+
+    async fn install_folder(&self, folder: &Path, plan: &Plan) -> Installation {
+        let in_project = folder.starts_with(plan.worktree.as_ref().unwrap_or(&plan.directory));
+        let store = if in_project {
+            &self.project
+        } else {
+            &self.user
+        };
+        let installed = store
+            .install_folder(folder)
+            .await
+            .map_err(|error| error.to_string());
+        installation(
+            folder.join("package.json").display().to_string(),
+            installed.map(|changed| (changed, None)),
+        )
+    }
+
+    pub(crate) async fn update(&self, spec: &str) -> Installation {
+        let update = async {
+            self.store(spec)
+                .update(&parse(spec)?)
+                .await
+                .map_err(|error| error.to_string())
+        };
+        let update = update.await;
+        let previous = update
+            .as_ref()
+            .ok()
+            .and_then(|update| update.previous.clone());
+        let version = update.map(|update| Some(update.installed.version));
+        let outcome = version.map(|version| (version != previous, version));
+        Installation {
+            previous,
+            ..installation(spec.to_owned(), outcome)
+        }
+    }
+}
+
+fn specs(plan: &Plan) -> impl Iterator<Item = &str> {
+    plan.plugins
+        .iter()
+        .filter_map(|plugin| match &plugin.source {
+            Source::Package(spec) => Some(spec.as_str()),
+            Source::File(_) => None,
+        })
+}
+
+fn parse(spec: &str) -> Result<PackageSpec, String> {
+    spec.parse()
+        .map_err(|error: hookhost_npm::SpecError| error.to_string())
+}
+
+fn installation(subject: String, outcome: Result<(bool, Option<String>), String>) -> Installation {
+    let error = outcome.as_ref().err().cloned();
+    let (changed, version) = outcome.unwrap_or_default();
+    Installation {
+        subject,
+        changed,
+        previous: None,
+        version,
+        error,
+    }
+}

@@ -1,0 +1,103 @@
+//! The JavaScript engine, as the rest of this crate uses it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use hookhost_bus::{Bus, Payload, Step, Verdict};
+use hookhost_context::Context;
+pub(crate) use hookhost_js::Script;
+use hookhost_js::{Config, Engine, Module};
+
+use crate::Builder;
+use crate::core::{Core, Entry};
+use crate::packages::Packages;
+
+/// Packages that OpenCode puts beside every local plugin, and the spec that brings each.
+const PROVIDED: [(&str, &str); 3] = [
+    ("@opencode-ai/plugin", PLUGIN_API),
+    ("@opencode-ai/sdk", PLUGIN_API),
+    ("zod", PLUGIN_API),
+];
+const PLUGIN_API: &str = "@opencode-ai/plugin@1";
+
+pub(crate) struct Scripts(pub(crate) Engine);
+
+impl Scripts {
+    pub(crate) fn config(
+        builder: &Builder,
+        bus: &Bus,
+        context: &Context,
+        core: Weak<Core>,
+    ) -> Config {
+        let mut config = Config::new(bus.clone(), context.clone());
+        config.cache_dir = Some(builder.environment.cache_dir().join("hookhost"));
+        config.prefer_setup = builder.prefer_setup;
+        config.on_change = Some(Arc::new(move || {
+            if let Some(core) = core.upgrade() {
+                core.publish(None);
+            }
+        }));
+        config
+    }
+
+    pub(crate) fn threaded(
+        builder: &Builder,
+        bus: &Bus,
+        context: &Context,
+        core: Weak<Core>,
+    ) -> Self {
+        Self(Engine::new(Self::config(builder, bus, context, core)))
+    }
+
+    /// Loads a plugin. If it only lacks a package that is provided, that is installed first.
+    pub(crate) async fn load(&self, entry: &Entry, packages: &Packages) -> Result<Script, String> {
+        let mut module = Module::new(entry.id.as_str(), &entry.path);
+        module.options.clone_from(&entry.options);
+        module.tool_name.clone_from(&entry.tool_name);
+        let error = match self.0.load(module.clone()).await {
+            Ok(script) => return Ok(script),
+            Err(error) => error,
+        };
+        let is_missing = |name: &str| error.missing_packages.iter().any(|missing| missing == name);
+        let Some((name, spec)) = PROVIDED.into_iter().find(|(name, _)| is_missing(name)) else {
+            return Err(error.to_string());
+        };
+        let package = packages.fetch(spec).await;
+        let package = package
+            .map_err(|cause| format!("it imports {name}, which could not be installed: {cause}"))?;
+        self.0.add_fallback_root(package.root).await;
+        self.0.load(module).await.map_err(|error| error.to_string())
+    }
+
+    /// Offers the provided packages that are installed already, so that no load has to fail first.
+    pub(crate) async fn offer_provided(&self, packages: &Packages) {
+        if let Some(package) = packages.installed(PLUGIN_API) {
+            self.0.add_fallback_root(package.root).await;
+        }
+    }
+
+    #[inline]
+    pub(crate) async fn dispatch(
+        &self,
+        payload: &mut Payload,
+        steps: Option<&mut Vec<Step>>,
+    ) -> Verdict {
+        self.0.dispatch(payload, steps).await
+    }
+
+    pub(crate) async fn refresh(&self) {
+        self.0.refresh().await;
+    }
+
+    pub(crate) async fn local_files(&self) -> Vec<PathBuf> {
+        self.0.local_files().await
+    }
+
+    pub(crate) async fn flush(&self) {
+        self.0.flush().await;
+    }
+
+    pub(crate) async fn close(&self) {
+        self.0.close().await;
+    }
+}

@@ -1,0 +1,77 @@
+//! What stands in for the engine when the `js` feature is off.
+
+use std::path::PathBuf;
+use std::sync::Weak;
+
+use hookhost_bus::script::{Failure, Unavailable};
+use hookhost_bus::{Bus, Payload, Plugin, Step, Verdict};
+use hookhost_context::Context;
+
+use crate::Builder;
+use crate::core::{Core, Entry};
+use crate::packages::Packages;
+
+const OFF: &str = "hookhost was built without its `js` feature";
+
+#[derive(Clone)]
+pub(crate) enum Script {}
+
+impl Script {
+    pub(crate) fn plugin(&self) -> Plugin {
+        match *self {}
+    }
+
+    pub(crate) fn hooks(&self) -> &[String] {
+        match *self {}
+    }
+
+    pub(crate) fn warnings(&self) -> &[String] {
+        match *self {}
+    }
+
+    pub(crate) fn is_stale(&self) -> bool {
+        match *self {}
+    }
+
+    pub(crate) fn outage(&self) -> Option<String> {
+        match *self {}
+    }
+}
+
+pub(crate) struct Scripts(Bus);
+
+impl Scripts {
+    pub(crate) fn threaded(_: &Builder, bus: &Bus, _: &Context, _: Weak<Core>) -> Self {
+        Self(bus.clone())
+    }
+
+    pub(crate) async fn load(&self, _: &Entry, _: &Packages) -> Result<Script, String> {
+        Err(OFF.into())
+    }
+
+    pub(crate) async fn offer_provided(&self, _: &Packages) {}
+
+    pub(crate) async fn dispatch(
+        &self,
+        payload: &mut Payload,
+        steps: Option<&mut Vec<Step>>,
+    ) -> Verdict {
+        self.0
+            .dispatch_in(
+                &mut Unavailable(Failure::Broken(OFF.into())),
+                payload,
+                steps,
+            )
+            .await
+    }
+
+    pub(crate) async fn refresh(&self) {}
+
+    pub(crate) async fn local_files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    pub(crate) async fn flush(&self) {}
+
+    pub(crate) async fn close(&self) {}
+}

@@ -1,0 +1,3 @@
+//! The host with real plugins, on the real engine.
+
+mod project;
