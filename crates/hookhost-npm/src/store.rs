@@ -268,7 +268,7 @@ impl Store {
     /// Names a spec's record. What a project's own registry serves must not reach other projects.
     fn key(&self, spec: &PackageSpec) -> Result<String, Error> {
         Ok(files::digest(
-            files::fingerprint(spec)? + &self.project_registries()?,
+            files::fingerprint(spec)? + self.project_registries()?.as_str(),
         ))
     }
 

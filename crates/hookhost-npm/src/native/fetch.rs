@@ -31,7 +31,7 @@ const ACCEPT_PACKUMENT: &str =
     "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
 
 pub(super) struct Fetcher {
-    pub(super) packuments: RegistryInfoProvider<Client, RealSys>,
+    pub(super) packuments: Arc<RegistryInfoProvider<Client, RealSys>>,
     pub(super) npmrc: Arc<ResolvedNpmRc>,
     http: Arc<Http>,
     cache: Arc<NpmCache<RealSys>>,
@@ -80,7 +80,7 @@ impl Fetcher {
             None,
         ));
         Ok(Self {
-            packuments,
+            packuments: Arc::new(packuments),
             npmrc,
             http,
             cache,

@@ -1,20 +1,23 @@
 //! Writes a resolved graph as a hoisted `node_modules`, the way npm and Bun do.
 //!
-//! The linkers of `deno_npm_installer` do not fit: the isolated one hides packages from code that imports them
+//! Deno's own linkers do not fit: the isolated one hides packages from code that imports them
 //! without declaring them, and the hoisted one drops aliases and ignores `libc`.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use deno_npm::{NpmPackageId, NpmResolutionPackage, NpmSystemInfo};
+use deno_npm::registry::NpmPackageVersionBinEntry;
+use deno_npm::{NpmPackageExtraInfo, NpmPackageId, NpmResolutionPackage, NpmSystemInfo};
+use deno_npm_installer::BinEntries;
 use deno_semver::package::PackageNv;
 use futures::stream::{FuturesUnordered, StreamExt};
 use serde_json::Value;
+use sys_traits::PathsInErrorsExt;
+use sys_traits::impls::RealSys;
 
-use super::executables;
 use super::fetch::Fetcher;
-use super::hoist::{self, Edges};
+use super::hoist::{self, Edges, Placement};
 use super::resolve::{Content, Graph};
 use crate::error::{At, Error};
 use crate::files;
@@ -47,8 +50,7 @@ pub(super) async fn write(fetcher: &Fetcher, job: &Job, graph: &Graph) -> Result
             files::blocking(move || copy(&content, &destination)).await?;
         }
     }
-    let mut top_level = placements.iter().filter(|placement| placement.is_top_level);
-    top_level.try_for_each(|placement| executables::link(&job.folder, &placement.path))
+    link_executables(graph, &placements, &job.folder)
 }
 
 /// What each package in the tree depends on, less the optional parts that cannot be had or are
@@ -209,4 +211,36 @@ fn copy(content: &Content, destination: &Path) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Fills `node_modules/.bin` from the top-level packages.
+fn link_executables(graph: &Graph, placements: &[Placement<'_>], root: &Path) -> Result<(), Error> {
+    let mut executables = BinEntries::new(RealSys.with_paths_in_errors());
+    for placement in placements.iter().filter(|placement| placement.is_top_level) {
+        let folder = root.join(&placement.path);
+        if let Some(package) = graph.snapshot.package_from_id(placement.package)
+            && let Some(bin) = executables_of(&folder)
+        {
+            executables.add(
+                package,
+                &NpmPackageExtraInfo {
+                    bin: Some(bin),
+                    ..Default::default()
+                },
+                folder,
+            );
+        }
+    }
+    let bin = root.join("node_modules").join(".bin");
+    executables.finish(&graph.snapshot, &bin, |_| {}).at(&bin)
+}
+
+fn executables_of(folder: &Path) -> Option<NpmPackageVersionBinEntry> {
+    let manifest = Manifest::read(folder).ok()?;
+    Some(NpmPackageVersionBinEntry::Map(
+        match manifest.fields.get("bin")? {
+            Value::String(script) => [(manifest.text("name")?.to_owned(), script.clone())].into(),
+            table => serde_json::from_value(table.clone()).ok()?,
+        },
+    ))
 }

@@ -1,6 +1,5 @@
 //! The in-process installer: resolve, download, lay out.
 
-mod executables;
 mod fetch;
 mod hoist;
 mod http;

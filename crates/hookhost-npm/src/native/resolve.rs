@@ -8,14 +8,17 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use deno_error::JsErrorBox;
 use deno_npm::NpmResolutionPackage;
 use deno_npm::registry::{
     NpmDependencyEntryError, NpmPackageVersionInfo, NpmRegistryApi, NpmRegistryPackageInfoLoadError,
 };
 use deno_npm::resolution::{
-    AddPkgReqsOptions, NpmOverrides, NpmPackageVersionResolutionError, NpmResolutionError,
-    NpmResolutionSnapshot, NpmVersionResolver,
+    NpmOverrides, NpmPackageVersionResolutionError, NpmResolutionError, NpmResolutionSnapshot,
+    NpmVersionResolver,
 };
+use deno_npm_installer::resolution::NpmResolutionInstaller;
+use deno_resolver::npm::managed::NpmResolutionCell;
 use deno_semver::package::{PackageName, PackageNv, PackageReq};
 use deno_semver::{RangeBound, Version, VersionBoundKind, VersionReq};
 
@@ -65,27 +68,29 @@ pub(super) async fn resolve(fetcher: &Fetcher, job: &Job) -> Result<Graph, Error
     let root = resolver.link_root().await?;
     let overrides = overrides(job)?;
     for _ in 0..MAX_ROUNDS {
-        let version_resolver = &NpmVersionResolver {
+        let resolution = Arc::new(NpmResolutionCell::from_serialized(None));
+        let versions = NpmVersionResolver {
             link_packages: Arc::new(resolver.linked.clone()),
             overrides: overrides.clone(),
             ..NpmVersionResolver::default()
         };
-        let options = AddPkgReqsOptions {
-            package_reqs: std::slice::from_ref(&root),
-            should_dedup: true,
-            version_resolver,
-        };
-        let outcome = NpmResolutionSnapshot::default()
-            .add_pkg_reqs(&fetcher.packuments, options, None)
-            .await;
-        let snapshot = match outcome.dep_graph_result {
-            Ok(snapshot) => snapshot,
-            Err(error) => {
-                resolver.work_around(&error).await?;
-                continue;
-            }
-        };
-        for unmet in outcome.unmet_peer_diagnostics {
+        let installer = NpmResolutionInstaller::new(
+            Arc::default(),
+            Arc::new(versions),
+            fetcher.packuments.clone(),
+            None,
+            resolution.clone(),
+            None,
+        );
+        if let Err(error) = installer
+            .add_package_reqs(std::slice::from_ref(&root))
+            .await
+            .dependencies_result
+        {
+            resolver.work_around(&error).await?;
+            continue;
+        }
+        for unmet in installer.take_unmet_peer_diagnostics() {
             tracing::debug!(
                 subject = job.subject,
                 "peer {} is met by version {}",
@@ -93,6 +98,7 @@ pub(super) async fn resolve(fetcher: &Fetcher, job: &Job) -> Result<Graph, Error
                 unmet.resolved
             );
         }
+        let snapshot = resolution.snapshot();
         let root = snapshot
             .resolve_pkg_from_pkg_req(&root)
             .map_err(|error| Error::failed(&error))?
@@ -209,35 +215,39 @@ impl Resolver<'_> {
     }
 
     /// Links what lets the next round get past `error`, or gives up with it.
-    async fn work_around(&mut self, error: &NpmResolutionError) -> Result<(), Error> {
-        match error {
-            NpmResolutionError::DependencyEntry(entry) => self.replace_dependency(entry).await,
+    async fn work_around(&mut self, error: &JsErrorBox) -> Result<(), Error> {
+        match error.get_inner_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(NpmResolutionError::DependencyEntry(entry)) => {
+                self.replace_dependency(entry).await
+            }
             // The cache may only be out of date, so nothing can be declared missing.
             _ if self.job.offline() => Err(self.job.offline_error()),
-            NpmResolutionError::Registry(NpmRegistryPackageInfoLoadError::PackageNotExists {
-                package_name,
-            }) => {
+            Some(NpmResolutionError::Registry(
+                NpmRegistryPackageInfoLoadError::PackageNotExists { package_name },
+            )) => {
                 let registry = self.fetcher.npmrc.get_registry_url(package_name);
                 let reason =
                     format!("the package {package_name} was not found in the registry {registry}");
                 self.stand_in(package_name, Some(Version::default()), reason)
             }
-            NpmResolutionError::Resolution(
+            Some(NpmResolutionError::Resolution(
                 NpmPackageVersionResolutionError::VersionReqNotMatched {
                     package_name,
                     version_req,
                     ..
                 },
-            ) => {
+            )) => {
                 let reason = self.why_absent(package_name).unwrap_or_else(|| {
                     format!("no version of {package_name} matches {version_req}")
                 });
                 self.stand_in(package_name, lowest_match(version_req), reason)
             }
-            NpmResolutionError::Resolution(NpmPackageVersionResolutionError::DistTagNotFound {
-                package_name,
-                dist_tag,
-            }) => {
+            Some(NpmResolutionError::Resolution(
+                NpmPackageVersionResolutionError::DistTagNotFound {
+                    package_name,
+                    dist_tag,
+                },
+            )) => {
                 let reason = self
                     .why_absent(package_name)
                     .unwrap_or_else(|| format!("{package_name} has no tag `{dist_tag}`"));
