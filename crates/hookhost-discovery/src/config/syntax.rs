@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use jsonc_parser::common::Ranged;
-use jsonc_parser::errors::ParseErrorKind;
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 
 use super::substitute::Placeholder;
@@ -81,12 +81,8 @@ fn string_length(text: &str) -> Option<usize> {
 
 /// Parses the output of [`mask`], which must hold one object.
 pub(super) fn parse<'a>(document: Document<'_>, masked: &'a str) -> Result<ast::Object<'a>, Error> {
-    let parsed =
-        jsonc_parser::parse_to_ast(masked, &CollectOptions::default(), &DIALECT).map_err(|e| {
-            let (span, message) = (e.range().start..e.range().end, e.kind().to_string());
-            let (kind, fix) = advice(e.kind());
-            document.error(kind, span, message.to_lowercase(), fix)
-        })?;
+    let parsed = jsonc_parser::parse_to_ast(masked, &CollectOptions::default(), &DIALECT)
+        .map_err(|error| explain(document, &error))?;
     let Some(root) = parsed.value else {
         let message = "the config holds only comments or white space";
         return Err(document.error(ErrorKind::Syntax, 0..0, message, "add {} to it"));
@@ -120,16 +116,27 @@ fn missing_comma(masked: &str, node: &ast::Value<'_>) -> Option<usize> {
     }
 }
 
-fn advice(cause: &ParseErrorKind) -> (ErrorKind, &'static str) {
+fn explain(document: Document<'_>, error: &ParseError) -> Error {
     use ParseErrorKind as Cause;
-    let fix = match cause {
-        Cause::NestingDepthExceeded => return (ErrorKind::Limit, "flatten it"),
+    let span = error.range().start..error.range().end;
+    let mut message = error.kind().to_string().to_lowercase();
+    let fix = match error.kind() {
+        Cause::NestingDepthExceeded => {
+            return document.error(ErrorKind::Limit, span, message, "flatten it");
+        }
+        Cause::UnexpectedToken | Cause::UnexpectedWord => {
+            let rest = document.text.get(span.start..).unwrap_or_default();
+            let word = rest.split([' ', '\r', '\n', ',', ']', '}']).next();
+            let word: String = word.unwrap_or(rest).chars().take(30).collect();
+            message = format!("`{}` is not JSON", word.escape_debug());
+            "remove it, or put text in plain double quotes"
+        }
         Cause::ExpectedComma => ADD_COMMA,
         Cause::ExpectedColonAfterObjectKey => "put a colon after the key",
         Cause::ExpectedObjectValue => "give the key a value",
-        Cause::ExpectedStringObjectProperty
-        | Cause::SingleQuotedStringsNotAllowed
-        | Cause::UnexpectedWord => "put keys and text in plain double quotes",
+        Cause::ExpectedStringObjectProperty | Cause::SingleQuotedStringsNotAllowed => {
+            "put keys and text in plain double quotes"
+        }
         Cause::MultipleRootJsonValues => "remove what follows the closing brace",
         Cause::String(_) => r"write a backslash as \\",
         Cause::UnexpectedComma => "remove this comma, or put a value before it",
@@ -137,7 +144,7 @@ fn advice(cause: &ParseErrorKind) -> (ErrorKind, &'static str) {
         Cause::UnterminatedObject => "close this object with }",
         _ => "correct the JSON here; comments (// and /* */) and trailing commas are allowed",
     };
-    (ErrorKind::Syntax, fix)
+    document.error(ErrorKind::Syntax, span, message, fix)
 }
 
 /// Decodes a part of a string literal.

@@ -62,6 +62,18 @@ fn each_fault_has_a_place_and_a_fix() {
 }
 
 #[test]
+fn a_stray_word_is_named() {
+    for word in ["NaN", "```json", "\u{201c}a\u{201d}"] {
+        let error = Sandbox::new().load(format!("{{\"a\": {word}, \"b\": 1}}"));
+        let message = error.unwrap_err().to_string();
+        assert!(
+            message.ends_with(&format!(":1:7: `{word}` is not JSON")),
+            "{message}"
+        );
+    }
+}
+
+#[test]
 fn a_report_quotes_the_text_and_not_the_secret() {
     let sandbox = Sandbox::new().var("KEY", "hunter2");
     let error = sandbox
