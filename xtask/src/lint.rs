@@ -18,6 +18,11 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
     args.finish()?;
 
     setup::node_tools()?;
+    ensure!(
+        command(tool("oxlint")).arg("--version").succeeds(),
+        "oxlint does not start. It needs Node 20.19 or later, which is newer than Debian 12's: \
+         upgrade Node, delete tools/node_modules and run this again"
+    );
     let mut checks = vec![command(tool("oxlint")), command(tool("tsc"))];
     if !js_only {
         setup::build_packages()?;

@@ -23,7 +23,7 @@ mod workspace;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use args::Args;
 
 /// The name, the help and the function of a task.
@@ -56,7 +56,9 @@ fn run() -> Result<()> {
         println!("{}", usage());
         return Ok(());
     }
-    let name = args.word().unwrap_or_default();
+    let name = args
+        .word()
+        .with_context(|| format!("name a task\n\n{}", usage()))?;
     match TASKS.iter().find(|(known, ..)| *known == name) {
         Some((.., task)) => task(args),
         None => bail!("there is no task `{name}`\n\n{}", usage()),
