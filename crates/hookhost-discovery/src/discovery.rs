@@ -17,6 +17,9 @@ pub enum Scope {
     /// The user's only. Nothing of the project is substituted, merged or installed, and its faults
     /// are no error. What it would load is reported as [`Untrusted`](crate::SkipReason::Untrusted).
     GlobalOnly,
+    /// The project's and those that variables name, but none from the user's or the machine's
+    /// folders. A project's tests use this, to give the same result for everyone.
+    NoGlobal,
 }
 
 /// Finds the plugins of one working directory. It only reads, and can be run again.

@@ -57,6 +57,11 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn take(&mut self, step: Step) -> Result<(), Error> {
         match step {
+            Step::GlobalConfigs(paths) if self.discovery.scope == Scope::NoGlobal => {
+                for path in paths {
+                    self.add_config_file(OriginKind::GlobalConfig, &path)?;
+                }
+            }
             Step::GlobalConfigs(paths) => self.add_global_configs(paths),
             Step::Config(kind, path) => self.add_config_file(kind, &path)?,
             Step::NamedConfig(path) => {
@@ -75,8 +80,11 @@ impl Planner<'_> {
 
     /// Why nothing from this kind of place may be evaluated.
     fn ban(&self, kind: OriginKind) -> Option<SkipReason> {
+        use OriginKind::{GlobalConfig, GlobalFolder, ManagedConfig};
         if !kind.is_project() {
-            None
+            let is_global = matches!(kind, GlobalConfig | GlobalFolder | ManagedConfig);
+            (is_global && self.discovery.scope == Scope::NoGlobal)
+                .then_some(SkipReason::Ignored("global sources are left out"))
         } else if self.environment.is_on(NO_PROJECT) {
             Some(SkipReason::Disabled(NO_PROJECT))
         } else {

@@ -19,6 +19,7 @@ use crate::{Error, Host, Installation};
 pub struct Builder {
     pub(crate) directory: PathBuf,
     pub(crate) environment: Environment,
+    pub(crate) scope: Scope,
     pub(crate) require_trust: bool,
     pub(crate) plugins: Vec<Plugin>,
     pub(crate) client: Option<Arc<dyn Client>>,
@@ -36,6 +37,7 @@ impl Builder {
         Self {
             directory,
             environment: Environment::from_process(),
+            scope: Scope::All,
             require_trust: false,
             plugins: Vec::new(),
             client: None,
@@ -55,6 +57,11 @@ impl Builder {
             environment,
             ..self
         }
+    }
+
+    /// Chooses whose plugins may load. The default is [`Scope::All`].
+    pub fn scope(self, scope: Scope) -> Self {
+        Self { scope, ..self }
     }
 
     /// Leaves out the project's plugins, config and installs unless the user's
@@ -151,9 +158,14 @@ impl Builder {
     /// # Errors
     /// If the directory, a project config or the trust store cannot be read.
     pub fn plan(&self) -> Result<Plan, Error> {
-        let scope = match self.require_trust {
+        let trusted = match self.require_trust {
             true => TrustStore::new(&self.environment).scope(&self.directory)?,
             false => Scope::All,
+        };
+        let scope = if trusted == Scope::All {
+            self.scope
+        } else {
+            trusted
         };
         let discovery = Discovery::new(&self.directory)
             .environment(self.environment.clone())

@@ -84,6 +84,17 @@ impl Host {
         self.0.generation().skipped.clone()
     }
 
+    /// The files and folders whose change can alter the plugins: configs, plugin folders, local
+    /// plugins and what they import. Many do not exist. This is for a watcher of your own.
+    pub fn watched_paths(&self) -> Vec<PathBuf> {
+        self.0
+            .generation()
+            .stamps
+            .paths()
+            .map(Path::to_owned)
+            .collect()
+    }
+
     /// OpenCode's config files merged into one object, to pass through the `config` hook.
     pub fn config(&self) -> Value {
         self.0.generation().config.clone()
