@@ -1,0 +1,129 @@
+//! `hookhost check`: loads the plugins and reports on each.
+
+use std::sync::mpsc;
+
+use console::style;
+use hookhost::{Builder, Host, PluginReport};
+use serde_json::{Value, json};
+
+use super::list;
+use crate::app::{App, with_host};
+use crate::exit::Exit;
+use crate::terminal::{block, counted, log, mark, plain};
+
+/// Where the text after a label starts.
+const INDENT: usize = 13;
+
+pub(super) async fn run(app: &App) -> miette::Result<Exit> {
+    check(app, app.builder()?, |_| ()).await
+}
+
+/// Reports on the plugins of `builder`, and shows their host to `inspect`.
+pub(super) async fn check(
+    app: &App,
+    builder: Builder,
+    inspect: impl FnOnce(&Host),
+) -> miette::Result<Exit> {
+    // The host logs each failure and warning. Those that the report repeats are not shown twice.
+    let (sender, held_back) = mpsc::channel();
+    let diversion = log::divert(move |record| match record.is_by_plugin {
+        true => record.show(),
+        false => drop(sender.send(record)),
+    });
+    with_host(builder.strict(false), async |host| {
+        drop(diversion);
+        let plugins = host.plugins();
+        let is_reported = |message: &str| {
+            let mut texts = plugins
+                .iter()
+                .flat_map(|it| it.warnings.iter().chain(&it.error));
+            !app.options.json && texts.any(|text| message.contains(text))
+        };
+        held_back
+            .try_iter()
+            .filter(|it| !is_reported(&it.message))
+            .for_each(|it| it.show());
+
+        if app.options.json {
+            let plugins: Value = plugins.iter().map(to_json).collect();
+            app.stdout.json(
+                &json!({ "plugins": plugins, "skipped": list::skipped_json(&host.skipped()) }),
+            )?;
+        } else {
+            let skipped = list::skipped_lines(&host.skipped());
+            app.stdout.lines(
+                plugins
+                    .iter()
+                    .flat_map(lines)
+                    .chain(skipped)
+                    .chain([summary(&plugins)]),
+            )?;
+        }
+        inspect(host);
+        Ok(Exit::done_if(
+            plugins.iter().all(|plugin| plugin.error.is_none()),
+        ))
+    })
+    .await
+}
+
+fn to_json(plugin: &PluginReport) -> Value {
+    json!({
+        "id": plugin.id,
+        "source": plugin.source.as_ref().map(ToString::to_string),
+        "version": plugin.version,
+        "status": if plugin.error.is_none() { "loaded" } else { "failed" },
+        "hooks": plugin.hooks,
+        "tools": plugin.tools,
+        "warnings": plugin.warnings,
+        "error": plugin.error,
+    })
+}
+
+fn lines(plugin: &PluginReport) -> Vec<String> {
+    let source = plugin.source.as_ref().map(list::source).unwrap_or_default();
+    let version = plugin
+        .version
+        .as_ref()
+        .map(|it| format!(" ({})", plain(it)));
+    let source = style(source + version.as_deref().unwrap_or_default()).dim();
+    let heading = format!(
+        "{} {}  {source}",
+        mark(plugin.error.is_none()),
+        list::name(&plugin.id)
+    );
+
+    let lists = [("hooks", &plugin.hooks), ("tools", &plugin.tools)].into_iter();
+    let lists = lists.filter(|(_, names)| !names.is_empty());
+    let details = lists
+        .map(|(label, names)| (style(label).dim(), names.join(", ")))
+        .chain(
+            plugin
+                .warnings
+                .iter()
+                .map(|text| (style("warning").yellow(), text.clone())),
+        )
+        .chain(
+            plugin
+                .error
+                .iter()
+                .map(|text| (style("error").red(), text.clone())),
+        )
+        .map(|(label, text)| format!("    {label:9}{}", block(text, INDENT)));
+    [heading].into_iter().chain(details).collect()
+}
+
+fn summary(plugins: &[PluginReport]) -> String {
+    if plugins.is_empty() {
+        return list::NO_PLUGINS.into();
+    }
+    let failed = plugins
+        .iter()
+        .filter(|plugin| plugin.error.is_some())
+        .count();
+    let warnings = plugins.iter().map(|plugin| plugin.warnings.len()).sum();
+    let mut parts = vec![format!("{} loaded", plugins.len() - failed)];
+    parts.extend((failed > 0).then(|| style(format!("{failed} failed")).red().to_string()));
+    parts.extend((warnings > 0).then(|| style(counted(warnings, "warning")).yellow().to_string()));
+    format!("\n{}", parts.join(", "))
+}

@@ -1,0 +1,54 @@
+//! The subcommands. Each module has its `Args` and a `run`.
+
+mod check;
+mod completions;
+mod dev;
+mod install;
+mod list;
+mod new;
+mod replay;
+mod test;
+
+use clap::Subcommand;
+
+use crate::app::App;
+use crate::exit::Exit;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show the plugins in load order, without running or installing any
+    List,
+    /// Install and load the plugins, and report what each registers
+    Check,
+    /// Pass a session of JSON Lines through the plugins
+    Replay(replay::Args),
+    /// Install missing packages, without running any plugin
+    Install,
+    /// Move npm plugins to the newest versions that their specs allow
+    Update(install::UpdateArgs),
+    /// Start a plugin, with a test and editor types
+    New(new::Args),
+    /// Run session files and check what their lines expect
+    Test(test::Args),
+    /// Rerun check and test on each save
+    Dev(test::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    /// A command that needs a runtime starts its own, so the others do not pay for one.
+    pub(crate) fn run(self, app: &App) -> miette::Result<Exit> {
+        match self {
+            Self::List => list::run(app),
+            Self::Check => app.block_on(check::run(app)),
+            Self::Replay(args) => replay::run(app, &args),
+            Self::Install => app.block_on(install::install(app)),
+            Self::Update(args) => app.block_on(install::update(app, &args)),
+            Self::New(args) => new::run(app, &args),
+            Self::Test(args) => app.block_on(test::run(app, &args)),
+            Self::Dev(args) => app.block_on(dev::run(app, &args)),
+            Self::Completions(args) => completions::run(app, &args),
+        }
+    }
+}
