@@ -263,13 +263,15 @@ fn registry(package: &str, range: &str) -> Result<Source, &'static str> {
     if range.contains(&u64::MAX.to_string()) {
         return Err("a version number is too large");
     }
+    // The range parser skips `||` branches that it cannot read, and in a `package.json` such a
+    // text would be an address.
+    let is_plain =
+        !range.starts_with('-') && !range.contains([':', '/']) && !is_tarball_name(range);
     match VersionReq::parse_from_npm(range) {
-        Ok(parsed) if !range.starts_with('-') && parsed.tag().is_none_or(is_tag) => {
-            Ok(Source::Registry {
-                package: package.to_owned(),
-                range: range.to_owned(),
-            })
-        }
+        Ok(parsed) if is_plain && parsed.tag().is_none_or(is_tag) => Ok(Source::Registry {
+            package: package.to_owned(),
+            range: range.to_owned(),
+        }),
         _ => Err("what follows `@` is not a version, range or tag"),
     }
 }

@@ -55,6 +55,8 @@ fn paths_and_options_in_disguise_are_refused() {
         "name@--force",
         "name@a b",
         "alias@npm:../x",
+        "a@npm:a@npm:b@1 || 2",
+        "a@npm:a@b.tgz",
         "name@workspace:*",
         "name@file:///a%19b",
         "name@file:///a%FF",
