@@ -32,7 +32,8 @@ function messageOf(error) {
  */
 function locationOf(error) {
   const places = [...String(error?.stack ?? "").matchAll(FRAME)].map(([, file, line, column]) => {
-    const path = file.startsWith("file:") ? decodeURIComponent(file.slice("file://".length)) : file;
+    // The engine has already undone the URL's percent-encoding.
+    const path = file.replace(/^file:\/\//, "");
     return `${path}:${line}:${column}`;
   });
   return places.find((place) => !place.includes("/node_modules/")) ?? places[0];

@@ -10,10 +10,10 @@ use std::{env, fs};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
+use xxhash_rust::xxh3::xxh3_128;
 
 /// The last number changes whenever the same source would compile to a different entry.
-const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-2");
+const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-1");
 const BYTECODE_FOLDER: &str = "bytecode-1";
 const BYTECODE_FOLDER_VARIABLE: &str = "V82JSC_BC_CACHE_DIR";
 const NO_BYTECODE_VARIABLE: &str = "V82JSC_NO_BC_CACHE";
@@ -43,7 +43,7 @@ impl Cache {
             return compute();
         };
         let folder = root.join(SOURCES_FOLDER);
-        let file = folder.join(format!("{:x}", Sha256::digest(key)));
+        let file = folder.join(format!("{:032x}", xxh3_128(&key)));
         if let Some(entry) = read_entry(&file) {
             return Ok(entry);
         }
@@ -87,11 +87,11 @@ impl Cache {
     }
 }
 
-/// An entry is JSON after the SHA-256 of that JSON.
+/// An entry is JSON after a checksum of that JSON.
 fn read_entry<T: DeserializeOwned>(file: &Path) -> Option<T> {
     let bytes = fs::read(file).ok()?;
-    let (digest, json) = bytes.split_first_chunk::<32>()?;
-    if <[u8; 32]>::from(Sha256::digest(json)) != *digest {
+    let (digest, json) = bytes.split_first_chunk()?;
+    if xxh3_128(json).to_le_bytes() != *digest {
         return None;
     }
     serde_json::from_slice(json).ok()
@@ -101,7 +101,7 @@ fn write_entry(folder: &Path, file: &Path, entry: &impl Serialize) -> io::Result
     let json = serde_json::to_vec(entry)?;
     fs::create_dir_all(folder)?;
     let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
-    temporary.write_all(&Sha256::digest(&json))?;
+    temporary.write_all(&xxh3_128(&json).to_le_bytes())?;
     temporary.write_all(&json)?;
     temporary.persist(file)?;
     Ok(())

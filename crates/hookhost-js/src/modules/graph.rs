@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-use sha2::{Digest, Sha256};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::ModuleError;
 use super::resolve::{Lookup, Resolver, Target};
@@ -21,13 +21,13 @@ const TIME_STAMP_RESOLUTION: Duration = Duration::from_secs(2);
 
 pub(super) struct Content {
     pub(super) bytes: Vec<u8>,
-    pub(super) digest: [u8; 32],
+    pub(super) digest: u128,
 }
 
 impl Content {
     pub(super) fn new(bytes: Vec<u8>) -> Self {
         Self {
-            digest: Sha256::digest(&bytes).into(),
+            digest: xxh3_128(&bytes),
             bytes,
         }
     }
@@ -90,7 +90,7 @@ struct Unit {
 struct Fingerprint {
     file: PathBuf,
     /// `None` if the file could not be read.
-    digest: Option<[u8; 32]>,
+    digest: Option<u128>,
     stamp: Option<Stamp>,
 }
 

@@ -31,11 +31,16 @@ impl ModuleLoader for Modules {
     ) -> Result<Url, JsErrorBox> {
         let (written, attribute) = request::decode(specifier);
         let importer = ModuleId::parse(referrer);
-        // `require()` names a final URL, first to the engine and then in generated code.
+        // A final URL is named by `require()`, first to the engine and then in generated code, and
+        // by the module that the engine makes around Wasm, which imports itself.
         let is_final = referrer == "."
             || importer
                 .as_ref()
-                .is_some_and(|importer| importer.view == View::Namespace);
+                .is_some_and(|importer| match importer.view {
+                    View::Namespace => true,
+                    View::Wasm => specifier == referrer,
+                    _ => false,
+                });
         if is_final || written.starts_with("data:") || written.starts_with("ext:") {
             return Url::parse(&written).map_err(JsErrorBox::from_err);
         }

@@ -19,6 +19,7 @@ mod graph;
 mod id;
 mod kind;
 mod loader;
+mod manifest;
 mod node_services;
 mod ops;
 mod request;

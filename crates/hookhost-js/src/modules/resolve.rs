@@ -5,13 +5,12 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
-use std::sync::Arc;
 use std::{fs, io};
 
 use deno_core::url::Url;
-use node_resolver::{PackageJson, PackageJsonResolver, ResolutionMode};
-use sys_traits::impls::RealSys;
+use node_resolver::ResolutionMode;
 
+use super::manifest::Manifest;
 use super::tsconfig::{CompilerOptions, TsConfig};
 use super::{ModuleError, builtins, exports, graph};
 
@@ -56,7 +55,7 @@ pub(super) enum Target {
 pub(super) struct Resolver {
     fallback_roots: RefCell<Vec<PathBuf>>,
     found: RefCell<HashMap<(PathBuf, String, ResolutionMode), Target>>,
-    manifests: RefCell<HashMap<PathBuf, Arc<PackageJson>>>,
+    manifests: RefCell<HashMap<PathBuf, Rc<Manifest>>>,
     tsconfigs: RefCell<HashMap<PathBuf, Rc<TsConfig>>>,
 }
 
@@ -113,7 +112,7 @@ impl Resolver {
     /// Whether the nearest `package.json` says `"type": "module"`.
     pub(super) fn is_in_module_package(&self, file: &Path) -> bool {
         self.enclosing_manifest(file)
-            .is_some_and(|manifest| manifest.typ == "module")
+            .is_some_and(|manifest| manifest.is_module)
     }
 
     fn search(&self, lookup: &Lookup) -> Result<Target, ModuleError> {
@@ -165,10 +164,7 @@ impl Resolver {
         let own_manifest = self.enclosing_manifest(&lookup.importer);
         if specifier.starts_with('#') {
             let own = own_manifest.ok_or_else(|| lookup.not_found())?;
-            let target = own
-                .imports
-                .as_ref()
-                .and_then(|imports| exports::target(imports, specifier, lookup.mode));
+            let target = exports::target(&own.imports, specifier, lookup.mode);
             return match target.filter(|target| !target.starts_with('#')) {
                 Some(target) => self.resolve(&Lookup {
                     specifier: target,
@@ -232,7 +228,7 @@ impl Resolver {
     /// `None` if the package has no `exports`. Its `package.json` is reachable even if it has.
     fn exported(
         &self,
-        manifest: &PackageJson,
+        manifest: &Manifest,
         subpath: &str,
         lookup: &Lookup,
     ) -> Option<Result<Target, ModuleError>> {
@@ -246,7 +242,10 @@ impl Resolver {
                 manifest.path.display()
             ))));
         };
-        let file = find_file(&normalize(&manifest.dir_path().join(target)), lookup.mode);
+        let file = find_file(
+            &normalize(&manifest.path.with_file_name("").join(target)),
+            lookup.mode,
+        );
         Some(
             file.map(|file| Target::File(file, None))
                 .ok_or_else(|| lookup.not_found()),
@@ -265,10 +264,7 @@ impl Resolver {
         }
         let index = |folder: &Path| find_file(&folder.join("index"), mode);
         let manifest = self.manifest(path).ok().flatten();
-        let entries = manifest
-            .iter()
-            .flat_map(|manifest| [&manifest.main, &manifest.module])
-            .flatten();
+        let entries = manifest.iter().flat_map(|manifest| &manifest.entries);
         entries
             .map(|entry| normalize(&path.join(entry)))
             .find_map(|entry| {
@@ -279,25 +275,18 @@ impl Resolver {
             .or_else(|| index(path))
     }
 
-    fn manifest(&self, folder: &Path) -> Result<Option<Arc<PackageJson>>, String> {
+    fn manifest(&self, folder: &Path) -> Result<Option<Rc<Manifest>>, ModuleError> {
         if let Some(known) = self.manifests.borrow().get(folder) {
             return Ok(Some(known.clone()));
         }
-        let file = folder.join("package.json");
-        if !file.is_file() {
-            return Ok(None);
-        }
-        let manifest = PackageJsonResolver::new(RealSys, None)
-            .load_package_json(&file)
-            .map_err(|error| error.to_string())?;
-        Ok(manifest.inspect(|manifest| {
+        Ok(Manifest::read(folder)?.map(Rc::new).inspect(|manifest| {
             self.manifests
                 .borrow_mut()
                 .insert(folder.to_owned(), manifest.clone());
         }))
     }
 
-    fn enclosing_manifest(&self, file: &Path) -> Option<Arc<PackageJson>> {
+    fn enclosing_manifest(&self, file: &Path) -> Option<Rc<Manifest>> {
         let mut folders = file
             .ancestors()
             .skip(1)
