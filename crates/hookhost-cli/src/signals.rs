@@ -20,13 +20,13 @@ static INTERRUPT: LazyLock<CancellationToken> = LazyLock::new(CancellationToken:
 
 /// Starts listening. This has a thread of its own, so it works while the main one is blocked.
 pub(crate) fn listen(shutdown_timeout: Duration) -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
     let signalled = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         // These run in order, so the exit is armed only for the next signal.
         flag::register_conditional_shutdown(signal, Exit::Interrupted as i32, signalled.clone())?;
         flag::register(signal, signalled.clone())?;
     }
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
     let wait = move || {
         signals.forever().next();
         INTERRUPT.cancel();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use hookhost::discovery::{Plan, Scope};
-use hookhost::{Builder, Host};
+use hookhost::{Builder, Host, PluginReport};
 use miette::miette;
 
 use self::report::{Case, FileReport};
@@ -168,10 +168,16 @@ async fn run_file(builder: Builder, file: PathBuf, session: Session) -> miette::
         Ok(FileReport {
             file,
             failed_plugins,
+            warnings: host.plugins().iter().flat_map(warnings).collect(),
             cases,
         })
     })
     .await
+}
+
+fn warnings(plugin: &PluginReport) -> impl Iterator<Item = String> {
+    let warnings = plugin.warnings.iter();
+    warnings.map(|warning| format!("{}: {warning}", plugin.id))
 }
 
 /// The id and the error of each plugin that is not running.

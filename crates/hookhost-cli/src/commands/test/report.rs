@@ -25,6 +25,8 @@ pub(super) struct FileReport {
     pub(super) file: PathBuf,
     /// Ids and errors.
     pub(super) failed_plugins: Vec<(String, String)>,
+    /// Shown only with a miss, which a misspelt hook would explain.
+    pub(super) warnings: Vec<String>,
     pub(super) cases: Vec<Case>,
 }
 
@@ -99,6 +101,9 @@ impl FileReport {
                     .map(|line| format!("      {line}")),
             );
         }
+        let warnings = self.warnings.iter().filter(|_| !self.passed());
+        lines
+            .extend(warnings.map(|it| format!("  {} {}", style("warning").yellow(), block(it, 4))));
         lines
     }
 }

@@ -1,0 +1,99 @@
+//! `hookhost check`.
+
+use serde_json::json;
+
+use crate::project::{GUARD, Project, bash, jsonl};
+
+const BROKEN: &str = "type Unused = string\nthrow new Error('no key')";
+
+#[test]
+fn reports_hooks_and_tools_as_written() {
+    let project = Project::new();
+    let mixed = r#"export default () => ({
+        shell: { beforeExecute() {} },
+        "tool.execute.before"() {},
+        tool: { greet: { description: "Greets", args: {}, execute: async () => "hi" } },
+    })"#;
+    project.plugin("mixed", mixed);
+    let report = &project.run(&["check", "--json"]).exits(0).json()["plugins"][0];
+    assert_eq!(
+        (&report["id"], &report["status"]),
+        (&json!("mixed"), &json!("loaded"))
+    );
+    assert_eq!(
+        report["hooks"],
+        json!(["shell.beforeExecute", "tool.execute.before", "tool"])
+    );
+    assert_eq!(
+        (&report["tools"], &report["error"]),
+        (&json!(["greet"]), &json!(null))
+    );
+    project
+        .run(&["check"])
+        .exits(0)
+        .prints("✓ mixed")
+        .prints("greet")
+        .prints("1 loaded");
+}
+
+#[test]
+fn a_failed_plugin_exits_1_with_its_line_and_the_rest_load() {
+    let project = Project::new();
+    project.plugin("broken", BROKEN).plugin("guard", GUARD);
+    for args in [&["check", "--json"][..], &["check", "--json", "--strict"]] {
+        let plugins = &project.run(args).exits(1).json()["plugins"];
+        assert_eq!(
+            (&plugins[0]["status"], &plugins[1]["status"]),
+            (&json!("failed"), &json!("loaded"))
+        );
+        let error = plugins[0]["error"].as_str().unwrap();
+        assert!(
+            error.contains("no key") && error.contains("broken.ts:2"),
+            "{error}"
+        );
+    }
+    let run = project
+        .run(&["check"])
+        .exits(1)
+        .prints("✗ broken")
+        .prints("1 loaded, 1 failed");
+    assert_eq!(
+        [run.stdout, run.stderr].concat().matches("no key").count(),
+        1
+    );
+}
+
+#[test]
+fn warnings_are_shown_and_are_no_failure() {
+    let project = Project::new();
+    project.plugin(
+        "typo",
+        "export default () => ({ shell: { beforExecute() {} } })",
+    );
+    project
+        .run(&["check"])
+        .exits(0)
+        .prints("`shell.beforeExecute`")
+        .prints("1 warning");
+    project
+        .run(&["check", "--json"])
+        .exits(0)
+        .prints("`shell.beforeExecute`");
+}
+
+#[test]
+fn replay_goes_on_without_a_failed_plugin_unless_strict() {
+    let project = Project::new();
+    project.plugin("broken", BROKEN).plugin("guard", GUARD);
+    let session = jsonl(&[bash("rm -rf x")]);
+    let run = project
+        .pipe(&["replay", "-", "--json"], &session)
+        .exits(0)
+        .logs("no key");
+    assert_eq!(run.json()["by"], "guard");
+    let run = project
+        .pipe(&["replay", "-", "--strict"], &session)
+        .exits(1)
+        .logs("no key");
+    assert_eq!(run.stdout, "");
+}

@@ -1,0 +1,17 @@
+//! The `hookhost` binary, run as a user runs it.
+
+mod check;
+mod dev;
+mod flags;
+mod install;
+mod list;
+mod new;
+mod process;
+mod project;
+mod reference;
+#[path = "../../../hookhost-npm/tests/npm/registry.rs"]
+mod registry;
+mod replay;
+mod session_files;
+mod test;
+mod types;
