@@ -111,8 +111,9 @@ fn reject_misspelt_keys(fields: &Object) -> Result<(), Fault> {
         .keys()
         .filter(|key| key.len() < 10 && !KEYS.contains(&key.as_str()));
     for key in strangers {
-        let mut absent = KEYS.iter().filter(|known| !fields.contains_key(**known));
-        if let Some(known) = absent.find(|known| strsim::osa_distance(key, known) <= 2) {
+        let absent = KEYS.iter().filter(|known| !fields.contains_key(**known));
+        let distances = absent.map(|known| (strsim::osa_distance(key, known), known));
+        if let Some((..=2, known)) = distances.min() {
             let fix = format!("did you mean `{known}`?");
             return Err(Fault::new(format!("`{key}` is not a key of a line"), fix));
         }

@@ -40,6 +40,7 @@ fn a_bad_line_is_named_after_the_good_ones_are_answered() {
         ),
         (br#"{"hook":"tool.execute.before"}"#, "`input.tool`"),
         (
+            br#"{"hook":"chat.params","ouput":{}}"#,
             "did you mean `output`",
         ),
         (b"{\"hook\":\"caf\xe9\"}", "not UTF-8"),
