@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 
+pub mod auth;
 mod bun;
 mod config;
 mod context;
 mod driver;
 mod embedded;
 mod engine;
+mod lent;
 mod local;
 mod modules;
 mod registry;

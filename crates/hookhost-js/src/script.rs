@@ -10,6 +10,7 @@ use hookhost_bus::script::Failure;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::auth::{Auth, AuthSummary, Provider};
 use crate::registry::{InstanceId, Record};
 use crate::shared::Shared;
 use crate::tools::{ScriptTool, ToolSummary};
@@ -66,6 +67,8 @@ impl LoadError {
 pub(crate) struct Summary {
     hooks: Vec<String>,
     tools: Vec<ToolSummary>,
+    auth: Vec<Value>,
+    providers: Vec<String>,
     warnings: Vec<String>,
 }
 
@@ -140,6 +143,41 @@ impl Script {
     /// Its hooks, named as it wrote them, with `tool`, `auth` and `provider` among them.
     pub fn hooks(&self) -> &[String] {
         &self.summary.hooks
+    }
+
+    /// Its `auth` hooks. One whose methods are malformed is logged and left out.
+    pub fn auth(&self) -> Vec<Auth> {
+        let hooks = self
+            .summary
+            .auth
+            .iter()
+            .enumerate()
+            .filter_map(|(index, summary)| {
+                let summary = AuthSummary::deserialize(summary).inspect_err(|error| {
+                    tracing::warn!(
+                        plugin = &*self.lease.id,
+                        "its auth hook cannot be used: {error}"
+                    );
+                });
+                Some(Auth {
+                    lease: self.lease.clone(),
+                    index,
+                    summary: summary.ok()?,
+                })
+            });
+        hooks.collect()
+    }
+
+    /// Its `provider` hooks.
+    pub fn providers(&self) -> Vec<Provider> {
+        let hooks = self.summary.providers.iter().cloned().enumerate();
+        hooks
+            .map(|(index, id)| Provider {
+                lease: self.lease.clone(),
+                index,
+                id,
+            })
+            .collect()
     }
 
     /// What it exports or returns that has no effect.

@@ -15,9 +15,10 @@ use tokio::sync::watch;
 
 use crate::Config;
 use crate::driver::Driver;
+use crate::lent::Lender;
 use crate::registry::{InstanceId, Registry};
-use crate::tools::Supervisors;
 use crate::watchdog::Watch;
+use hookhost_bus::tools::Supervisor;
 
 /// Work for the engine's thread.
 pub(crate) type Job = Box<dyn FnOnce(Rc<Driver>) -> LocalBoxFuture<'static, ()> + Send>;
@@ -93,7 +94,9 @@ pub(crate) struct Shared {
     /// A driver exists. One with a thread starts with the first job.
     pub(crate) started: AtomicBool,
     pub(crate) closing: AtomicBool,
-    pub(crate) supervisors: Supervisors,
+    /// The embedder's side of each running tool.
+    pub(crate) supervisors: Lender<dyn Supervisor>,
+    pub(crate) auth: crate::auth::Loans,
     /// Plugins that were let go of and have not been disposed of yet.
     pub(crate) retiring: Outstanding,
     /// The current engine's watchdog, which must be woken to stop JavaScript on closing.
@@ -112,7 +115,8 @@ impl Shared {
             health: watch::Sender::default(),
             started: AtomicBool::new(!threaded),
             closing: AtomicBool::new(false),
-            supervisors: Supervisors::default(),
+            supervisors: Lender::default(),
+            auth: Lender::default(),
             retiring: Outstanding::default(),
             watch: Mutex::default(),
             jobs: Mutex::default(),

@@ -3,10 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use async_trait::async_trait;
-use dashmap::DashMap;
 use deno_core::{Extension, OpState, op2};
 use hookhost_bus::script::Failure;
 use hookhost_bus::tools::{
@@ -34,31 +32,6 @@ impl ToolSummary {
     }
 }
 
-/// The embedder's side of each running tool, by the number that its script knows.
-#[derive(Default)]
-pub(crate) struct Supervisors {
-    running: DashMap<u32, Arc<dyn Supervisor>>,
-    last: AtomicU32,
-}
-
-struct Supervised<'a>(&'a Supervisors, u32);
-
-impl Supervisors {
-    fn add(&self, supervisor: Option<Arc<dyn Supervisor>>) -> Supervised<'_> {
-        let number = self.last.fetch_add(1, Ordering::Relaxed);
-        if let Some(supervisor) = supervisor {
-            self.running.insert(number, supervisor);
-        }
-        Supervised(self, number)
-    }
-}
-
-impl Drop for Supervised<'_> {
-    fn drop(&mut self) {
-        self.0.running.remove(&self.1);
-    }
-}
-
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Outcome {
@@ -74,11 +47,14 @@ impl Tool for ScriptTool {
         let Lease {
             shared, instance, ..
         } = &*self.0;
-        let supervised = shared.supervisors.add(request.supervisor.clone());
+        let supervised = request
+            .supervisor
+            .clone()
+            .map(|supervisor| shared.supervisors.lend(supervisor));
         let context = &shared.config.context;
         let argument = json!({
             "request": request,
-            "supervisor": supervised.1,
+            "supervisor": supervised.as_ref().map_or(0, |loan| loan.number),
             "directory": context.directory().to_string_lossy(),
             "worktree": context.worktree().to_string_lossy(),
         });
@@ -117,11 +93,11 @@ pub(crate) fn extension() -> Extension {
 }
 
 fn supervisor(state: &OpState, number: u32) -> Option<Arc<dyn Supervisor>> {
-    let supervisors = &state.try_borrow::<Rc<State>>()?.shared.supervisors;
-    supervisors
-        .running
-        .get(&number)
-        .map(|supervisor| supervisor.clone())
+    state
+        .try_borrow::<Rc<State>>()?
+        .shared
+        .supervisors
+        .get(number)
 }
 
 #[op2(fast)]

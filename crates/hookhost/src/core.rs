@@ -40,6 +40,14 @@ pub(crate) struct Generation {
     pub(crate) stamps: Stamps,
 }
 
+impl Generation {
+    pub(crate) fn scripts(&self) -> impl Iterator<Item = &Script> {
+        self.slots
+            .iter()
+            .filter_map(|slot| Some(&slot.running.as_ref()?.1))
+    }
+}
+
 /// One discovered plugin or tool file, running or not.
 #[derive(Clone)]
 pub(crate) struct Slot {
@@ -122,10 +130,7 @@ impl Core {
     }
 
     fn plugins(&self, generation: &Generation) -> Vec<Plugin> {
-        let scripts = generation
-            .slots
-            .iter()
-            .filter_map(|slot| Some(slot.running.as_ref()?.1.plugin()));
+        let scripts = generation.scripts().map(Script::plugin);
         scripts
             .chain(self.options.plugins.iter().cloned())
             .collect()

@@ -24,6 +24,8 @@ pub use hookhost_bus::{
 };
 pub use hookhost_context as context;
 pub use hookhost_discovery as discovery;
+#[cfg(feature = "js")]
+pub use hookhost_js::auth;
 #[cfg(feature = "npm")]
 pub use hookhost_npm as npm;
 

@@ -6,11 +6,12 @@ use std::sync::{Arc, Weak};
 use hookhost_bus::{Bus, Payload, Step, Verdict};
 use hookhost_context::Context;
 pub(crate) use hookhost_js::Script;
+use hookhost_js::auth::{Auth, Provider};
 use hookhost_js::{Config, Engine, Module};
 
-use crate::Builder;
 use crate::core::{Core, Entry};
 use crate::packages::Packages;
+use crate::{Builder, Host};
 
 /// Packages that OpenCode puts beside every local plugin, and the spec that brings each.
 const PROVIDED: [(&str, &str); 3] = [
@@ -21,6 +22,26 @@ const PROVIDED: [(&str, &str); 3] = [
 const PLUGIN_API: &str = "@opencode-ai/plugin@1";
 
 pub(crate) struct Scripts(pub(crate) Engine);
+
+impl Host {
+    /// The plugins' `auth` hooks, in load order. Of two for one provider, OpenCode uses the later.
+    pub fn auth(&self) -> Vec<Auth> {
+        self.0
+            .generation()
+            .scripts()
+            .flat_map(Script::auth)
+            .collect()
+    }
+
+    /// The plugins' `provider` hooks, in load order.
+    pub fn providers(&self) -> Vec<Provider> {
+        self.0
+            .generation()
+            .scripts()
+            .flat_map(Script::providers)
+            .collect()
+    }
+}
 
 impl Scripts {
     pub(crate) fn config(

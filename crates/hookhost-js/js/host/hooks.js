@@ -68,7 +68,7 @@ export function readHooks(plugin, hooks, summary, maybeHelper) {
       for (const [name, definition] of Object.entries(value)) addTool(plugin, name, definition, summary);
       summary.hooks.push(key);
     } else if (key === "auth" || key === "provider") {
-      (plugin.offers[key] ??= []).push(value);
+      plugin.offers[key].push(value);
       summary.hooks.push(key);
     } else if (FAMILIES.has(key)) {
       for (const member of keysOf(value)) readHandler(`${key}.${member}`, value, member);

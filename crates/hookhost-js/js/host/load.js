@@ -32,7 +32,7 @@ import { newContext, newPlugin, plugins, setLoading } from "ext:hookhost/host/ow
  * @param {number} instance
  * @param {number} call
  * @param {LoadRequest} request
- * @returns {Promise<Summary>}
+ * @returns {Promise<Summary & { auth: unknown[], providers: string[] }>}
  */
 export async function load(instance, call, request) {
   const plugin = newPlugin(instance, request.id);
@@ -48,7 +48,12 @@ export async function load(instance, call, request) {
     } else {
       addToolFile(plugin, request.toolName, exports, summary);
     }
-    return { ...summary, hooks: [...new Set(summary.hooks)] };
+    return {
+      ...summary,
+      hooks: [...new Set(summary.hooks)],
+      auth: plugin.offers.auth.map(({ provider, methods = [] }) => ({ provider, methods })),
+      providers: plugin.offers.provider.map(({ id }) => String(id)),
+    };
   } finally {
     if (!plugin.unloaded) setLoading(undefined);
   }

@@ -13,7 +13,7 @@ import { ops } from "ext:hookhost/ops.js";
  * @property {boolean} unloaded Its callbacks must no longer run.
  * @property {(() => unknown)[]} disposers Each runs at most once.
  * @property {Map<string, unknown>} tools
- * @property {Record<string, unknown[]>} offers Its `auth` and `provider` hooks.
+ * @property {{ auth: any[], provider: any[] }} offers Its `auth` and `provider` hooks.
  */
 
 /** @type {Map<number, Plugin>} */
@@ -25,7 +25,7 @@ export const plugins = new Map();
  * @returns {Plugin}
  */
 export function newPlugin(instance, id) {
-  return { instance, id, unloaded: false, disposers: [], tools: new Map(), offers: {} };
+  return { instance, id, unloaded: false, disposers: [], tools: new Map(), offers: { auth: [], provider: [] } };
 }
 
 const nobody = newPlugin(0, "a plugin");

@@ -8,6 +8,7 @@ import { plugins } from "ext:hookhost/host/owner.js";
 /** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
 
 const tools = core.createLazyLoader("ext:hookhost/tools/tools.js");
+const auth = core.createLazyLoader("ext:hookhost/auth/auth.js");
 
 /** @type {Map<number, AbortController>} */
 const abortable = new Map();
@@ -49,6 +50,8 @@ const TASKS = {
     abortable.get(call)?.abort();
     abortable.delete(call);
   },
+
+  auth: (plugin, argument) => auth().STEPS[argument.step](plugin, argument),
 
   tool: (plugin, argument, call) => withSignal(call, (signal) => tools().callTool(plugin, argument, signal)),
 };

@@ -26,7 +26,7 @@ use crate::modules::{Modules, ModulesConfig};
 use crate::shared::{Owner, Shared};
 use crate::watchdog::Watch;
 use crate::worker::{self, WorkerConfig};
-use crate::{bun, context, tools};
+use crate::{auth, bun, context, tools};
 
 pub(crate) struct Vm {
     pub(crate) state: Rc<State>,
@@ -52,6 +52,7 @@ impl Vm {
             extensions: vec![
                 ops::extension(),
                 tools::extension(),
+                auth::extension(),
                 context::extension(config.context.clone()),
                 bun::extension(),
             ],

@@ -1,4 +1,10 @@
 //! The host with real plugins, on the real engine.
 
+mod auth;
+mod families;
+mod flat;
+mod loading;
 mod modules;
 mod project;
+mod reload;
+mod tools;
