@@ -151,9 +151,14 @@ impl Core {
                 _ => tracing::debug!("skipped {}: {}", skipped.source, skipped.reason),
             }
         }
+        let mut files = plan.watch;
+        if retry == Retry::Nothing {
+            // What a failed plugin needs is learnt only by trying it.
+            files.extend(previous.stamps.paths().map(Path::to_owned));
+        }
         drop(previous);
 
-        let stamps = Stamps::take(self.files_that_matter(plan.watch).await, began);
+        let stamps = Stamps::take(self.files_that_matter(files).await, began);
         if let Some(watcher) = &mut *self.watcher.lock() {
             watcher.follow(&stamps);
         }

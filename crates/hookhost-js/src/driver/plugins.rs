@@ -174,7 +174,7 @@ impl Driver {
             let vm = self.started_vm().map_err(broken)?;
             let entry = vm
                 .modules
-                .entry_url(&module.path)
+                .unstarted_entry_url(&module.path)
                 .map_err(|error| broken(error.to_string()))?;
             let loading = Instance {
                 entry: entry.clone(),

@@ -73,6 +73,8 @@ pub(super) struct Graph {
     units: HashMap<PathBuf, Unit>,
     entries: HashSet<PathBuf>,
     failed_entries: HashSet<PathBuf>,
+    /// Entries that need a new version although nothing changed.
+    restarted_entries: Vec<PathBuf>,
 }
 
 /// What the current version of a file or package was made from.
@@ -177,6 +179,10 @@ impl Graph {
         self.failed_entries.insert(unit_of(entry).to_owned());
     }
 
+    pub(super) fn mark_restarted(&mut self, entry: &Path) {
+        self.restarted_entries.push(unit_of(entry).to_owned());
+    }
+
     pub(super) fn read(&mut self, path: &Path) -> io::Result<Content> {
         let unit_path = unit_of(path);
         let first_read = &mut self.unit(path).fingerprint;
@@ -225,19 +231,19 @@ impl Graph {
     }
 
     pub(super) fn local_files(&self) -> Vec<PathBuf> {
-        let mut files: Vec<_> = self
-            .units
-            .keys()
-            .filter(|path| is_local(path))
-            .cloned()
-            .collect();
-        files.sort();
-        files
+        let lookups = self.units.values().flat_map(|unit| &unit.lookups);
+        let missing = lookups
+            .filter(|(lookup, found)| found.is_none() && lookup.specifier.starts_with('.'))
+            .map(|(lookup, _)| lookup.importer.with_file_name(&lookup.specifier));
+        let files = self.units.keys().cloned().chain(missing);
+        let files: BTreeSet<_> = files.filter(|path| is_local(path)).collect();
+        files.into_iter().collect()
     }
 
     /// Starts a new version of all that is out of date, and returns those units.
     pub(super) fn refresh(&mut self, resolver: &Resolver) -> HashSet<PathBuf> {
         let mut stale = self.take_failed();
+        stale.append(&mut self.restarted_entries);
         stale.extend(
             self.units.iter_mut().filter_map(|(path, unit)| {
                 (!unit.is_current(path, resolver)).then(|| path.clone())
@@ -253,9 +259,14 @@ impl Graph {
                 importers.entry(import).or_default().push(path);
             }
         }
-        let renewed = reachable(stale.iter().map(PathBuf::as_path), |path| {
+        let mut renewed = reachable(stale.iter().map(PathBuf::as_path), |path| {
             importers.get(path).cloned().unwrap_or_default()
         });
+        // A plugin's timers stop with its old version, so its own helpers must run again too.
+        let entries = self.entries.iter().map(PathBuf::as_path);
+        let (replaced, kept): (Vec<_>, Vec<_>) = entries.partition(|entry| renewed.contains(entry));
+        let (used, shared) = (self.used_by(replaced), self.used_by(kept));
+        renewed.extend(used.difference(&shared).filter(|path| is_local(path)));
         let renewed: HashSet<_> = renewed.into_iter().map(Path::to_owned).collect();
         for path in &renewed {
             let unit = self.units.entry(path.clone()).or_default();

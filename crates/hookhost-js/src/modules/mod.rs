@@ -62,6 +62,8 @@ pub(crate) struct Modules {
     resolver: Resolver,
     cache: Cache,
     graph: RefCell<Graph>,
+    /// The URL under which each plugin was last started.
+    started: RefCell<HashMap<PathBuf, Url>>,
     cycles: RefCell<Cycles>,
     /// What is known of each compiled file, until its version changes.
     analyses: RefCell<HashMap<PathBuf, Rc<Analysis>>>,
@@ -77,6 +79,7 @@ impl Modules {
             resolver: Resolver::new(config.fallback_roots),
             cache: Cache::new(config.cache_dir),
             graph: RefCell::default(),
+            started: RefCell::default(),
             cycles: RefCell::default(),
             analyses: RefCell::default(),
             unclaimed: RefCell::default(),
@@ -97,6 +100,22 @@ impl Modules {
         })?;
         self.graph.borrow_mut().add_entry(&path);
         self.id(path).to_url()
+    }
+
+    /// The URL for starting a plugin: one whose top-level code has not run as a plugin yet.
+    pub(crate) fn unstarted_entry_url(&self, path: &Path) -> Result<Url, ModuleError> {
+        let mut url = self.entry_url(path)?;
+        if self.started.borrow().get(path) == Some(&url)
+            && let Ok(entry) = resolve::real_path(path)
+        {
+            self.graph.borrow_mut().mark_restarted(&entry);
+            self.refresh();
+            url = self.entry_url(path)?;
+        }
+        self.started
+            .borrow_mut()
+            .insert(path.to_owned(), url.clone());
+        Ok(url)
     }
 
     /// Notes that importing this plugin failed, so that the next refresh lets it try afresh.

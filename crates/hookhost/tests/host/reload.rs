@@ -162,6 +162,26 @@ async fn the_old_version_is_disposed_of_and_its_timers_stop() {
 }
 
 #[tokio::test]
+async fn a_plugins_own_helper_starts_again_with_it_and_a_shared_one_does_not() {
+    let project = Project::new();
+    for name in ["own", "shared"] {
+        project.write(
+            format!("{name}.ts"),
+            format!("globalThis.{name} = (globalThis.{name} ?? 0) + 1"),
+        );
+    }
+    let edited = "import '../../own'; import '../../shared'
+        export default () => ({ tool: { starts: { execute: () => `[${own}, ${shared}]` } } })";
+    project
+        .plugin("edited", edited)
+        .plugin("other", "import '../../shared'; export default () => ({})");
+    let host = project.host().await;
+    project.plugin("edited", &format!("{edited} // again"));
+    assert_eq!(host.reload().await.unwrap().changed, ["edited"]);
+    assert_eq!(read(&host, "starts").await, serde_json::json!([2, 1]));
+}
+
+#[tokio::test]
 async fn a_plugin_that_comes_back_starts_afresh() {
     let project = Project::with_plugin("counter", COUNTER);
     let host = project.host().await;
