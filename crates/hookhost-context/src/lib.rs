@@ -12,5 +12,5 @@ pub use client::{ServerClient, ServerClientError};
 pub use context::Context;
 pub use log::{LOG_TARGET, Level, log};
 pub use project::Project;
-pub use shell::{Command, Output, Running, Script, Shell, ShellError, expand_braces};
+pub use shell::{Command, Hold, Output, Running, Script, Shell, ShellError, expand_braces};
 pub use url::Url;

@@ -75,12 +75,13 @@ impl Core {
     async fn drain(&self) {
         let shell = self.context.shell();
         loop {
+            let started = shell.started();
             self.bus.settle().await;
+            shell.drain().await;
             self.scripts.flush().await;
-            if shell.is_idle() {
+            if shell.started() == started {
                 return;
             }
-            shell.drain().await;
         }
     }
 }

@@ -171,7 +171,7 @@ impl Future for Running {
 pub struct Shell {
     directory: PathBuf,
     output_limit: usize,
-    jobs: watch::Sender<Vec<Arc<Job>>>,
+    jobs: watch::Sender<Jobs>,
 }
 
 impl Shell {
@@ -199,7 +199,7 @@ impl Shell {
             .env
             .get_or_insert_with(|| std::env::vars_os().collect());
 
-        let tracked = Tracked::new(Job::new(self.output_limit), self.jobs.clone());
+        let hold = self.hold();
         let subscriber = tracing::dispatcher::get_default(Clone::clone);
         let (sender, receiver) = oneshot::channel();
         let thread = thread::Builder::new()
@@ -208,46 +208,66 @@ impl Shell {
         // A thread that cannot start drops `sender`, which `Running` reports.
         let _ = thread.spawn(move || {
             let _subscriber = tracing::dispatcher::set_default(&subscriber);
-            let _ = sender.send(interpret::run(command, &tracked.job));
+            let _ = sender.send(interpret::run(command, &hold.job));
+            drop(hold);
         });
         Running(receiver)
     }
 
-    /// Whether no command is running.
-    pub fn is_idle(&self) -> bool {
-        self.jobs.borrow().is_empty()
+    /// Makes [`drain`](Self::drain) wait for work that belongs to a command, such as reading its
+    /// input beforehand or handing over its result.
+    pub fn hold(&self) -> Hold {
+        let job = Arc::new(Job::new(self.output_limit));
+        self.jobs.send_modify(|jobs| {
+            jobs.started += 1;
+            jobs.running.push(Arc::clone(&job));
+        });
+        Hold {
+            job,
+            jobs: self.jobs.clone(),
+        }
+    }
+
+    /// How many commands and holds have been started so far. If it is the same before and after a
+    /// [`drain`](Self::drain) and whatever reacts to their results, none has led to another.
+    pub fn started(&self) -> u64 {
+        self.jobs.borrow().started
     }
 
     /// Waits until no command is running.
     pub async fn drain(&self) {
-        let _ = self.jobs.subscribe().wait_for(Vec::is_empty).await;
+        let _ = self
+            .jobs
+            .subscribe()
+            .wait_for(|jobs| jobs.running.is_empty())
+            .await;
     }
 
     /// Ends every running command, and on Unix the processes they started, before it returns.
     pub fn kill_all(&self) {
-        for job in self.jobs.borrow().iter() {
+        for job in &self.jobs.borrow().running {
             job.abort(ShellError::Killed);
         }
     }
 }
 
-/// Keeps a job in its shell's list for as long as it lives.
-struct Tracked {
+#[derive(Debug, Default)]
+struct Jobs {
+    started: u64,
+    running: Vec<Arc<Job>>,
+}
+
+/// Counts as a running command until it is dropped; see [`Shell::hold`].
+#[derive(Debug)]
+#[must_use]
+pub struct Hold {
     job: Arc<Job>,
-    jobs: watch::Sender<Vec<Arc<Job>>>,
+    jobs: watch::Sender<Jobs>,
 }
 
-impl Tracked {
-    fn new(job: Job, jobs: watch::Sender<Vec<Arc<Job>>>) -> Self {
-        let job = Arc::new(job);
-        jobs.send_modify(|jobs| jobs.push(Arc::clone(&job)));
-        Self { job, jobs }
-    }
-}
-
-impl Drop for Tracked {
+impl Drop for Hold {
     fn drop(&mut self) {
         self.jobs
-            .send_modify(|jobs| jobs.retain(|job| !Arc::ptr_eq(job, &self.job)));
+            .send_modify(|jobs| jobs.running.retain(|job| !Arc::ptr_eq(job, &self.job)));
     }
 }

@@ -23,7 +23,7 @@ async fn a_dropped_command_runs_on_and_drain_waits_for_it() {
     let shell = Shell::new(folder.path());
     drop(shell.spawn(command("sleep 0.2; echo done > file")));
     shell.drain().await;
-    assert!(shell.is_idle());
+    assert_eq!(shell.started(), 1);
     assert_eq!(
         fs::read_to_string(folder.path().join("file")).unwrap(),
         "done\n"

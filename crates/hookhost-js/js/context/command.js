@@ -5,7 +5,7 @@ import { ops } from "ext:hookhost/ops.js";
 import { ShellError, ShellOutput } from "ext:hookhost/context/output.js";
 import { readBodies, templateParts } from "ext:hookhost/context/template.js";
 
-const { op_shell_run, op_shell_stdin_open, op_shell_stdin_write } = ops;
+const { op_shell_hold, op_shell_run, op_shell_stdin_open, op_shell_stdin_write } = ops;
 
 export { ShellError };
 
@@ -121,7 +121,9 @@ export class ShellPromise extends Promise {
   run() {
     if (!this.#started) {
       this.#started = true;
-      this.#resolve(this.#execute());
+      // Shutdown waits until the result is here, so it also sees a command that this one leads to.
+      const hold = op_shell_hold();
+      this.#resolve(this.#execute().finally(() => core.tryClose(hold)));
     }
     return this;
   }

@@ -17,6 +17,7 @@ deno_core::extension!(
         client::op_client_next_event,
         client::op_client_send,
         shell::op_shell_braces,
+        shell::op_shell_hold,
         shell::op_shell_run,
         shell::op_shell_stdin_open,
         shell::op_shell_stdin_write,

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use deno_core::{JsBuffer, OpState, Resource, ResourceId, ToJsBuffer, op2};
 use deno_error::JsErrorBox;
 use futures::channel::mpsc;
-use hookhost_context::{Command, Context, Script, ShellError, expand_braces};
+use hookhost_context::{Command, Context, Hold, Script, ShellError, expand_braces};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize)]
@@ -75,6 +75,20 @@ pub(super) fn op_shell_run(
             buffers: output.buffers.into_iter().map(Into::into).collect(),
         })
     }
+}
+
+struct Held {
+    _hold: Hold,
+}
+
+impl Resource for Held {}
+
+/// Makes shutdown wait until the resource is closed.
+#[op2(fast)]
+#[smi]
+pub(super) fn op_shell_hold(state: &mut OpState) -> ResourceId {
+    let _hold = state.borrow::<Context>().shell().hold();
+    state.resource_table.add(Held { _hold })
 }
 
 struct StdinReader(Cell<Option<mpsc::UnboundedReceiver<Vec<u8>>>>);

@@ -8,3 +8,8 @@ mod modules;
 mod project;
 mod reload;
 mod tools;
+mod client;
+mod factory;
+mod modules;
+mod project;
+mod shell;
