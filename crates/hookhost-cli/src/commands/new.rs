@@ -43,7 +43,10 @@ fn name(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) fn run(app: &App, Args { name }: &Args) -> miette::Result<Exit> {
-    let folder = app.directory.join(".opencode");
+    // Authors often work inside `.opencode` or its `plugins` folder.
+    let mut near = app.directory.ancestors().take(2);
+    let folder = near.find(|folder| folder.ends_with(".opencode"));
+    let folder = folder.map_or_else(|| app.directory.join(".opencode"), Path::to_owned);
     let plugin = folder.join(format!("plugins/{name}.ts"));
     let test = folder.join(format!("tests/{name}.jsonl"));
     let taken = [&plugin, &plugin.with_extension("js"), &test].map(PathBuf::clone);

@@ -107,6 +107,27 @@ fn allow_answers_a_prompt_only_on_request() {
 }
 
 #[test]
+fn client_calls_go_to_the_server() {
+    let (project, server) = (Project::new(), crate::registry::Registry::start());
+    let asker = r#"export default async ({ client, serverUrl }) => {
+        await client.session.list()
+        console.log(`at ${serverUrl}`)
+        return {}
+    }"#;
+    let url = server.url().replace("//", "//opencode:secret@");
+    let run = project
+        .plugin("asker", asker)
+        .run(&["check", "--server", &url]);
+    run.exits(0).logs(&format!("at {}", server.url()));
+    let request = &server.requests()[0];
+    assert!(
+        request.target.starts_with("/session?directory="),
+        "{request:?}"
+    );
+    assert!(request.authorization.is_some());
+}
+
+#[test]
 fn the_log_level_chooses_what_is_shown() {
     let project = Project::new();
     let chatty = r#"export default () => { console.debug("d!"); console.info("i!"); console.error("e!"); return {} }"#;

@@ -20,9 +20,9 @@ fn the_generated_tests_pass_and_can_fail() {
 
     project.plugin("first", &source).plugin("another", GUARD);
     project
-        .run(&["new", "second"])
+        .run(&["new", "second", "-C", ".opencode/plugins"])
         .exits(0)
-        .prints("kept .opencode/hookhost.d.ts");
+        .prints("kept");
     project.run(&["test"]).exits(0).prints("4 passed");
 }
 
