@@ -174,6 +174,8 @@ pub(crate) fn without_credentials(text: &str) -> String {
     let scheme = &text[..text.len() - rest.len()];
     let host_end = rest.find('/').unwrap_or(rest.len());
     let rest = match rest[..host_end].rfind('@') {
+        // Either the password holds a `?` or the query holds an `@`. Neither side is safe to show.
+        Some(at) if rest[..at].contains('?') => "***".to_owned(),
         Some(at) if &rest[..at] != "git" => format!("***{}", &rest[at..]),
         _ => rest.to_owned(),
     };
