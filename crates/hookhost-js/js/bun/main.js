@@ -1,6 +1,7 @@
 // Announces Bun without loading any of it.
 
 import { core } from "ext:core/mod.js";
+import { installIntl } from "../intl/install.js";
 import { version } from "./version.js";
 
 const loadGlobal = core.createLazyLoader("ext:hookhost/bun/global.js");
@@ -16,3 +17,5 @@ Object.defineProperty(globalThis, "Bun", {
 
 // Published plugins have only ever run on Bun, so their Bun branch is the one that works.
 core.loadExtScript("ext:deno_node/_process/process.ts").versions.bun = version;
+
+installIntl();

@@ -1,6 +1,7 @@
 //! Bun's APIs: the `Bun` global and the modules `bun`, `bun:ffi` and `bun:sqlite`.
 //!
 //! They are JavaScript over Deno's APIs, in `js/bun`. The ops here do what Deno has no call for.
+//! `js/intl` adds the part of `Intl` that plugins use and QuickJS lacks.
 
 mod formats;
 mod hash;
@@ -22,13 +23,14 @@ deno_core::extension!(
         text::op_bun_semver_order,
         text::op_bun_semver_satisfies,
         text::op_bun_string_width,
+        text::op_intl_segment_lengths,
     ],
 );
 
 pub(crate) fn extension() -> Extension {
     embedded::attach(
         hookhost_bun::init(),
-        scripts!["bun/main.js", "bun/version.js"],
+        scripts!["bun/main.js", "bun/version.js", "intl/install.js"],
         scripts![
             "bun/bytes.js",
             "bun/compress.js",
@@ -65,6 +67,10 @@ pub(crate) fn extension() -> Extension {
             "bun/text.js",
             "bun/websocket.js",
             "bun/which.js",
+            "intl/date.js",
+            "intl/formatter.js",
+            "intl/number.js",
+            "intl/text.js",
         ],
     )
 }

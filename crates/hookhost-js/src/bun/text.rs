@@ -1,8 +1,9 @@
-//! Versions and terminal text.
+//! Versions, and the width and segments of text.
 
 use deno_core::op2;
 use deno_error::JsErrorBox;
 use deno_semver::{Version, VersionReq};
+use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 #[op2(fast)]
@@ -13,6 +14,18 @@ pub(super) fn op_bun_string_width(#[string] text: &str, ambiguous_is_wide: bool)
         text.width()
     };
     u32::try_from(width).unwrap_or(u32::MAX)
+}
+
+/// The length of each grapheme, word or sentence, in UTF-16 units.
+#[op2]
+#[serde]
+pub(super) fn op_intl_segment_lengths(#[string] text: &str, #[string] unit: &str) -> Vec<usize> {
+    let length = |segment: &str| segment.encode_utf16().count();
+    match unit {
+        "word" => text.split_word_bounds().map(length).collect(),
+        "sentence" => text.split_sentence_bounds().map(length).collect(),
+        _ => text.graphemes(true).map(length).collect(),
+    }
 }
 
 #[op2(fast)]
