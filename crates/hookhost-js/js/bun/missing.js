@@ -42,11 +42,11 @@ export function reportingMissing(owner) {
 
 /**
  * The sentence to add to the report of `error`, if a missing API may have caused it.
- * @param {unknown} error
+ * @param {TypeError} error
  * @returns {string | undefined}
  */
 export function missingApiNote(error) {
-  if (!(error instanceof TypeError) || !USED_UNDEFINED.test(error.message)) return undefined;
+  if (!USED_UNDEFINED.test(error.message)) return undefined;
   const place = placeIn(error.stack);
   const read = place && reads.get(place.file);
   if (!read) return undefined;

@@ -3,6 +3,8 @@
 import { core } from "ext:core/mod.js";
 import { log } from "ext:hookhost/host/owner.js";
 
+const bunMissing = core.createLazyLoader("ext:hookhost/bun/missing.js");
+
 const FRAME = /^\s+at .*?(file:\/\/\/.*?|(?<=[ (])\/.*?)(?:\?[^:/]*)?:(\d+):(\d+)\)?$/gm;
 
 /**
@@ -21,6 +23,8 @@ export function describe(error) {
 
 /** @param {any} error */
 function messageOf(error) {
+  const note = error instanceof TypeError && bunMissing().missingApiNote(error);
+  if (note) return `${error.message} (${note})`;
   if (typeof error?.message === "string") return error.message || String(error.name ?? "");
   return typeof error === "object" && error !== null ? Deno.inspect(error) : String(error);
 }

@@ -1,6 +1,7 @@
 //! The host with real plugins, on the real engine.
 
 mod auth;
+mod bun;
 mod families;
 mod flat;
 mod loading;

@@ -36,11 +36,11 @@ export default {
     Bun.pathToFileURL("/a b#%").href,
   ],
   async resolve() {
-    await Bun.write("node_modules/package/package.json", '{"main":"main.js"}');
-    await Bun.write("node_modules/package/main.js", "");
-    await Bun.write("lib/typed.ts", "");
+    await Bun.write("app/node_modules/package/package.json", '{"main":"main.js"}');
+    await Bun.write("app/node_modules/package/main.js", "");
+    await Bun.write("app/lib/typed.ts", "");
     const found = ["package", "./lib/typed", "node:fs", "path"].map((specifier) =>
-      Bun.resolveSync(specifier, process.cwd()).replace(process.cwd(), "<cwd>"),
+      Bun.resolveSync(specifier, `${process.cwd()}/app`).replace(process.cwd(), "<cwd>"),
     );
     return [found, await Bun.resolve("./absent", process.cwd()).catch(() => "rejected")];
   },
