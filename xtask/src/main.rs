@@ -9,6 +9,7 @@
 )]
 
 mod args;
+mod corpus;
 mod demo;
 mod deps;
 mod dist;
@@ -34,6 +35,7 @@ const TASKS: &[Task] = &[
     ("demo", "Set up, build, and replay an example session through example plugins", demo::run),
     ("test", "Set up and run every test. Further arguments go to `cargo test`", test::run),
     ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
+    ("corpus", "[--cache DIR] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
     ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),
     ("fuzz", "[--seconds N] [TARGET]  Fuzz each target, or one, for 300 seconds", fuzz::run),
     ("dist", "[--binary PATH]  Pack a release archive for this machine", dist::run),
