@@ -5,6 +5,7 @@ mod dev;
 mod flags;
 mod install;
 mod list;
+mod modules;
 mod new;
 mod process;
 mod project;
