@@ -56,6 +56,11 @@ pub(crate) fn guarded_paths(paths: &[String], settings: &Settings) -> Vec<String
     guarded.into_iter().collect()
 }
 
+/// What path guards are asked about for a file tool's arguments.
+pub fn touched_paths(args: &Value, settings: &Settings) -> Vec<String> {
+    guarded_paths(&named_paths(args), settings)
+}
+
 fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {

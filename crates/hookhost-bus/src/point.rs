@@ -20,6 +20,8 @@ macro_rules! hook_points {
             Permission(Arc<str>),
             /// `permission.*`: the third stage of every tool call, called with `(tool, params, input)`.
             AnyPermission,
+            /// `shell.*`: the second stage of a `bash` call, called with `(input, output)`.
+            AnyShell,
             $(#[doc = concat!("`", $name, "`")] $variant,)*
         }
 
@@ -31,6 +33,7 @@ macro_rules! hook_points {
                 match self {
                     Self::Flat(kind) => kind.name(),
                     Self::Permission(_) | Self::AnyPermission => "permission.*",
+                    Self::AnyShell => "shell.*",
                     $(Self::$variant => $name,)*
                 }
             }
@@ -67,6 +70,7 @@ impl HookPoint {
             Self::ToolsCall
             | Self::FileBeforeEdit
             | Self::ShellBeforeExecute
+            | Self::AnyShell
             | Self::AnyPermission => &[K::ToolCall],
             Self::ToolsResult | Self::ShellAfterExecute => &[K::ToolResult],
             Self::MessageSend => &[K::ChatMessage],
@@ -119,6 +123,9 @@ impl FromStr for HookPoint {
         let fixed = flat.chain(Self::NESTED.iter().cloned());
         if let Some(point) = fixed.clone().find(|point| point.fixed_name() == name) {
             return Ok(point);
+        }
+        if name == Self::AnyShell.fixed_name() {
+            return Ok(Self::AnyShell);
         }
         match name.strip_prefix("permission.") {
             Some("*") => Ok(Self::AnyPermission),

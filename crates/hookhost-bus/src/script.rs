@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use crate::events::Delivery;
+pub use crate::paths::touched_paths;
 use crate::{HookPoint, Object, Payload};
 
 /// An engine's own number for one of its functions.

@@ -61,7 +61,9 @@ impl Table {
                 }
                 let chain = match (&handler.point, kind) {
                     (HookPoint::FileBeforeEdit, _) => &mut self.file_stage,
-                    (HookPoint::ShellBeforeExecute, _) => &mut self.shell_stage,
+                    (HookPoint::ShellBeforeExecute | HookPoint::AnyShell, _) => {
+                        &mut self.shell_stage
+                    }
                     (HookPoint::Permission(_) | HookPoint::AnyPermission, HookKind::ToolCall) => {
                         &mut self.permission_stage
                     }

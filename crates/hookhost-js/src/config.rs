@@ -17,6 +17,8 @@ pub struct Config {
     pub context: Context,
     /// Where compiled code is cached. With `None`, nothing is written.
     pub cache_dir: Option<PathBuf>,
+    /// Where OpenCode 2 plugins keep their `storage`. With `None`, its calls fail.
+    pub data_dir: Option<PathBuf>,
     /// Runs a module that has both generations of entry point through `setup`, not `server`.
     pub prefer_setup: bool,
     /// Called when a loaded plugin's handlers change, so that
@@ -31,6 +33,7 @@ impl Config {
             bus,
             context,
             cache_dir: None,
+            data_dir: None,
             prefer_setup: false,
             on_change: None,
         }

@@ -12,6 +12,7 @@ mod local;
 mod modules;
 mod registry;
 mod script;
+mod setup;
 mod shared;
 mod thread;
 mod tools;

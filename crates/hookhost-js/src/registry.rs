@@ -8,6 +8,7 @@ use hookhost_bus::HookPoint;
 use hookhost_bus::script::ScriptHandler;
 
 use crate::Module;
+use crate::script::Summary;
 
 /// A plugin that causes this many restarts within [`STRIKE_MEMORY`] is set aside.
 const STRIKES: usize = 3;
@@ -31,6 +32,8 @@ pub(crate) struct Record {
     pub(crate) module: Module,
     /// Where each handler listens. A handler keeps its slot across restarts.
     pub(crate) slots: Vec<HookPoint>,
+    /// What it has now, if it is of the dialect in which that changes after the load.
+    pub(crate) summary: Option<Arc<Summary>>,
     /// Its first load has succeeded.
     pub(crate) loaded: bool,
     /// Its files have changed since.
@@ -52,6 +55,7 @@ impl Registry {
         let record = Record {
             module,
             slots: Vec::new(),
+            summary: None,
             loaded: false,
             stale: false,
             outage: None,

@@ -64,12 +64,18 @@ impl LoadError {
 
 /// What the `load` task of `js/host/load.js` reports.
 #[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Summary {
+    entry_point: Option<String>,
     hooks: Vec<String>,
     tools: Vec<ToolSummary>,
     auth: Vec<Value>,
     providers: Vec<String>,
     warnings: Vec<String>,
+    unserved: Vec<String>,
+    removed_tools: Vec<String>,
+    /// The hooks whose every registration was disposed of.
+    idle: Vec<String>,
 }
 
 /// A loaded plugin.
@@ -129,20 +135,40 @@ impl Script {
 
     /// Its handlers and tools, to put on the bus.
     pub fn plugin(&self) -> Plugin {
+        let summary = self.summary();
         let slots = self.record(|record| record.slots.clone());
         let mut plugin = Plugin::new(self.lease.id.clone());
         for (slot, point) in slots.into_iter().enumerate() {
+            if summary.idle.iter().any(|idle| *idle == point.to_string()) {
+                continue;
+            }
             plugin = plugin.on_script(point, self.instance().handler(slot), self.lease.clone());
         }
-        for tool in &self.summary.tools {
+        for tool in &summary.tools {
             plugin = plugin.tool(tool.spec(), ScriptTool(self.lease.clone()));
         }
         plugin
     }
 
     /// Its hooks, named as it wrote them, with `tool`, `auth` and `provider` among them.
-    pub fn hooks(&self) -> &[String] {
-        &self.summary.hooks
+    pub fn hooks(&self) -> Vec<String> {
+        self.summary().hooks.clone()
+    }
+
+    /// Which member of its default export ran: `server`, `setup` or `effect`. A module of plain
+    /// functions has none.
+    pub fn entry_point(&self) -> Option<String> {
+        self.summary().entry_point.clone()
+    }
+
+    /// What it registered through `setup` or `effect` that this host never runs.
+    pub fn unserved(&self) -> Vec<String> {
+        self.summary().unserved.clone()
+    }
+
+    /// The tools that it takes away from the plugins before it.
+    pub fn removed_tools(&self) -> Vec<String> {
+        self.summary().removed_tools.clone()
     }
 
     /// Its `auth` hooks. One whose methods are malformed is logged and left out.
@@ -181,8 +207,8 @@ impl Script {
     }
 
     /// What it exports or returns that has no effect.
-    pub fn warnings(&self) -> &[String] {
-        &self.summary.warnings
+    pub fn warnings(&self) -> Vec<String> {
+        self.summary().warnings.clone()
     }
 
     /// Whether the last [`Engine::refresh`](crate::Engine::refresh) found its files changed.
@@ -193,6 +219,11 @@ impl Script {
     /// Why it was set aside, if it was. Its guards then deny, and its other hooks are skipped.
     pub fn outage(&self) -> Option<String> {
         self.record(|record| record.outage.clone())
+    }
+
+    fn summary(&self) -> Arc<Summary> {
+        let latest = self.record(|record| record.summary.clone());
+        latest.unwrap_or_else(|| self.summary.clone())
     }
 
     fn record<T: Default>(&self, read: impl FnOnce(&Record) -> T) -> T {

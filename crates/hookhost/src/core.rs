@@ -149,9 +149,16 @@ impl Core {
         let mut plugins = self.plugins(&generation);
         plugins.sort_by_key(|plugin| !is_tool_file(plugin));
         let mut tools: Vec<(ToolSpec, Arc<dyn Tool>)> = Vec::new();
-        for (spec, tool) in plugins.iter().flat_map(Plugin::tools) {
-            tools.retain(|(earlier, _)| earlier.name != spec.name);
-            tools.push((spec.clone(), tool.clone()));
+        for plugin in &plugins {
+            let slot = generation.slots.iter().find(|slot| slot.id == plugin.id());
+            if let Some((_, script)) = slot.and_then(|slot| slot.running.as_ref()) {
+                let removed = script.removed_tools();
+                tools.retain(|(earlier, _)| !removed.contains(&earlier.name));
+            }
+            for (spec, tool) in plugin.tools() {
+                tools.retain(|(earlier, _)| earlier.name != spec.name);
+                tools.push((spec.clone(), tool.clone()));
+            }
         }
         tools
     }
@@ -188,6 +195,8 @@ impl Core {
                 .cloned()
                 .collect(),
             tools,
+            entry_point: None,
+            unserved: Vec::new(),
             warnings: Vec::new(),
             stats: self.bus.stats(plugin.id()).unwrap_or_default(),
         }
@@ -209,12 +218,10 @@ impl Core {
             version: slot.package.as_ref().map(|(_, version)| version.clone()),
             status,
             error: outage.or_else(|| slot.error.clone()),
-            hooks: script
-                .map(|script| script.hooks().to_vec())
-                .unwrap_or_default(),
-            warnings: script
-                .map(|script| script.warnings().to_vec())
-                .unwrap_or_default(),
+            entry_point: script.and_then(Script::entry_point),
+            unserved: script.map(Script::unserved).unwrap_or_default(),
+            hooks: script.map(Script::hooks).unwrap_or_default(),
+            warnings: script.map(Script::warnings).unwrap_or_default(),
             ..self.report_plugin(
                 &script.map_or_else(|| Plugin::new(slot.id.as_str()), Script::plugin),
             )

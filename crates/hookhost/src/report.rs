@@ -20,12 +20,17 @@ pub struct PluginReport {
     pub status: Status,
     /// The cause of any status but [`Status::Loaded`].
     pub error: Option<String>,
+    /// Which member of its default export ran: `server`, `setup` or `effect`. A module of plain
+    /// functions has none.
+    pub entry_point: Option<String>,
     /// Its hooks, named as it wrote them, with `tool`, `auth` and `provider` among them.
     pub hooks: Vec<String>,
     /// Where it can block an action.
     pub guards: Vec<HookPoint>,
     /// The names of its custom tools.
     pub tools: Vec<String>,
+    /// What it registered through `setup` or `effect` that this host never runs.
+    pub unserved: Vec<String>,
     /// What it exports or registers that has no effect.
     pub warnings: Vec<String>,
     /// Its calls, errors and time.

@@ -14,12 +14,17 @@ use crate::packages::Packages;
 use crate::{Builder, Host};
 
 /// Packages that OpenCode puts beside every local plugin, and the spec that brings each.
-const PROVIDED: [(&str, &str); 3] = [
+const PROVIDED: [(&str, &str); 6] = [
     ("@opencode-ai/plugin", PLUGIN_API),
     ("@opencode-ai/sdk", PLUGIN_API),
     ("zod", PLUGIN_API),
+    ("@opencode/plugin", SETUP_API),
+    ("@opencode/schema", SETUP_API),
+    ("effect", EFFECT),
 ];
 const PLUGIN_API: &str = "@opencode-ai/plugin@1";
+const SETUP_API: &str = "@opencode/plugin@2";
+const EFFECT: &str = "effect@4";
 
 pub(crate) struct Scripts(pub(crate) Engine);
 
@@ -52,6 +57,7 @@ impl Scripts {
     ) -> Config {
         let mut config = Config::new(bus.clone(), context.clone());
         config.cache_dir = Some(builder.environment.cache_dir().join("hookhost"));
+        config.data_dir = Some(builder.environment.data_dir().join("hookhost"));
         config.prefer_setup = builder.prefer_setup;
         config.on_change = Some(Arc::new(move || {
             if let Some(core) = core.upgrade() {
@@ -75,25 +81,35 @@ impl Scripts {
         let mut module = Module::new(entry.id.as_str(), &entry.path);
         module.options.clone_from(&entry.options);
         module.tool_name.clone_from(&entry.tool_name);
-        let error = match self.0.load(module.clone()).await {
-            Ok(script) => return Ok(script),
-            Err(error) => error,
-        };
-        let is_missing = |name: &str| error.missing_packages.iter().any(|missing| missing == name);
-        let Some((name, spec)) = PROVIDED.into_iter().find(|(name, _)| is_missing(name)) else {
-            return Err(error.to_string());
-        };
-        let package = packages.fetch(spec).await;
-        let package = package
-            .map_err(|cause| format!("it imports {name}, which could not be installed: {cause}"))?;
-        self.0.add_fallback_root(package.root).await;
-        self.0.load(module).await.map_err(|error| error.to_string())
+        let mut tried = Vec::new();
+        loop {
+            let error = match self.0.load(module.clone()).await {
+                Ok(script) => return Ok(script),
+                Err(error) => error,
+            };
+            let wanted = PROVIDED.into_iter().find(|(name, spec)| {
+                !tried.contains(spec)
+                    && error.missing_packages.iter().any(|missing| missing == name)
+            });
+            let Some((name, spec)) = wanted else {
+                return Err(error.to_string());
+            };
+            let package = packages.fetch(spec).await;
+            let package = package.map_err(|cause| {
+                format!("it imports {name}, which could not be installed: {cause}")
+            })?;
+            self.0.add_fallback_root(package.root).await;
+            tried.push(spec);
+        }
     }
 
     /// Offers the provided packages that are installed already, so that no load has to fail first.
     pub(crate) async fn offer_provided(&self, packages: &Packages) {
-        if let Some(package) = packages.installed(PLUGIN_API) {
-            self.0.add_fallback_root(package.root).await;
+        // The first root with a package serves it, and OpenCode 1's has an older `effect`.
+        for spec in [EFFECT, PLUGIN_API, SETUP_API] {
+            if let Some(package) = packages.installed(spec) {
+                self.0.add_fallback_root(package.root).await;
+            }
         }
     }
 

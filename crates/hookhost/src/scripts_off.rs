@@ -21,11 +21,23 @@ impl Script {
         match *self {}
     }
 
-    pub(crate) fn hooks(&self) -> &[String] {
+    pub(crate) fn entry_point(&self) -> Option<String> {
         match *self {}
     }
 
-    pub(crate) fn warnings(&self) -> &[String] {
+    pub(crate) fn unserved(&self) -> Vec<String> {
+        match *self {}
+    }
+
+    pub(crate) fn removed_tools(&self) -> Vec<String> {
+        match *self {}
+    }
+
+    pub(crate) fn hooks(&self) -> Vec<String> {
+        match *self {}
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<String> {
         match *self {}
     }
 

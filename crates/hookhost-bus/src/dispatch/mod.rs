@@ -240,7 +240,10 @@ impl<'a, S: Session> Run<'a, S> {
                 if !message.is_empty()
                     && matches!(
                         point,
-                        HookPoint::Flat(_) | HookPoint::ToolsCall | HookPoint::MessageSend
+                        HookPoint::Flat(_)
+                            | HookPoint::ToolsCall
+                            | HookPoint::MessageSend
+                            | HookPoint::AnyShell
                     ) =>
             {
                 (id.clone(), message)

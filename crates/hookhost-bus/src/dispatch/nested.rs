@@ -22,7 +22,10 @@ fn copy(value: &Value) -> Argument<'_> {
 
 /// Whether a script at `point` works on the engine's live payload, rather than on copies.
 pub(super) fn shares_payload(point: &HookPoint) -> bool {
-    matches!(point, HookPoint::Flat(_) | HookPoint::ToolsCall)
+    matches!(
+        point,
+        HookPoint::Flat(_) | HookPoint::ToolsCall | HookPoint::AnyShell
+    )
 }
 
 /// The arguments of a hook. `target` is the path, command or URL that a guard is asked about.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Flow, Run};
 use crate::hooks::sealed::View;
 use crate::hooks::{ShellCommand, ToolCall};
-use crate::paths::{edits_files, guarded_paths, named_paths};
+use crate::paths::{edits_files, touched_paths};
 use crate::script::Session;
 use crate::table::{Handler, Table};
 use crate::{HookKind, HookPoint, Verdict};
@@ -29,12 +29,14 @@ impl<'a, S: Session> Run<'a, S> {
             return self.cannot_judge(&guards[0], "command");
         };
         if let [only] = guards {
-            return self.call(only, None).await;
+            self.call(only, None).await?;
+            return self.copy_back();
         }
         let mut command = command.to_owned();
         let mut last_rewriter = 0;
         for (index, guard) in guards.iter().enumerate() {
             self.call(guard, None).await?;
+            self.copy_back()?;
             if self.command() != command {
                 self.command().clone_into(&mut command);
                 last_rewriter = index;
@@ -43,6 +45,7 @@ impl<'a, S: Session> Run<'a, S> {
         // The guards before the last rewrite judged a command that will not run.
         for guard in &guards[..last_rewriter] {
             self.call(guard, None).await?;
+            self.copy_back()?;
             if self.command() != command {
                 let (again, other) = (&guard.owner.id, &guards[last_rewriter].owner.id);
                 let reason = format!(
@@ -59,7 +62,7 @@ impl<'a, S: Session> Run<'a, S> {
         let tool = self.call_view().tool().to_owned();
         let edits = edits_files(&tool);
         let paths = match edits || tool == "read" {
-            true => guarded_paths(&named_paths(self.call_view().args()), self.settings),
+            true => touched_paths(self.call_view().args(), self.settings),
             false => Vec::new(),
         };
         if edits {

@@ -73,8 +73,10 @@ fn to_json(plugin: &PluginReport) -> Value {
         "source": plugin.source.as_ref().map(ToString::to_string),
         "version": plugin.version,
         "status": if plugin.error.is_none() { "loaded" } else { "failed" },
+        "entryPoint": plugin.entry_point,
         "hooks": plugin.hooks,
         "tools": plugin.tools,
+        "unserved": plugin.unserved,
         "warnings": plugin.warnings,
         "error": plugin.error,
     })
@@ -93,8 +95,13 @@ fn lines(plugin: &PluginReport) -> Vec<String> {
         list::name(&plugin.id)
     );
 
-    let lists = [("hooks", &plugin.hooks), ("tools", &plugin.tools)].into_iter();
-    let lists = lists.filter(|(_, names)| !names.is_empty());
+    let lists = [
+        ("entry", plugin.entry_point.as_slice()),
+        ("hooks", &plugin.hooks),
+        ("tools", &plugin.tools),
+        ("unserved", &plugin.unserved),
+    ];
+    let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
     let details = lists
         .map(|(label, names)| (style(label).dim(), names.join(", ")))
         .chain(

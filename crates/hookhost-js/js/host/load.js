@@ -4,7 +4,10 @@ import { core } from "ext:core/mod.js";
 import { createContext } from "ext:hookhost/context/index.js";
 import { describe } from "ext:hookhost/host/errors.js";
 import { addTool, readHooks } from "ext:hookhost/host/hooks.js";
-import { newContext, newPlugin, plugins, setLoading } from "ext:hookhost/host/owner.js";
+import { newContext, newPlugin, plugins, rankOf, rosterChanged, setLoading } from "ext:hookhost/host/owner.js";
+
+/** @type {() => typeof import("ext:hookhost/setup/index.js")} */
+const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
 
 /** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
 
@@ -12,6 +15,7 @@ import { newContext, newPlugin, plugins, setLoading } from "ext:hookhost/host/ow
  * What a plugin turned out to have. `Summary` in `src/script.rs` reads it.
  *
  * @typedef {object} Summary
+ * @property {string} [entryPoint]
  * @property {string[]} hooks
  * @property {unknown[]} tools
  * @property {string[]} warnings
@@ -36,18 +40,25 @@ import { newContext, newPlugin, plugins, setLoading } from "ext:hookhost/host/ow
  */
 export async function load(instance, call, request) {
   const plugin = newPlugin(instance, request.id);
+  plugin.rank = rankOf(request.id, request.toolName !== null);
   plugins.set(instance, plugin);
   core.setAsyncContext(newContext(instance, call));
   setLoading(plugin);
   try {
     const exports = await import(request.url);
+    const entryPoint = findEntryPoint(exports, request.preferSetup);
     /** @type {Summary} */
-    const summary = { hooks: [], tools: [], warnings: [] };
-    if (request.toolName === null) {
-      await runFactories(plugin, findFactories(exports, summary), request.options ?? undefined, summary);
-    } else {
+    let summary = { hooks: [], tools: [], warnings: [] };
+    if (request.toolName !== null) {
       addToolFile(plugin, request.toolName, exports, summary);
+    } else if (entryPoint === "setup" || entryPoint === "effect") {
+      summary = await setup().start(plugin, exports.default, entryPoint, request);
+    } else {
+      summary.entryPoint = entryPoint;
+      await runFactories(plugin, findFactories(exports, summary), request.options ?? undefined, summary);
     }
+    plugin.loaded = true;
+    rosterChanged();
     return {
       ...summary,
       hooks: [...new Set(summary.hooks)],
@@ -57,6 +68,18 @@ export async function load(instance, call, request) {
   } finally {
     if (!plugin.unloaded) setLoading(undefined);
   }
+}
+
+/**
+ * Which generation of a module runs. It has none if it only exports functions.
+ *
+ * @param {Record<string, any>} exports
+ * @param {boolean} preferSetup
+ */
+function findEntryPoint({ default: main, server }, preferSetup) {
+  const second = /** @type {const} */ (["effect", "setup"]).find((name) => typeof main?.[name] === "function");
+  const hasServer = typeof (main?.server ?? server) === "function" || (second && typeof main === "function");
+  return hasServer && !(preferSetup && second) ? "server" : second;
 }
 
 /**

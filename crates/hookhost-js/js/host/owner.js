@@ -10,6 +10,8 @@ import { ops } from "ext:hookhost/ops.js";
  * @typedef {object} Plugin
  * @property {number} instance
  * @property {string} id
+ * @property {number} rank Its place among the plugins, which its later versions inherit.
+ * @property {boolean} loaded
  * @property {boolean} unloaded Its callbacks must no longer run.
  * @property {(() => unknown)[]} disposers Each runs at most once.
  * @property {Map<string, unknown>} tools
@@ -25,7 +27,32 @@ export const plugins = new Map();
  * @returns {Plugin}
  */
 export function newPlugin(instance, id) {
-  return { instance, id, unloaded: false, disposers: [], tools: new Map(), offers: { auth: [], provider: [] } };
+  const offers = { auth: [], provider: [] };
+  return { instance, id, rank: 0, loaded: false, unloaded: false, disposers: [], tools: new Map(), offers };
+}
+
+/** @type {Map<string, number>} */
+const ranks = new Map();
+
+/**
+ * @param {string} id
+ * @param {boolean} isToolFile Tool files come before all plugins.
+ */
+export function rankOf(id, isToolFile) {
+  if (!ranks.has(id)) ranks.set(id, isToolFile ? ranks.size - 2 ** 32 : ranks.size);
+  return /** @type {number} */ (ranks.get(id));
+}
+
+/** @type {(() => void) | undefined} */
+let rosterListener;
+
+/** @param {() => void} listener Called when a plugin has loaded or is gone. */
+export function onRosterChange(listener) {
+  rosterListener = listener;
+}
+
+export function rosterChanged() {
+  rosterListener?.();
 }
 
 const nobody = newPlugin(0, "a plugin");

@@ -3,7 +3,7 @@
 import { core } from "ext:core/mod.js";
 import { report } from "ext:hookhost/host/errors.js";
 import { load } from "ext:hookhost/host/load.js";
-import { plugins } from "ext:hookhost/host/owner.js";
+import { plugins, rosterChanged } from "ext:hookhost/host/owner.js";
 
 /** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
 
@@ -44,6 +44,7 @@ const TASKS = {
   unload(plugin) {
     plugin.unloaded = true;
     plugins.delete(plugin.instance);
+    rosterChanged();
   },
 
   abort(_plugin, call) {

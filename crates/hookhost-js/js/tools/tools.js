@@ -14,7 +14,7 @@ export function defineTool(plugin, name, definition) {
   if (typeof definition?.execute !== "function") throw new TypeError("it has no `execute` function");
   const shape = isZodObject(definition.args) ? shapeOf(definition.args) : (definition.args ?? {});
   const parameters = objectSchema(shape);
-  plugin.tools.set(name, { definition, shape });
+  plugin.tools.set(name, { definition, shape, parameters });
   return { name, description: String(definition.description ?? ""), parameters };
 }
 
@@ -26,7 +26,7 @@ export function defineTool(plugin, name, definition) {
  * @param {any} given
  * @returns {Promise<{ args: Record<string, unknown>, problems: string[] }>}
  */
-async function checkArguments(shape, given) {
+export async function checkArguments(shape, given) {
   if (typeof given !== "object" || Array.isArray(given)) return { args: {}, problems: ["expected an object"] };
   const args = { ...given };
   const problems = [];
@@ -59,7 +59,7 @@ export async function callTool(plugin, { request, supervisor, directory, worktre
   const { tool: name, args: given, ...ids } = request;
   const tool = /** @type {any} */ (plugin.tools.get(name));
   if (!tool) throw new Error(`the plugin no longer has a tool named ${name}`);
-  const { args, problems } = await checkArguments(tool.shape, given);
+  const { args, problems } = await (tool.check?.(given) ?? checkArguments(tool.shape, given));
   if (problems.length > 0) return { invalid: problems.join("; ") };
 
   /** @type {{ title?: string, metadata?: object }} */

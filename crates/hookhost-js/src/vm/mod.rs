@@ -53,6 +53,7 @@ impl Vm {
                 ops::extension(),
                 tools::extension(),
                 auth::extension(),
+                crate::setup::extension(),
                 context::extension(config.context.clone()),
                 bun::extension(),
             ],

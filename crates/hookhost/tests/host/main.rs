@@ -2,15 +2,14 @@
 
 mod auth;
 mod bun;
+mod client;
+mod factory;
 mod families;
 mod flat;
 mod loading;
 mod modules;
 mod project;
 mod reload;
-mod tools;
-mod client;
-mod factory;
-mod modules;
-mod project;
+mod setup;
 mod shell;
+mod tools;
