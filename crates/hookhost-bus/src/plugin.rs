@@ -148,6 +148,13 @@ impl Plugin {
         self.with(point, Callee::Sync(Arc::new(move |_| Ok(verdict.clone()))))
     }
 
+    /// Drops the handlers at the points that `keep` turns down.
+    #[must_use]
+    pub fn retain_hooks(mut self, keep: impl Fn(&HookPoint) -> bool) -> Self {
+        self.handlers.retain(|(point, _)| keep(point));
+        self
+    }
+
     /// Adds a custom tool.
     #[must_use]
     pub fn tool(mut self, mut spec: ToolSpec, tool: impl Tool) -> Self {

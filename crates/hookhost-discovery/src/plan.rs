@@ -1,5 +1,6 @@
 //! The result of discovery.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
@@ -28,6 +29,8 @@ pub struct Plan {
     /// The files and folders whose change, creation or removal can alter this plan, sorted. Many
     /// do not exist. Of a folder, only the list of its direct children matters.
     pub watch: Vec<PathBuf>,
+    /// The variables that configs read through `{env:NAME}`.
+    pub variables: BTreeSet<String>,
 }
 
 /// One plugin to load.

@@ -156,6 +156,7 @@ impl Planner<'_> {
             limit: self.discovery.max_config_size,
             used: 0,
             watch: &mut self.watch,
+            variables: &mut self.plan.variables,
         };
         let substitution = allowed.then_some(&mut substitution);
         config::parse(document, self.discovery.max_depth, substitution)

@@ -30,6 +30,8 @@ pub struct Builder {
     pub(crate) allow_answers_prompts: bool,
     pub(crate) prefer_setup: bool,
     pub(crate) watch: bool,
+    pub(crate) remember_guards: bool,
+    pub(crate) nested_only: bool,
 }
 
 impl Builder {
@@ -48,6 +50,8 @@ impl Builder {
             allow_answers_prompts: false,
             prefer_setup: false,
             watch: false,
+            remember_guards: false,
+            nested_only: false,
         }
     }
 
@@ -151,6 +155,23 @@ impl Builder {
     /// reload happens at each new session and on [`Host::reload`].
     pub fn watch(self, watch: bool) -> Self {
         Self { watch, ..self }
+    }
+
+    /// Denies what a plugin guarded the last time it loaded, while it or the global config that
+    /// names it fails to load. What each one guards is kept in the user's state folder.
+    pub fn remember_guards(self, remember_guards: bool) -> Self {
+        Self {
+            remember_guards,
+            ..self
+        }
+    }
+
+    /// Calls only the nested hooks of discovered plugins, for an agent that runs the flat ones itself.
+    pub fn nested_only(self, nested_only: bool) -> Self {
+        Self {
+            nested_only,
+            ..self
+        }
     }
 
     /// What would be loaded. This runs and installs nothing.

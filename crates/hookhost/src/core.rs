@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use hookhost_bus::tools::{Tool, ToolSpec};
-use hookhost_bus::{Bus, Plugin, Settings, within_handler};
+use hookhost_bus::{Bus, HookPoint, Plugin, Settings, within_handler};
 use hookhost_context::{Client, Context, Reply, Request, StandaloneClient};
 use hookhost_discovery::{Origin, Plan, Skipped, Source};
 use parking_lot::Mutex;
@@ -35,6 +35,8 @@ pub(crate) struct Core {
 #[derive(Default)]
 pub(crate) struct Generation {
     pub(crate) slots: Vec<Slot>,
+    /// These deny in the place of guards that failed to load.
+    pub(crate) stand_ins: Vec<Plugin>,
     pub(crate) skipped: Vec<Skipped>,
     pub(crate) config: Value,
     pub(crate) stamps: Stamps,
@@ -130,8 +132,11 @@ impl Core {
     }
 
     fn plugins(&self, generation: &Generation) -> Vec<Plugin> {
-        let scripts = generation.scripts().map(Script::plugin);
-        scripts
+        let is_wanted =
+            |point: &HookPoint| !(self.options.nested_only && matches!(point, HookPoint::Flat(_)));
+        (generation.stand_ins.iter().cloned())
+            .chain(generation.scripts().map(Script::plugin))
+            .map(|plugin| plugin.retain_hooks(is_wanted))
             .chain(self.options.plugins.iter().cloned())
             .collect()
     }

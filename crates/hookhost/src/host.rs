@@ -141,6 +141,15 @@ impl Host {
         self.0.reload().await
     }
 
+    /// Like [`reload`](Self::reload), but only if a file that matters was touched. Finding that out
+    /// is cheap enough to do before every dispatch.
+    ///
+    /// # Errors
+    /// For as long as a config is broken. The plugins then stay as they were.
+    pub async fn refresh(&self) -> Result<Option<Reload>, Error> {
+        self.0.refresh().await
+    }
+
     /// Resolves the npm plugin `name`, or all of them, afresh, and reloads. Each new version is an
     /// `installation.updated` event, which `install.onUpdate` hears.
     ///

@@ -3,6 +3,7 @@
 mod builder;
 mod core;
 mod error;
+mod guard_memory;
 mod host;
 mod lifecycle;
 mod links;

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::core::{Core, Entry, Generation, Slot};
 use crate::packages::Packages;
 use crate::stamps::Stamps;
-use crate::{Error, Installation, Reload};
+use crate::{Error, Installation, Reload, guard_memory};
 
 /// Whether to try again what failed before.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,24 +30,33 @@ impl Core {
         self.replan(Retry::Everything).await
     }
 
+    pub(crate) async fn refresh(&self) -> Result<Option<Reload>, Error> {
+        let _turn = self.reloading.lock().await;
+        match self.reload_due() {
+            Some(retry) => self.replan(retry).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn reload_due(&self) -> Option<Retry> {
+        let stamps = &self.generation().stamps;
+        let in_doubt = stamps.are_in_doubt().then_some(Retry::Nothing);
+        if stamps.have_changed() {
+            Some(Retry::Failures)
+        } else {
+            in_doubt
+        }
+    }
+
     /// Reloads if any file that matters was touched. A problem is logged, and leaves all as it is.
     pub(crate) async fn reload_if_changed(&self) {
-        let retry = || {
-            let stamps = &self.generation().stamps;
-            let in_doubt = stamps.are_in_doubt().then_some(Retry::Nothing);
-            if stamps.have_changed() {
-                Some(Retry::Failures)
-            } else {
-                in_doubt
-            }
-        };
-        if retry().is_none() {
+        if self.reload_due().is_none() {
             return;
         }
         // The wait is bounded because the caller may be a plugin that the running reload waits for.
         let turn =
             tokio::time::timeout(self.options.limits.hook_timeout, self.reloading.lock()).await;
-        if let (Ok(_turn), Some(retry)) = (turn, retry())
+        if let (Ok(_turn), Some(retry)) = (turn, self.reload_due())
             && let Err(error @ Error::Discovery(_)) = self.replan(retry).await
         {
             tracing::error!("{error}; the plugins stay as they were");
@@ -151,6 +160,10 @@ impl Core {
                 _ => tracing::debug!("skipped {}: {}", skipped.source, skipped.reason),
             }
         }
+        let stand_ins = match self.options.remember_guards {
+            true => guard_memory::stand_ins(&self.options.environment, &plan, &slots),
+            false => Vec::new(),
+        };
         let mut files = plan.watch;
         if retry == Retry::Nothing {
             // What a failed plugin needs is learnt only by trying it.
@@ -164,6 +177,7 @@ impl Core {
         }
         self.publish(Some(Generation {
             slots,
+            stand_ins,
             skipped: plan.skipped,
             config: plan.config,
             stamps,

@@ -45,6 +45,8 @@ pub(crate) struct Substitution<'a> {
     pub(crate) used: u64,
     /// Receives each file that is read.
     pub(crate) watch: &'a mut BTreeSet<PathBuf>,
+    /// Receives the name of each variable that is read.
+    pub(crate) variables: &'a mut BTreeSet<String>,
 }
 
 impl Substitution<'_> {
@@ -78,6 +80,7 @@ impl Substitution<'_> {
         let argument = self.expand(document, span.start + opening.len()..span.end - 1)?;
         let value = if opening == ENV {
             let value = self.environment.var(&argument).unwrap_or_default();
+            self.variables.insert(argument);
             value.to_string_lossy().into_owned()
         } else {
             self.read(&argument).map_err(|cause| {

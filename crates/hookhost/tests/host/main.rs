@@ -8,6 +8,7 @@ mod families;
 mod flat;
 mod loading;
 mod modules;
+mod guard_memory;
 mod project;
 mod reload;
 mod setup;

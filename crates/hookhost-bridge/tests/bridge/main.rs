@@ -1,0 +1,8 @@
+//! The wire formats, with Rust plugins behind them. The messages have the shapes that the real
+//! agents send.
+
+mod fixture;
+mod rpc;
+mod session;
+mod tool_calls;
+mod tool_results;
