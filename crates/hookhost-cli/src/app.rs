@@ -28,10 +28,10 @@ impl App {
     pub(crate) fn start(options: Options) -> miette::Result<Self> {
         terminal::style_errors();
         terminal::log::init(options.log_level);
+        let directory = enter(options.project.as_deref())?;
         let (stdin, stdout) = stdio::take()
             .into_diagnostic()
             .context("cannot set stdin and stdout aside")?;
-        let directory = enter(options.project.as_deref())?;
         Ok(Self {
             options,
             directory,

@@ -1,5 +1,6 @@
 //! The `hookhost` command.
 
+mod agents;
 mod app;
 mod commands;
 mod exit;
@@ -12,7 +13,7 @@ mod terminal;
 use clap::Parser;
 
 use crate::app::App;
-use crate::commands::Command;
+use crate::commands::{Command, hook};
 use crate::options::Options;
 
 /// Runs OpenCode plugins: finds them, installs them and passes an agent's actions through their hooks.
@@ -26,6 +27,18 @@ struct Cli {
 }
 
 fn main() {
-    let Cli { command, options } = Cli::parse();
-    exit::finish(App::start(options).and_then(|app| command.run(&app)))
+    let Cli {
+        command,
+        mut options,
+    } = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() {
+            hook::answer_if_hook(error.to_string().lines().next().unwrap_or_default());
+        }
+        error.exit()
+    });
+    if let Command::Hook(args) = &command {
+        options.project = options.project.or_else(|| args.project());
+    }
+    let app = App::start(options).inspect_err(|error| hook::answer_if_hook(error));
+    exit::finish(app.and_then(|app| command.run(&app)))
 }

@@ -100,7 +100,7 @@ impl Options {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     // Far longer times overflow when they are added to the clock.
     let usable = Duration::from_nanos(1)..=Duration::from_secs(u32::MAX.into());
     let time = humantime::parse_duration(text).ok();

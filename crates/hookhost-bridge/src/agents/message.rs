@@ -110,6 +110,11 @@ impl Message {
         self.fields.session_id.as_deref().unwrap_or_default()
     }
 
+    /// Whether a session starts or resumes with this message.
+    pub fn starts_session(&self) -> bool {
+        self.event.moment == Moment::SessionStart
+    }
+
     pub(super) fn tool_name(&self) -> &str {
         self.fields.tool_name.as_deref().unwrap_or_default()
     }

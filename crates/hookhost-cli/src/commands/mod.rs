@@ -3,14 +3,21 @@
 mod check;
 mod completions;
 mod dev;
+pub(crate) mod hook;
 mod install;
 mod list;
+mod mcp;
 mod new;
 mod replay;
+mod serve;
+mod setup;
+mod stop;
 mod test;
+mod trust;
 
 use clap::Subcommand;
 
+use crate::agents::resident;
 use crate::app::App;
 use crate::exit::Exit;
 
@@ -32,6 +39,21 @@ pub(crate) enum Command {
     Test(test::Args),
     /// Rerun check and test on each save
     Dev(test::Args),
+    /// Make Claude Code, Codex, Gemini CLI or OpenCode run the plugins, and trust this project
+    Setup(setup::Args),
+    /// Answer an agent's hook message on stdin
+    Hook(hook::Args),
+    /// Let `hook` run this project's own plugins
+    Trust(trust::Args),
+    /// End the resident host that `hook` started
+    Stop(stop::Args),
+    /// Speak JSON-RPC on stdin and stdout, for a host in another language
+    Serve(serve::Args),
+    /// Offer the plugins' custom tools as an MCP server
+    Mcp(mcp::Args),
+    /// The process that `hook` starts
+    #[command(hide = true)]
+    Resident(resident::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -48,6 +70,13 @@ impl Command {
             Self::New(args) => new::run(app, &args),
             Self::Test(args) => app.block_on(test::run(app, &args)),
             Self::Dev(args) => app.block_on(dev::run(app, &args)),
+            Self::Setup(args) => setup::run(app, &args),
+            Self::Hook(args) => hook::run(app, &args),
+            Self::Trust(args) => trust::run(app, &args),
+            Self::Stop(args) => stop::run(app, &args),
+            Self::Serve(args) => app.block_on(serve::run(app, &args)),
+            Self::Mcp(args) => app.block_on(mcp::run(app, &args)),
+            Self::Resident(args) => app.block_on(resident::run(app, &args)),
             Self::Completions(args) => completions::run(app, &args),
         }
     }

@@ -9,6 +9,7 @@ mod flat;
 mod loading;
 mod modules;
 mod guard_memory;
+mod modules;
 mod project;
 mod reload;
 mod setup;

@@ -1,0 +1,155 @@
+//! Asking the project's resident host, and starting one if none listens.
+
+use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use hookhost::discovery::{Environment, project_root};
+use hookhost_bridge::{Agent, Answer};
+use miette::{Context, IntoDiagnostic, bail};
+
+use super::flags::{self, HookFlags};
+use super::place::Place;
+use super::protocol::{self, Header, Reply};
+use crate::app::App;
+use crate::options::Options;
+
+/// A host may be on its way out, and so may its successor.
+const ATTEMPTS: usize = 6;
+
+/// How the variables start that decide which plugins load, and from where.
+const SETTINGS: [&str; 7] = [
+    "HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_DATA_HOME",
+    "OPENCODE_",
+    "npm_config_",
+    "NPM_CONFIG_",
+];
+
+pub(crate) struct Client {
+    place: Place,
+    directory: PathBuf,
+    program: PathBuf,
+    /// The flags that shape a host.
+    flags: String,
+}
+
+impl Client {
+    pub(crate) fn new(app: &App, flags: &HookFlags) -> miette::Result<Self> {
+        let root = project_root(&app.directory)?;
+        let mut options: Options = app.options.clone();
+        (options.project, options.json) = (None, false);
+        Ok(Self {
+            place: Place::of(&root, &Environment::from_process()),
+            directory: app.directory.clone(),
+            program: std::env::current_exe().into_diagnostic()?,
+            flags: format!("{options:?} {:?} {:?}", flags.idle_timeout, flags.record),
+        })
+    }
+
+    pub(crate) fn log_path(&self) -> PathBuf {
+        self.place.log_path()
+    }
+
+    pub(crate) fn ask(&self, agent: Agent, message: &[u8]) -> miette::Result<Answer> {
+        let answer = self.try_hosts(agent, message).into_diagnostic();
+        let place = self.place.path().display();
+        match answer.with_context(|| format!("cannot use the resident host in {place}"))? {
+            Some(answer) => Ok(answer),
+            None => bail!("the resident host ended without an answer; see {place}/host.log"),
+        }
+    }
+
+    fn try_hosts(&self, agent: Agent, message: &[u8]) -> io::Result<Option<Answer>> {
+        let header = Header {
+            build: protocol::build(&self.program)?,
+            agent: agent.name().into(),
+            variables: protocol::variables(),
+        };
+        let first_line = protocol::line(&header)?;
+        self.place.enter()?;
+        let mut read_by_config = BTreeSet::new();
+        for _ in 0..ATTEMPTS {
+            let matters = |name: &String| {
+                SETTINGS.iter().any(|it| name.starts_with(it)) || read_by_config.contains(name)
+            };
+            let settings: Vec<_> = header.variables.iter().filter(|it| matters(it.0)).collect();
+            let key = (
+                &self.program,
+                &self.directory,
+                &self.flags,
+                settings,
+                &read_by_config,
+            );
+            let host = self.connect(&Place::socket_name(key))?;
+
+            let sent = [&first_line, message]
+                .iter()
+                .try_for_each(|it| (&host).write_all(it));
+            let _shows_as_no_reply = sent.and_then(|()| host.shutdown(Shutdown::Write));
+            let lines = BufReader::new(host).lines().map_while(Result::ok);
+            let mut replies = lines.map_while(|line| serde_json::from_str(&line).ok());
+            if !matches!(replies.next(), Some(Reply::Taken)) {
+                continue;
+            }
+            match replies.next() {
+                Some(Reply::Answer(answer)) => return Ok(Some(answer)),
+                Some(Reply::DependsOn(names)) => read_by_config.extend(names),
+                Some(Reply::Taken) | None => break,
+            }
+        }
+        Ok(None)
+    }
+
+    /// A new host is handed a socket that already listens, so there is nothing to poll for.
+    fn connect(&self, socket: &str) -> io::Result<UnixStream> {
+        if let Ok(host) = UnixStream::connect(socket) {
+            return Ok(host);
+        }
+        let _one_start = self.place.lock_starts()?;
+        if let Ok(host) = UnixStream::connect(socket) {
+            return Ok(host);
+        }
+        let _was_not_stale = fs::remove_file(socket);
+        let listener = UnixListener::bind(socket)?;
+        fs::set_permissions(socket, Permissions::from_mode(0o600))?;
+        let host = UnixStream::connect(socket)?;
+        self.start(listener, socket)?;
+        Ok(host)
+    }
+
+    fn start(&self, listener: UnixListener, socket: &str) -> io::Result<()> {
+        keep_descriptors_from_children()?;
+        let mut command = Command::new(&self.program);
+        command
+            .args(["resident", socket])
+            .args(flags::given(&["project"]))
+            .current_dir(&self.directory)
+            .stdin(OwnedFd::from(listener))
+            .stdout(Stdio::null())
+            .stderr(self.place.open_log()?);
+        // SAFETY: `setsid` is one system call, which is safe between fork and exec.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        command.spawn().map(drop)
+    }
+}
+
+/// An agent waits until every copy of its pipes is closed, so the host must hold none.
+fn keep_descriptors_from_children() -> io::Result<()> {
+    for entry in fs::read_dir("/dev/fd")? {
+        if let Ok(descriptor @ 3..) = entry?.file_name().to_string_lossy().parse::<i32>() {
+            // SAFETY: this only sets a flag, and fails harmlessly on a closed descriptor.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! What `hook` and a resident host say to each other.
+//!
+//! `hook` sends a [`Header`] on one line, then the agent's message, and closes its side. The host
+//! sends one [`Reply`] to a line. If it hangs up before [`Reply::Taken`], no plugin has seen the
+//! message and `hook` tries again. Only that rule has to hold between releases.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use hookhost_bridge::Answer;
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    /// The [`build`] of the sender.
+    pub(super) build: String,
+    pub(super) agent: String,
+    /// The sender's environment, since a config can depend on any variable.
+    pub(super) variables: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Reply {
+    Taken,
+    Answer(Answer),
+    /// The config reads these variables, and this host has other values for them.
+    DependsOn(Vec<String>),
+}
+
+/// Tells the program at a path from the one that was there before an upgrade.
+pub(super) fn build(program: &Path) -> io::Result<String> {
+    let file = program.metadata()?;
+    let changed = (file.ino(), file.size(), file.mtime(), file.mtime_nsec());
+    Ok(format!("{} {changed:?}", env!("CARGO_PKG_VERSION")))
+}
+
+pub(super) fn variables() -> BTreeMap<String, String> {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    std::env::vars_os()
+        .map(|(name, value)| (text(name), text(value)))
+        .collect()
+}
+
+pub(super) fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    Ok(line)
+}

@@ -1,0 +1,165 @@
+//! The resident host: one process that keeps a project's plugins loaded between hooks.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use hookhost::discovery::{Environment, project_root};
+use hookhost_bridge::Agent;
+use miette::{Context, IntoDiagnostic};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::flags::HookFlags;
+use super::place::Place;
+use super::plugins::Plugins;
+use super::protocol::{self, Header, Reply};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::signals::interruptible;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The name of the socket that stdin listens on
+    socket: PathBuf,
+    #[command(flatten)]
+    flags: HookFlags,
+}
+
+pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
+    let place = Place::of(&project_root(&app.directory)?, &Environment::from_process());
+    let resident = Resident::new(app, &args.flags, place.clone());
+    let served = async { resident?.serve(app, &place.path().join(&args.socket)).await };
+    served
+        .await
+        .into_diagnostic()
+        .context("the resident host cannot go on")?;
+    Ok(Exit::Done)
+}
+
+struct Resident<'a> {
+    flags: &'a HookFlags,
+    place: Place,
+    build: String,
+    plugins: Plugins<'a>,
+    outdated: CancellationToken,
+}
+
+impl<'a> Resident<'a> {
+    fn new(app: &'a App, flags: &'a HookFlags, place: Place) -> io::Result<Self> {
+        // Never closed, so that `stop` waits for the very end of this process.
+        std::mem::forget(place.register()?);
+        Ok(Self {
+            flags,
+            build: protocol::build(&std::env::current_exe()?)?,
+            plugins: Plugins::new(app, flags.record.as_deref(), place.log_path()),
+            outdated: CancellationToken::new(),
+            place,
+        })
+    }
+
+    async fn serve(&self, app: &App, socket: &Path) -> io::Result<()> {
+        let listener = OwnedFd::from(app.stdin.try_clone()?);
+        let listener = std::os::unix::net::UnixListener::from(listener);
+        listener.set_nonblocking(true)?;
+        let listener = UnixListener::from_std(listener)?;
+        let identity = || socket.metadata().map(|it| (it.ino(), it.mtime_nsec())).ok();
+        let own_socket = identity();
+        log_step(format_args!("started in {}", app.directory.display()));
+
+        let mut talks = FuturesUnordered::new();
+        let why = loop {
+            tokio::select! {
+                biased;
+                _ = interruptible(self.outdated.cancelled()) => break match self.outdated.is_cancelled() {
+                    true => "a new one must take over",
+                    false => "it was told to",
+                },
+                accepted = listener.accept() => talks.push(self.talk(accepted?.0)),
+                Some(()) = talks.next() => {}
+                () = sleep(self.flags.idle_timeout), if talks.is_empty() => break "it is idle",
+            }
+        };
+        log_step(format_args!("stops: {why}"));
+        if identity() == own_socket {
+            let _already_gone = std::fs::remove_file(socket);
+        }
+        let finish = async {
+            let _nobody_waits_longer = timeout(self.flags.deadline, talks.count()).await;
+            self.plugins.shutdown().await;
+        };
+        // Whoever got in before the socket went is hung up on, and turns to a new host.
+        let turn_away = async {
+            while listener.accept().await.is_ok() {}
+            std::future::pending().await
+        };
+        tokio::select! { () = finish => Ok(()), never = turn_away => never }
+    }
+
+    async fn talk(&self, stream: UnixStream) {
+        if let Err(error) = self.answer(stream).await {
+            tracing::warn!("a hook went unanswered: {error}");
+        }
+        if self.place.rotate_log()
+            && let Ok(log) = self.place.open_log()
+        {
+            let _keeps_the_old =
+                rustix::stdio::dup2_stderr(&log).and(rustix::stdio::dup2_stdout(&log));
+        }
+    }
+
+    async fn answer(&self, stream: UnixStream) -> io::Result<()> {
+        if stream.peer_cred()?.uid() != rustix::process::geteuid().as_raw() {
+            return Err(io::Error::other("it came from another user"));
+        }
+        let (mut stream, mut header, mut message) =
+            (BufReader::new(stream), Vec::new(), Vec::new());
+        let read = async {
+            stream.read_until(b'\n', &mut header).await?;
+            stream.read_to_end(&mut message).await
+        };
+        timeout(self.flags.deadline, read).await??;
+
+        #[derive(serde::Deserialize)]
+        struct AnyRelease {
+            build: String,
+        }
+        if serde_json::from_slice::<AnyRelease>(&header)?.build != self.build {
+            self.outdated.cancel();
+            return Ok(());
+        }
+        let header: Header = serde_json::from_slice(&header)?;
+        let agent = Agent::ALL.iter().find(|agent| agent.name() == header.agent);
+        let event = agent.and_then(|agent| agent.event_of(&message).ok()?);
+        let event = event.ok_or_else(|| io::Error::other("it names no known event"))?;
+
+        stream.write_all(&protocol::line(&Reply::Taken)?).await?;
+        let reply = match event.parse(&message) {
+            Err(cause) => Reply::Answer(event.failure(cause)),
+            Ok(message) => match self.plugins.answer(&message, &header.variables).await {
+                Ok(reply) => reply,
+                Err(error) => {
+                    let cause = super::describe(&error);
+                    tracing::error!("{cause}");
+                    // With no state to keep, make way for a hook with a mended environment.
+                    if !self.plugins.are_loaded().await {
+                        self.outdated.cancel();
+                    }
+                    Reply::Answer(event.failure(cause))
+                }
+            },
+        };
+        stream.write_all(&protocol::line(&reply)?).await
+    }
+}
+
+fn log_step(step: std::fmt::Arguments<'_>) {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now());
+    tracing::info!("{now}: host {} {step}", std::process::id());
+}

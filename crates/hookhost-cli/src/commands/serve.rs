@@ -1,0 +1,73 @@
+//! `hookhost serve`: JSON-RPC on stdin and stdout.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::ValueHint;
+use hookhost::context::{Context, StandaloneClient};
+use hookhost_bridge::Rpc;
+use miette::IntoDiagnostic;
+use tokio::fs::File;
+
+use crate::agents;
+use crate::app::{App, with_host};
+use crate::exit::Exit;
+use crate::session::Recorder;
+use crate::terminal::log;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Append every hook, tool call and outcome to FILE, as a session for `hookhost test`
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    record: Option<PathBuf>,
+    /// Skip the project's own plugins unless `hookhost trust` was run there
+    #[arg(long)]
+    require_trust: bool,
+    /// Deny what a plugin guarded when it last loaded, while it fails to load
+    #[arg(long)]
+    remember_guards: bool,
+    /// Call only nested hooks, for a caller that runs the flat ones itself
+    #[arg(long)]
+    nested_only: bool,
+}
+
+pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
+    let recorder = args.record.as_deref().map(Recorder::open).transpose()?;
+    let mut builder = app
+        .builder()?
+        .require_trust(args.require_trust)
+        .remember_guards(args.remember_guards)
+        .nested_only(args.nested_only);
+    let plan = builder.plan()?;
+
+    let (input, output) = streams(app)?;
+    let rpc = Rpc::new(input, output, app.options.limits().max_payload);
+    let (send, level) = (rpc.logger(), app.options.log_level);
+    let _logs = log::divert(move |record| {
+        if record.level <= level {
+            send(
+                record.level,
+                record.plugin.as_deref().unwrap_or_default(),
+                &record.text(),
+            );
+        }
+    });
+    if app.options.server.is_none() {
+        let context = Context::new(&plan.directory, plan.worktree);
+        let standalone = StandaloneClient::new(context.project(), plan.directory);
+        standalone.set_config(plan.config);
+        builder = builder.client(rpc.client(standalone));
+    }
+    with_host(builder, async |host| {
+        rpc.serve(&agents::bridge(app, host, recorder.map(Arc::new)))
+            .await;
+        Ok(Exit::Done)
+    })
+    .await
+}
+
+/// The real stdin and stdout, for a protocol.
+pub(super) fn streams(app: &App) -> miette::Result<(File, File)> {
+    let stream = |file: &std::fs::File| file.try_clone().map(File::from_std).into_diagnostic();
+    Ok((stream(&app.stdin)?, stream(&app.stdout.file)?))
+}
