@@ -8,6 +8,7 @@
     reason = "this is a command"
 )]
 
+mod agents;
 mod args;
 mod corpus;
 mod demo;
@@ -34,6 +35,7 @@ type Task = (&'static str, &'static str, fn(Args) -> Result<()>);
 const TASKS: &[Task] = &[
     ("demo", "Set up, build, and replay an example session through example plugins", demo::run),
     ("test", "Set up and run every test. Further arguments go to `cargo test`", test::run),
+    ("agents", "[AGENT] [--speed] [--binary PATH]  Run the real agents, or time `hook` against Bun", agents::run),
     ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
     ("corpus", "[--cache DIR] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
     ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),

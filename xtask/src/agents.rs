@@ -1,0 +1,135 @@
+//! Runs the real agents against a scripted model, and times `hookhost hook` against Bun.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use crate::process::{Run, command, isolated};
+use crate::workspace::{build_hookhost, copy, root, target_dir, tool};
+use crate::{Args, setup};
+
+const AGENTS: [&str; 4] = ["opencode", "claude-code", "codex", "gemini"];
+const TIMED_RUNS: usize = 200;
+const TARGET_RATIO: f64 = 2.0;
+
+pub(crate) fn run(mut args: Args) -> Result<()> {
+    let speed = args.flag("--speed");
+    let binary = args.value("--binary")?;
+    let only = args.word();
+    args.finish()?;
+    let chosen = AGENTS
+        .into_iter()
+        .filter(|it| only.as_ref().is_none_or(|only| only == it));
+    let chosen: Vec<_> = chosen.collect();
+    ensure!(!chosen.is_empty(), "the agents are {}", AGENTS.join(", "));
+
+    setup::node_tools()?;
+    let hookhost = match binary {
+        Some(path) => Path::new(&path).canonicalize().context(path)?,
+        None => setup::build_packages().and_then(|()| build_hookhost(speed))?,
+    };
+    if speed {
+        return compare_speed(&hookhost);
+    }
+    let programs = install_agents()?;
+    let failed = chosen.into_iter().filter(|agent| {
+        let outcome = run_scenario(&hookhost, &programs, agent);
+        outcome.inspect_err(|error| eprintln!("{error:#}")).is_err()
+    });
+    let failed: Vec<_> = failed.collect();
+    ensure!(failed.is_empty(), "checks failed in {}", failed.join(", "));
+    Ok(())
+}
+
+fn install_agents() -> Result<PathBuf> {
+    let folder = target_dir()?.join("agents");
+    copy(
+        &root().join("xtask/agents/package.json"),
+        &folder.join("package.json"),
+    )?;
+    let mut npm = command("npm");
+    npm.args(["install", "--no-audit", "--no-fund"])
+        .current_dir(&folder)
+        .run()?;
+    Ok(folder.join("node_modules/.bin"))
+}
+
+/// The agent gets a scratch home, no variables, and on Linux no network but loopback.
+fn run_scenario(hookhost: &Path, programs: &Path, agent: &str) -> Result<()> {
+    let home = tempfile::tempdir()?;
+    let mut scenario = if cfg!(target_os = "linux") {
+        let mut unshare = isolated("unshare", home.path());
+        let script = r#"PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec node "$@""#;
+        unshare.args(["--net", "--map-root-user", "sh", "-c", script, "sh"]);
+        unshare
+    } else {
+        isolated("node", home.path())
+    };
+    scenario.arg(root().join("xtask/agents/scenario.mjs"));
+    scenario.args([hookhost, programs]).arg(agent).run()
+}
+
+/// Alternates between the two hooks, so that both meet the same load.
+fn compare_speed(hookhost: &Path) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let (home, sources) = (scratch.path(), root().join("xtask/agents/speed"));
+    copy(
+        &sources.join("plugin.ts"),
+        &home.join(".opencode/plugins/guard.ts"),
+    )?;
+    copy(&sources.join("guard.ts"), &home.join("guard.ts"))?;
+    isolated(hookhost, home).arg("trust").read()?;
+
+    let mut hooks = [isolated(hookhost, home), isolated(tool("bun"), home)];
+    hooks[0].args(["hook", "claude-code"]);
+    hooks[1].arg("guard.ts");
+    let mut times = [Vec::new(), Vec::new()];
+    let timed = (0..=TIMED_RUNS).try_for_each(|run| {
+        for (hook, times) in hooks.iter_mut().zip(&mut times) {
+            let time = time_hook(hook, run % 2 == 0)?;
+            times.extend((run > 0).then_some(time));
+        }
+        anyhow::Ok(())
+    });
+    isolated(hookhost, home).arg("stop").read()?;
+    timed?;
+
+    let mut medians = Vec::new();
+    for (name, times) in ["hookhost hook", "bun guard.ts"].iter().zip(&mut times) {
+        times.sort();
+        let (median, slow) = (times[TIMED_RUNS / 2], times[TIMED_RUNS * 99 / 100]);
+        println!("{name:<14} p50 {median:>8.2?}   p99 {slow:>8.2?}");
+        medians.push(median);
+    }
+    let ratio = medians[1].div_duration_f64(medians[0]);
+    println!("hookhost is {ratio:.1} times as fast; the target is {TARGET_RATIO}");
+    ensure!(ratio >= TARGET_RATIO, "the target is missed");
+    Ok(())
+}
+
+fn time_hook(hook: &mut Command, dangerous: bool) -> Result<Duration> {
+    let input = json!({ "command": if dangerous { "rm -rf build" } else { "ls" } });
+    let message =
+        json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": input });
+    let start = Instant::now();
+    let mut child = hook.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    child
+        .stdin
+        .take()
+        .context("no stdin")?
+        .write_all(message.to_string().as_bytes())?;
+    let output = child.wait_with_output()?;
+    let time = start.elapsed();
+    let answer = String::from_utf8(output.stdout)?;
+    let is_right = output.status.success() && answer.contains(r#""deny""#) == dangerous;
+    ensure!(
+        is_right,
+        "{:?} answered {input} with {answer}",
+        hook.get_program()
+    );
+    Ok(time)
+}
