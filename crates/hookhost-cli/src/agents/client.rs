@@ -5,7 +5,7 @@ use std::fs::{self, Permissions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -76,6 +76,8 @@ impl Client {
             variables: protocol::variables(),
         };
         let first_line = protocol::line(&header)?;
+        // A folder that was deleted and made again is not the one that its host works in.
+        let folder = (&self.directory, self.directory.metadata()?.ino());
         self.place.enter()?;
         let mut read_by_config = BTreeSet::new();
         for _ in 0..ATTEMPTS {
@@ -85,7 +87,7 @@ impl Client {
             let settings: Vec<_> = header.variables.iter().filter(|it| matters(it.0)).collect();
             let key = (
                 &self.program,
-                &self.directory,
+                folder,
                 &self.flags,
                 settings,
                 &read_by_config,

@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -13,7 +13,7 @@ use hookhost_bridge::Agent;
 use miette::{Context, IntoDiagnostic};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, interval, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::flags::HookFlags;
@@ -23,6 +23,9 @@ use super::protocol::{self, Header, Reply};
 use crate::app::App;
 use crate::exit::Exit;
 use crate::signals::interruptible;
+
+/// How often a host makes sure that it can still be reached.
+const SOCKET_CHECK: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -74,16 +77,21 @@ impl<'a> Resident<'a> {
         log_step(format_args!("started in {}", app.directory.display()));
 
         let mut talks = FuturesUnordered::new();
+        let (mut last_talk, mut checks) = (Instant::now(), interval(SOCKET_CHECK));
         let why = loop {
+            let idle = sleep_until(last_talk + self.flags.idle_timeout);
             tokio::select! {
                 biased;
-                _ = interruptible(self.outdated.cancelled()) => break match self.outdated.is_cancelled() {
-                    true => "a new one must take over",
-                    false => "it was told to",
+                outdated = interruptible(self.outdated.cancelled()) => break match outdated {
+                    Ok(()) => "a new one must take over",
+                    Err(_) => "it was told to",
                 },
                 accepted = listener.accept() => talks.push(self.talk(accepted?.0)),
-                Some(()) = talks.next() => {}
-                () = sleep(self.flags.idle_timeout), if talks.is_empty() => break "it is idle",
+                Some(()) = talks.next() => last_talk = Instant::now(),
+                () = idle, if talks.is_empty() => break "it is idle",
+                _ = checks.tick() => if identity() != own_socket {
+                    break "its socket is gone";
+                },
             }
         };
         log_step(format_args!("stops: {why}"));

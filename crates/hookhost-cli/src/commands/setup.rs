@@ -58,7 +58,13 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         Some(agent) => hooks(agent, settings::path(agent, project, &environment), args)?,
         None => forwarder(forwarder::path(project, &environment), args)?,
     };
-    let (changes, trusts) = (change.old != change.new, !args.remove && !args.global);
+    let changes = change.old != change.new;
+    // Trust covers subfolders, so here it would cover every project that the user ever clones.
+    let holds_home = environment
+        .home()
+        .canonicalize()
+        .is_ok_and(|home| home.starts_with(&root));
+    let trusts = !(args.remove || args.global || holds_home);
     if !args.dry_run {
         if changes {
             let saved = change.save().into_diagnostic();

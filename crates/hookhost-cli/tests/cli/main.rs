@@ -3,6 +3,7 @@
 mod check;
 mod dev;
 mod flags;
+mod hook;
 mod install;
 mod list;
 mod modules;
@@ -13,6 +14,8 @@ mod reference;
 #[path = "../../../hookhost-npm/tests/npm/registry.rs"]
 mod registry;
 mod replay;
+mod serve;
 mod session_files;
+mod setup;
 mod test;
 mod types;

@@ -118,8 +118,15 @@ impl Project {
 
     /// The binary, in the project, with no variable but `HOME` and `PATH`.
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hookhost"));
-        command.args(args).current_dir(&self.dir).env_clear();
+        let mut command = self.program(env!("CARGO_BIN_EXE_hookhost"));
+        command.args(args);
+        command
+    }
+
+    /// Any other program, likewise.
+    pub(crate) fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.dir).env_clear();
         command
             .env("HOME", &self.home)
             .env("PATH", std::env::var_os("PATH").unwrap_or_default());

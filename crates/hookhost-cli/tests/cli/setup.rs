@@ -186,7 +186,10 @@ fn global_settings_trust_nothing_and_a_program_on_the_path_goes_by_name() {
     );
     let handler = handler(&project, project.home.join(".codex/hooks.json"), "Stop");
     assert_eq!(handler["command"], "hookhost hook codex");
-    assert_eq!(project.run(&["trust", "--json"]).json()["changed"], true);
+    project
+        .run(&["setup", "gemini", "-C", project.home.to_str().unwrap()])
+        .exits(0);
+    assert!(!project.has(project.home.join(".local/share/hookhost/trust.json")));
 }
 
 #[test]
