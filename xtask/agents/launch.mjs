@@ -68,11 +68,12 @@ export const launchers = {
       options: { baseURL: `${url}/v1`, apiKey: "placeholder" },
       models: { model: { tool_call: true } },
     };
+    const config = { model: "scripted/model", provider: { scripted } };
     return {
       program: "opencode",
       args: ["run", PROMPT],
       env: {
-        OPENCODE_CONFIG_CONTENT: JSON.stringify({ model: "scripted/model", provider: { scripted } }),
+        OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
         OPENCODE_DISABLE_AUTOUPDATE: "1",
         OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
         OPENCODE_DISABLE_MODELS_FETCH: "1",

@@ -157,6 +157,10 @@ export const Hookhost = async ({ client, directory }) => {
       const reason = answer.reason ?? `${answer.by} wants this confirmed`;
       throw new Error(`${reason}: OpenCode lets no plugin ask the user, so it is denied`);
     }
+    // OpenCode has expanded the command by now, and would run it as it was.
+    if (hook === "command.execute.before" && "arguments" in answer.output) {
+      throw new Error("A plugin rewrote this command's arguments, which OpenCode cannot take");
+    }
     if (answer) update(output, answer.output);
   };
 
