@@ -15,6 +15,8 @@ use sha2::{Digest, Sha256};
 use crate::core::Slot;
 
 const VERSION: u32 = 1;
+/// What is denied for a guard whose own hooks are unknown.
+const EVERY_CALL: HookPoint = HookPoint::Flat(HookKind::ToolCall);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Record {
@@ -56,14 +58,13 @@ pub(crate) fn stand_ins(environment: &Environment, plan: &Plan, slots: &[Slot]) 
         if let Err(cause) = &stored {
             tracing::warn!("cannot read {}: {cause}", file.display());
             // Any of these may have been a guard. The record stays as it is until all load again.
-            let everything = || [HookPoint::Flat(HookKind::ToolCall)];
             let count = stand_ins.len();
             stand_ins.extend(
                 failed
                     .clone()
-                    .map(|(slot, why)| stand_in(&slot.id, everything(), why)),
+                    .map(|(slot, why)| stand_in(&slot.id, [EVERY_CALL], why)),
             );
-            stand_ins.extend(broken.map(|it| stand_in("a plugin", everything(), &it.reason)));
+            stand_ins.extend(broken.map(|it| stand_in("a plugin", [EVERY_CALL], &it.reason)));
             if stand_ins.len() > count {
                 continue;
             }
@@ -116,7 +117,8 @@ impl Record {
 
 impl Guard {
     fn points(&self) -> impl Iterator<Item = HookPoint> {
-        self.hooks.iter().filter_map(|name| name.parse().ok())
+        // Another release may know hooks that this one does not.
+        (self.hooks.iter()).map(|name| name.parse().unwrap_or(EVERY_CALL))
     }
 }
 
