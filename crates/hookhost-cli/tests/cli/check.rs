@@ -97,3 +97,21 @@ fn replay_goes_on_without_a_failed_plugin_unless_strict() {
         .logs("no key");
     assert_eq!(run.stdout, "");
 }
+
+#[test]
+fn a_dual_plugin_runs_one_entry_point_and_what_is_unserved_is_shown() {
+    let project = Project::new();
+    let dual = r#"export default {
+        id: "dual",
+        server: async () => ({ "chat.params"() {} }),
+        setup(ctx) { ctx.aisdk.hook("sdk", () => {}) },
+    }"#;
+    project.plugin("dual", dual);
+    let classic = project.run(&["check"]).exits(0).prints("chat.params");
+    assert!(!classic.stdout.contains("unserved"));
+    let setup = project
+        .run(&["check", "--prefer-setup"])
+        .exits(0)
+        .prints("unserved aisdk");
+    assert!(!setup.stdout.contains("chat.params"));
+}

@@ -1,10 +1,10 @@
-//! The manual names what the product has.
+//! The manual names what the product has, and its plugins run.
 
 use std::collections::BTreeSet;
 
 use hookhost::{HookKind, HookPoint};
 
-use crate::project::{Project, workspace};
+use crate::project::{Project, peer, workspace};
 
 fn page(name: &str) -> String {
     std::fs::read_to_string(workspace("docs").join(name)).unwrap()
@@ -58,4 +58,23 @@ fn the_command_reference_names_every_command_and_flag() {
     for name in commands.chain(flags) {
         assert!(page.contains(&format!("`{name}")), "cli.md lacks {name}");
     }
+}
+
+/// A block of code that starts with a comment naming a file is that file.
+#[test]
+fn the_guides_plugins_load_and_its_tests_pass() {
+    let (project, page) = (Project::new(), page("writing-plugins.md"));
+    for block in page.split("```").skip(1).step_by(2) {
+        let (_language, code) = block.split_once('\n').unwrap();
+        if let Some((path, _)) = code
+            .strip_prefix("// .opencode/")
+            .and_then(|it| it.split_once('\n'))
+        {
+            project.write(format!(".opencode/{path}"), code);
+        }
+    }
+    std::os::unix::fs::symlink(peer(""), project.dir.join(".opencode/node_modules")).unwrap();
+    let check = project.run(&["check", "--offline"]).exits(0);
+    assert!(!check.stdout.contains("warning"), "{}", check.stdout);
+    project.run(&["test", "--offline"]).exits(0);
 }
