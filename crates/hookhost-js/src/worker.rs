@@ -69,6 +69,8 @@ pub(crate) fn bootstrap(config: WorkerConfig) -> Result<MainWorker, ModuleError>
     let options = WorkerOptions {
         bootstrap: BootstrapOptions {
             has_node_modules_dir: true,
+            // A served request's signal fires only if the client leaves, as in Bun.
+            no_legacy_abort: true,
             unstable_features: UNSTABLE_FEATURES
                 .iter()
                 .filter(|feature| EXPOSED_FEATURES.contains(&feature.name))

@@ -12,7 +12,7 @@ const textOf = (input) => new TextDecoder().decode(toBytes(input));
 
 export const JSONC = {
   __proto__: reportingMissing("Bun.JSONC"),
-  parse: (/** @type {unknown} */ input) => ops.op_bun_parse_jsonc(textOf(input)),
+  parse: (/** @type {unknown} */ input) => JSON.parse(ops.op_bun_jsonc_to_json(textOf(input))),
 };
 
 export const JSONL = {

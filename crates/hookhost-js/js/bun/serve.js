@@ -1,5 +1,7 @@
 // `Bun.serve`, over Deno's HTTP server.
 
+import { core } from "ext:core/mod.js";
+import { toBytes } from "./bytes.js";
 import { invalidArgument } from "./errors.js";
 import { HttpListener } from "./listener.js";
 import { compileRoutes } from "./routes.js";
@@ -8,6 +10,18 @@ import { Hub } from "./websocket.js";
 /** @param {Deno.Addr} address */
 function describe({ hostname = "", port }) {
   return { address: hostname, family: hostname.includes(":") ? "IPv6" : "IPv4", port };
+}
+
+/**
+ * Bun lets a streamed body yield text, which is how plugins send server-sent events.
+ * @param {Response} response
+ */
+function withByteBody(response) {
+  // Reading `body` would turn a body of known length into a stream.
+  const { source } = core.loadExtScript("ext:deno_fetch/23_response.js").toInnerResponse(response).body ?? {};
+  if (source !== null || !response.body) return response;
+  const encoder = new TransformStream({ transform: (chunk, controller) => controller.enqueue(toBytes(chunk)) });
+  return new Response(response.body.pipeThrough(encoder), response);
 }
 
 class Server {
@@ -74,7 +88,7 @@ class Server {
       const handler = this.#route(request) ?? this.#options.fetch;
       if (!handler) return new Response(null, { status: 404 });
       const response = await handler.call(this, request, this);
-      return response instanceof Response ? response : new Response(null, { status: 204 });
+      return response instanceof Response ? withByteBody(response) : new Response(null, { status: 204 });
     } catch (error) {
       return this.#recover(error);
     }

@@ -2,7 +2,7 @@
 
 /** What can hide a parameter (strings, quoted names, comments, words), then a parameter. */
 const TOKEN =
-  /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--.*|\/\*[^]*?(?:\*\/|$)|[\w\x80-\uffff][\w$\x80-\uffff]*|(\?\d*|[:@$][\w$\x80-\uffff]+)/g;
+  /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|\/\*[^]*?(?:\*\/|$)|[\w\x80-\uffff][\w$\x80-\uffff]*|(\?\d*|[:@$][\w$\x80-\uffff]+)/g;
 
 /** Bun binds whole numbers below this as integers. */
 const INTEGER_LIMIT = 2 ** 51;
@@ -42,11 +42,14 @@ export function toSqlite(value) {
  */
 function valuesFor(names, args, strict) {
   const [first] = args;
-  const isCollection = typeof first === "object" && first !== null && !ArrayBuffer.isView(first);
+  const isCollection =
+    typeof first === "object" && first !== null && !ArrayBuffer.isView(first) && !(first instanceof Date);
   if (isCollection && !Array.isArray(first)) {
     return names.map((name, index) => {
-      const key = name === "?" ? index : strict || !(name in first) ? name.slice(1) : name;
-      if (strict && !(key in first)) throw new Error(`Missing parameter "${name === "?" ? index + 1 : key}"`);
+      const full = name === "?" ? `?${index + 1}` : name;
+      const bare = name === "?" ? index : name.slice(1);
+      const key = !strict && full in first ? full : bare;
+      if (strict && !(key in first)) throw new Error(`Missing parameter "${full.slice(1)}"`);
       return first[key];
     });
   }

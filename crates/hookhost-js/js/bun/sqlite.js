@@ -17,7 +17,13 @@ export const constants = {
 
 const CANTOPEN = 14;
 /** Blanks, comments and empty statements. */
-const FILLER = /^(?:[\s;]|--.*|\/\*[^]*?(?:\*\/|$))*/;
+const FILLER = /^(?:[\s;]+|--[^\n]*|\/\*[^]*?(?:\*\/|$))*/;
+
+/**
+ * `sql` from its first statement on, or nothing. Deno crashes on a prepared text that holds no statement.
+ * @param {string} sql
+ */
+const statementsIn = (sql) => sql.split("\0", 1)[0].replace(FILLER, "");
 
 /** @typedef {{ readonly?: boolean, create?: boolean, readwrite?: boolean, strict?: boolean, safeIntegers?: boolean }} Options */
 
@@ -107,8 +113,10 @@ export class Database {
    * @param {unknown} [parameters]
    */
   prepare(sql, parameters) {
+    const text = statementsIn(sql);
+    if (!text) throw new RangeError("Invalid SQL statement");
     return new Statement(
-      translating(() => this.#open.prepare(sql)),
+      translating(() => this.#open.prepare(text)),
       this.#settings,
       parameters === undefined ? [] : [parameters],
     );
@@ -140,7 +148,7 @@ export class Database {
    */
   run(sql, ...args) {
     if (!this.#native.isOpen) throw new Error("Database has closed");
-    let rest = sql.replace(FILLER, "");
+    let rest = statementsIn(sql);
     if (!rest) throw new Error("Query contained no valid SQL statement; likely empty query.");
     const counters = (this.#counters ??= this.prepare("SELECT total_changes(), last_insert_rowid()"));
     const [[before]] = counters.values();
@@ -148,7 +156,7 @@ export class Database {
     for (let bound = args; rest; bound = []) {
       const native = translating(() => this.#native.prepare(rest));
       new Statement(native, this.#settings, bound).values();
-      rest = rest.slice(native.sourceSQL.length).replace(FILLER, "");
+      rest = statementsIn(rest.slice(native.sourceSQL.length));
     }
     const [[after, lastInsertRowid]] = counters.values();
     return { changes: Number(after - before), lastInsertRowid };

@@ -139,9 +139,10 @@ fn syntax_error(format: &str, cause: impl Display) -> JsErrorBox {
 }
 
 #[op2]
-#[serde]
-pub(super) fn op_bun_parse_jsonc(#[string] text: &str) -> Result<serde_json::Value, JsErrorBox> {
+#[string]
+pub(super) fn op_bun_jsonc_to_json(#[string] text: &str) -> Result<String, JsErrorBox> {
     jsonc_parser::parse_to_serde_value(text, &Default::default())
+        .map(|value: serde_json::Value| value.to_string())
         .map_err(|cause| syntax_error("JSONC", cause))
 }
 

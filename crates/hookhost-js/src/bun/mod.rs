@@ -15,7 +15,7 @@ use crate::embedded::{self, scripts};
 deno_core::extension!(
     hookhost_bun,
     ops = [
-        formats::op_bun_parse_jsonc,
+        formats::op_bun_jsonc_to_json,
         formats::op_bun_parse_toml,
         formats::op_bun_parse_yaml,
         formats::op_bun_stringify_toml,

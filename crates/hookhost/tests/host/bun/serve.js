@@ -83,6 +83,30 @@ export default {
     ),
   "a streamed body": () =>
     withServer({ fetch: () => new Response(new Blob(["one", "two"]).stream()) }, (ask) => ask("/")),
+  "server-sent events, until the client leaves"() {
+    const left = Promise.withResolvers();
+    const fetch = ({ signal }) => {
+      signal.addEventListener("abort", () => left.resolve("left"));
+      return new Response(new ReadableStream({ start: (controller) => controller.enqueue("data: \u00e9\n\n") }));
+    };
+    return withServer({ fetch }, async (_, server) => {
+      const reader = (await globalThis.fetch(server.url)).body.getReader();
+      const { value } = await reader.read();
+      await reader.cancel();
+      return [value, await left.promise];
+    });
+  },
+  "an answered request is not aborted"() {
+    let signal;
+    const fetch = (request) => {
+      signal = request.signal;
+      return new Response("text");
+    };
+    return withServer({ fetch }, async (_, server) => {
+      const response = await globalThis.fetch(server.url);
+      return [response.headers.get("content-length"), await response.text(), signal.aborted];
+    });
+  },
   reload: () =>
     withServer({ fetch: () => new Response("old") }, (ask, server) => {
       server.reload({ fetch: () => new Response("new") });

@@ -52,6 +52,7 @@ export default {
       row("$a, $b", { a: 1, $b: 2 }),
       row("'?' AS \"$x\", /* :y */ ? AS a$b -- @z", 1),
       db.prepare("SELECT ?", [5]).values(),
+      row("?1, ?2", { "?1": 1, "?2": 2 }),
     ];
   },
   async strict() {
@@ -111,6 +112,8 @@ export default {
       () => db.query("INSERT INTO people VALUES (1, 'z')").run(),
       () => db.query("SELECT ?, ?").get(1),
       () => db.query("SELECT ?").get([{}]),
+      () => db.query("SELECT ?").get(new Date(0)),
+      () => db.query("-- no statement").all(),
       () => new Database("no/folder/a.db"),
       () => new Database("absent.db", { readonly: true }),
       () => new Database("absent.db", constants.SQLITE_OPEN_READWRITE),

@@ -171,7 +171,7 @@ export default {
     ];
   },
   JSONC: async () => [
-    Bun.JSONC.parse('// note\r\n{"z": [1, 2.5,], /* more */ "a": "//",}'),
+    Bun.JSONC.parse('// note\r\n{"z": [1, 2.5, 9007199254740995,], /* more */ "a": "//",}'),
     await failure(() => Bun.JSONC.parse("{"), ["name"]),
   ],
   JSONL: () => Bun.JSONL.parse('{"a":1}\r\n\n[2]\n{"half'),
