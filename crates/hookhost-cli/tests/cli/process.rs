@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use assert_cmd::assert::OutputAssertExt;
 use rustix::process::Signal;
 
 use crate::project::{GUARD, Project, Run, Running, bash, eventually, jsonl};
@@ -98,19 +99,9 @@ fn a_closed_pipe_ends_quietly() {
         &["completions", "bash"],
     ] {
         let (_, closed) = std::io::pipe().unwrap();
-        let output = project
-            .command(args)
-            .stdin(Stdio::null())
-            .stdout(closed)
-            .output()
-            .unwrap();
-        assert_eq!(
-            (
-                output.status.code(),
-                &*String::from_utf8_lossy(&output.stderr)
-            ),
-            (Some(0), "")
-        );
+        let mut command = project.command(args);
+        command.stdin(Stdio::null()).stdout(closed);
+        command.assert().success().stderr("");
     }
     assert!(project.has("disposed"));
 }
