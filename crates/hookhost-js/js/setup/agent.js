@@ -3,6 +3,7 @@
 
 import { ops } from "ext:hookhost/ops.js";
 import { OPERATIONS } from "ext:hookhost/context/operations.js";
+import { filePart } from "ext:hookhost/setup/messages.js";
 import { modelRef } from "ext:hookhost/setup/sessions.js";
 
 /** @typedef {(operation: string, input?: Record<string, any>) => Promise<any>} Send */
@@ -59,7 +60,8 @@ const ROUTES = {
 };
 
 /** Plugins read these while they start. Where the client has no such catalogue, it is empty. */
-const CATALOGUES = /^(agent|command|integration|mcp|model|plugin|provider|reference|skill)\.list$|^websearch\.providers$/;
+const CATALOGUES =
+  /^(agent|command|integration|mcp|model|plugin|provider|reference|skill)\.list$|^websearch\.providers$/;
 
 /** @param {any} flat */
 function sessionInfo({ directory, model, ...info }) {
@@ -79,10 +81,15 @@ const agentInfo = (flat) => ({ id: flat.name, ...flat, model: modelRef(flat.mode
 async function enqueue(send, { sessionID, id, text, files = [], agents = [], delivery = "steer", resume }, type) {
   const parts = [
     { type: "text", text, ...(type === "synthetic" && { synthetic: true }) },
-    ...files.map((/** @type {any} */ { uri, name }) => ({ type: "file", url: uri, filename: name, mime: /^data:([^;,]+)/.exec(uri)?.[1] ?? "text/plain" })),
+    ...files.map(filePart),
     ...agents.map((/** @type {any} */ { name }) => ({ type: "agent", name })),
   ];
-  await send("session.promptAsync", { id: sessionID, messageID: id, parts, ...(resume === false && { noReply: true }) });
+  await send("session.promptAsync", {
+    id: sessionID,
+    messageID: id,
+    parts,
+    ...(resume === false && { noReply: true }),
+  });
   return { id: id ?? "", sessionID, type, payload: { text, files }, delivery };
 }
 
@@ -101,18 +108,25 @@ const translatedCalls = (send, located) => ({
   "command.list": async () => located(await send("command.list")),
   "mcp.list": async () => located(Object.entries(await send("mcp.status")).map(([name, status]) => ({ name, status }))),
   "permission.reply": async ({ sessionID, requestID, decision }) =>
-    void (await send("postSessionIdPermissionsPermissionId", { id: sessionID, permissionID: requestID, response: decision })),
+    void (await send("postSessionIdPermissionsPermissionId", {
+      id: sessionID,
+      permissionID: requestID,
+      response: decision,
+    })),
   async "session.list"({ parentID, limit }) {
     /** @type {any[]} */
     const sessions = await send("session.list");
     const wanted = sessions.filter((session) => parentID === undefined || (session.parentID ?? null) === parentID);
     return { data: wanted.slice(0, limit).map(sessionInfo), cursor: {} };
   },
-  "session.create": async ({ parentID, title, agent }) => sessionInfo(await send("session.create", { parentID, title, agent })),
+  "session.create": async ({ parentID, title, agent }) =>
+    sessionInfo(await send("session.create", { parentID, title, agent })),
   "session.get": async ({ sessionID }) => sessionInfo(await send("session.get", { id: sessionID })),
   "session.update": async ({ sessionID, title }) => void (await send("session.update", { id: sessionID, title })),
   "session.remove": async ({ sessionID }) => void (await send("session.delete", { id: sessionID })),
-  "session.interrupt": async ({ sessionID }) => ({ interrupted: Boolean(await send("session.abort", { id: sessionID })) }),
+  "session.interrupt": async ({ sessionID }) => ({
+    interrupted: Boolean(await send("session.abort", { id: sessionID })),
+  }),
   "session.command": async ({ sessionID, name, text = "" }) =>
     void (await send("session.command", { id: sessionID, command: name, arguments: text })),
   "session.prompt": (input) => enqueue(send, input, "user"),
@@ -126,7 +140,10 @@ const translatedCalls = (send, located) => ({
 export function addAgentCalls(context, { plugin, directory }) {
   /** @param {unknown} data */
   const located = (data) => ({ location: { directory }, data });
-  const calls = translatedCalls((operation, input) => request(plugin.id, operation, OPERATIONS[operation], input), located);
+  const calls = translatedCalls(
+    (operation, input) => request(plugin.id, operation, OPERATIONS[operation], input),
+    located,
+  );
   for (const [name, route] of Object.entries(ROUTES)) {
     calls[name] = async (input) => {
       const body = await request(plugin.id, `v2.${name}`, route, input);
@@ -164,7 +181,8 @@ async function request(plugin, operation, route, input) {
   const path = template.replace(/\{(\w+)\}/g, (_, name) => {
     const value = fields[name];
     // A URL would read dots as a step to another route.
-    if (typeof value !== "string" || /^\.{0,2}$/.test(value)) throw new TypeError(`${operation} needs a valid \`${name}\``);
+    if (typeof value !== "string" || /^\.{0,2}$/.test(value))
+      throw new TypeError(`${operation} needs a valid \`${name}\``);
     delete fields[name];
     return encodeURIComponent(value);
   });

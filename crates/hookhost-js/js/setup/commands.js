@@ -2,10 +2,13 @@
 
 /** Words that start a command without being part of it. */
 const KEYWORDS = /^(?:(?:if|then|elif|else|fi|while|until|do|done|esac|[!{}])(?:\s+|$))+/;
-const NO_COMMAND = /^(?:$|(?:for|case|select)\s)/;
+/** What starts no program: a loop's head, a change of folder, an assignment. */
+const NO_COMMAND = /^(?:$|(?:for|case|select|cd|export)\s[^>]*$|\w+=[^\s>]*$)/;
 const HEREDOC = /<<-?[ \t]*(?:'([^']*)'|"([^"]*)"|(\\?)([^\s;&|()<>]+))/y;
 /** Text in which no character is an operator. */
-const INERT = /\\[^]|\$'(?:\\[^]|[^'\\])*'|'[^']*'|<<<|[<>]&|&>|>\|/y;
+const INERT = /\\[^]|\$'(?:\\[^]|[^'\\])*'|'[^']*'|\$\(\([^()$`]*\)\)|<<<|[<>]&|&>|>\|/y;
+
+/** @typedef {{ slot: number, match: RegExpExecArray }} Heredoc */
 
 /**
  * Commands come in the order in which they start, substituted ones included.
@@ -39,20 +42,21 @@ export function simpleCommands(script) {
     }
   };
 
-  /** @param {RegExpExecArray} heredoc */
-  const heredocBody = ([, single, double, backslash, bare]) => {
+  /** @param {Heredoc} heredoc */
+  const heredocBody = ({ slot, match: [, single, double, backslash, bare] }) => {
     const lines = script.slice(at).split("\n");
     const last = lines.findIndex((line) => line.replace(/^\t+/, "") === (single ?? double ?? bare));
     // Without an end this may have been a shift, and what follows must still be judged.
     if (last < 0) return;
     const end = at + lines.slice(0, last + 1).join("\n").length;
+    found[slot] += script.slice(at - 1, end);
     if (bare && !backslash) expanded(() => at >= end);
     at = Math.max(at, end);
   };
 
   /** @param {string} [closer] */
   function list(closer) {
-    /** @type {RegExpExecArray[]} */
+    /** @type {Heredoc[]} */
     const heredocs = [];
     let [start, slot] = [at, found.push("") - 1];
     /** @param {number} end */
@@ -63,13 +67,16 @@ export function simpleCommands(script) {
       if (skip(INERT) || substitution()) continue;
       const [here, heredoc] = [at, skip(HEREDOC)];
       if (heredoc) {
-        heredocs.push(heredoc);
+        heredocs.push({ slot, match: heredoc });
       } else if (skip(/[<>]\(/y)) {
         list(")");
       } else if (skip(/"/y)) {
         expanded(() => script[at] === '"');
         at++;
-      } else if (skip(/[;&|()\n]|(?<![^\s;&|(])#.*/y)) {
+      } else if (skip(/\(\s*\)|\)/y)) {
+        // That was a function's name or a pattern of `case`.
+        start = at;
+      } else if (skip(/[;&|(\n]|(?<![^\s;&|(])#.*/y)) {
         finish(here);
         if (script[here] === "(") list(")");
         if (script[here] === "\n") heredocs.splice(0).forEach(heredocBody);

@@ -21,7 +21,17 @@ import { Toolbox } from "ext:hookhost/setup/toolbox.js";
 
 /** The catalogues that only an agent has. Their transforms are accepted and never run. */
 const CATALOGUES = [
-  "agent", "command", "integration", "mcp", "model", "provider", "reference", "skill", "vcs", "websearch", "worktree",
+  "agent",
+  "command",
+  "integration",
+  "mcp",
+  "model",
+  "provider",
+  "reference",
+  "skill",
+  "vcs",
+  "websearch",
+  "worktree",
 ];
 
 /**
@@ -94,7 +104,10 @@ function hookOf(runtime, domain, hooks) {
     /** @type {Callback} */
     const scoped = (event) => (event.model && event.model.providerID !== provider ? undefined : callback(event));
     const listen = Object.hasOwn(hooks, name) ? hooks[name] : undefined;
-    return runtime.registrations.add(`${domain}.${name}`, listen?.(provider === undefined ? callback : scoped, runtime));
+    return runtime.registrations.add(
+      `${domain}.${name}`,
+      listen?.(provider === undefined ? callback : scoped, runtime),
+    );
   };
 }
 

@@ -12,14 +12,21 @@ const PLAIN_DATA = new Set(["app", "location", "options"]);
  * @returns {Promise<() => Promise<void>>} The cleanup.
  */
 export async function run(runtime, definition, context) {
-  const [Effect, Exit, Scope] = await Promise.all(["Effect", "Exit", "Scope"].map((name) => runtime.importOwn(`effect/${name}`)));
+  const [Effect, Exit, Scope] = await Promise.all(
+    ["Effect", "Exit", "Scope"].map((name) => runtime.importOwn(`effect/${name}`)),
+  );
   const scope = await Effect.runPromise(Scope.make());
   const close = () => Effect.runPromise(Scope.close(scope, Exit.void));
 
   /** @type {(effect: unknown, signal?: AbortSignal) => Promise<any>} */
-  const toPromise = (effect, signal) => Effect.runPromise(Effect.provideService(effect, Scope.Scope, scope), { signal });
+  const toPromise = (effect, signal) =>
+    Effect.runPromise(Effect.provideService(effect, Scope.Scope, scope), { signal });
   /** @param {(signal: AbortSignal) => unknown} work */
-  const toEffect = (work) => Effect.tryPromise({ try: async (/** @type {any} */ signal) => work(signal), catch: (/** @type {unknown} */ error) => error });
+  const toEffect = (work) =>
+    Effect.tryPromise({
+      try: async (/** @type {any} */ signal) => work(signal),
+      catch: (/** @type {unknown} */ error) => error,
+    });
 
   /** @param {() => Promise<any>} register */
   const scoped = (register) =>
@@ -30,13 +37,18 @@ export async function run(runtime, definition, context) {
 
   /** @type {(group: Record<string, any>) => Record<string, any>} */
   const lift = (group) =>
-    Object.fromEntries(Object.entries(group).map(([name, member]) => {
-      if (typeof member !== "function") return [name, lift(member)];
-      return [name, (/** @type {any[]} */ ...args) => {
-        if (name === "hook") args[1] = promising(args[1]);
-        return (REGISTERS.has(name) ? scoped : toEffect)(() => member(...args));
-      }];
-    }));
+    Object.fromEntries(
+      Object.entries(group).map(([name, member]) => {
+        if (typeof member !== "function") return [name, lift(member)];
+        return [
+          name,
+          (/** @type {any[]} */ ...args) => {
+            if (name === "hook") args[1] = promising(args[1]);
+            return (REGISTERS.has(name) ? scoped : toEffect)(() => member(...args));
+          },
+        ];
+      }),
+    );
 
   /** @param {(event: unknown) => unknown} callback */
   const promising = (callback) => (/** @type {unknown} */ event) => toPromise(Effect.suspend(() => callback(event)));
@@ -47,17 +59,27 @@ export async function run(runtime, definition, context) {
     /** @type {(input: unknown, context: any) => Promise<unknown>} */
     execute(input, { signal, ...rest }) {
       const progress = (/** @type {unknown} */ update) => Effect.promise(() => rest.progress(update));
-      return toPromise(Effect.suspend(() => tool.execute(input, { ...rest, progress })), signal);
+      return toPromise(
+        Effect.suspend(() => tool.execute(input, { ...rest, progress })),
+        signal,
+      );
     },
   });
 
   /** @param {any} tool */
-  const toEffectTool = (tool) => tool && {
-    ...tool,
-    /** @type {(input: unknown, context: any) => unknown} */
-    execute: (input, given) =>
-      toEffect((signal) => tool.execute(input, { ...given, signal, progress: (/** @type {unknown} */ update) => toPromise(given.progress(update)) })),
-  };
+  const toEffectTool = (tool) =>
+    tool && {
+      ...tool,
+      /** @type {(input: unknown, context: any) => unknown} */
+      execute: (input, given) =>
+        toEffect((signal) =>
+          tool.execute(input, {
+            ...given,
+            signal,
+            progress: (/** @type {unknown} */ update) => toPromise(given.progress(update)),
+          }),
+        ),
+    };
 
   /** @param {any} editor */
   const toEffectEditor = (editor) => ({
@@ -85,7 +107,10 @@ export async function run(runtime, definition, context) {
   lifted.tool.list = () => toEffect(async () => (await context.tool.list()).map(toEffectTool));
   lifted.event.subscribe = (/** @type {unknown} */ options) =>
     stream().fromAsyncIterable(context.event.subscribe(options), (/** @type {unknown} */ error) => error);
-  lifted.rpc = Object.assign((/** @type {unknown} */ rpc) => ({ ...lift(context.rpc(rpc)), events: { subscribe: () => stream().empty } }), lifted.rpc);
+  lifted.rpc = Object.assign(
+    (/** @type {unknown} */ rpc) => ({ ...lift(context.rpc(rpc)), events: { subscribe: () => stream().empty } }),
+    lifted.rpc,
+  );
 
   try {
     await toPromise(Effect.suspend(() => definition.effect(lifted)));

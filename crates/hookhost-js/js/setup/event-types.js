@@ -27,7 +27,8 @@ export function createTranslator() {
   /** @type {(sessionID: string, failure: any) => Event[]} */
   const failed = (sessionID, failure) => {
     advance(`run ${sessionID}`, "failed");
-    if (failure?.name === "MessageAbortedError") return [["session.execution.interrupted", { sessionID, reason: "user" }]];
+    if (failure?.name === "MessageAbortedError")
+      return [["session.execution.interrupted", { sessionID, reason: "user" }]];
     const message = failure?.data?.message ?? failure?.message ?? String(failure?.name ?? failure ?? "");
     return [["session.execution.failed", { sessionID, error: { type: "unknown", message } }]];
   };
@@ -40,9 +41,13 @@ export function createTranslator() {
     const done = { ...call, executed: false };
     events.push(...once(key, ["session.tool.called", { ...done, input: toolInput(tool, state.input) }]));
     if (state.status === "completed") {
-      events.push(...once(key, ["session.tool.success", { ...done, content: toContent(state), metadata: state.metadata }]));
+      events.push(
+        ...once(key, ["session.tool.success", { ...done, content: toContent(state), metadata: state.metadata }]),
+      );
     } else if (state.status === "error") {
-      events.push(...once(key, ["session.tool.failed", { ...done, error: { type: "tool.execution", message: state.error } }]));
+      events.push(
+        ...once(key, ["session.tool.failed", { ...done, error: { type: "tool.execution", message: state.error } }]),
+      );
     }
     return events;
   };
@@ -53,13 +58,22 @@ export function createTranslator() {
       const { projectID, directory, parentID, slug, title, agent, version } = info;
       advance(`title ${sessionID}`, title);
       const model = modelRef(info.model);
-      return [["session.created", { sessionID, projectID, location: { directory }, parentID, slug, title, agent, model, version }]];
+      return [
+        [
+          "session.created",
+          { sessionID, projectID, location: { directory }, parentID, slug, title, agent, model, version },
+        ],
+      ];
     },
     "session.updated": ({ info = {}, sessionID = info.id }) =>
-      advance(`title ${sessionID}`, info.title) === info.title ? [] : [["session.renamed", { sessionID, title: info.title }]],
+      advance(`title ${sessionID}`, info.title) === info.title
+        ? []
+        : [["session.renamed", { sessionID, title: info.title }]],
     "session.deleted": ({ info = {}, sessionID = info.id }) => [["session.deleted", { sessionID }]],
     "session.status": ({ sessionID, status }) =>
-      status?.type !== "busy" || advance(`run ${sessionID}`, "busy") === "busy" ? [] : [["session.execution.started", { sessionID }]],
+      status?.type !== "busy" || advance(`run ${sessionID}`, "busy") === "busy"
+        ? []
+        : [["session.execution.started", { sessionID }]],
     "session.idle": ({ sessionID }) =>
       advance(`run ${sessionID}`, "idle") === "failed" ? [] : [["session.execution.succeeded", { sessionID }]],
     "session.error": ({ sessionID, error }) => failed(sessionID, error),
@@ -69,25 +83,42 @@ export function createTranslator() {
       if (info.role !== "assistant") return [];
       const { id, sessionID, agent, time, finish, cost, tokens } = info;
       const ids = { sessionID, assistantMessageID: id };
-      const started = once(id, ["session.step.started", { ...ids, agent, model: modelRef(info), started: time?.created }]);
-      return time?.completed ? [...started, ...once(id, ["session.step.ended", { ...ids, finish, cost, tokens }])] : started;
+      const started = once(id, [
+        "session.step.started",
+        { ...ids, agent, model: modelRef(info), started: time?.created },
+      ]);
+      return time?.completed
+        ? [...started, ...once(id, ["session.step.ended", { ...ids, finish, cost, tokens }])]
+        : started;
     },
     "message.part.updated"({ part = {} }) {
       const ids = { sessionID: part.sessionID, assistantMessageID: part.messageID };
       if (part.type === "tool") return toolEvents(part, ids);
       // A user's text has no times.
       if (!["text", "reasoning"].includes(part.type) || !part.time) return [];
-      const started = advance(`part ${part.id}`, part.type) ? [] : [[`session.${part.type}.started`, { ...ids, ordinal: 0 }]];
-      const ended = part.time.end ? once(part.id, [`session.${part.type}.ended`, { ...ids, ordinal: 0, text: part.text }]) : [];
+      const started = advance(`part ${part.id}`, part.type)
+        ? []
+        : [[`session.${part.type}.started`, { ...ids, ordinal: 0 }]];
+      const ended = part.time.end
+        ? once(part.id, [`session.${part.type}.ended`, { ...ids, ordinal: 0, text: part.text }])
+        : [];
       return /** @type {Event[]} */ ([...started, ...ended]);
     },
     "message.part.delta": ({ sessionID, messageID, partID, delta }) => [
-      [`session.${states.get(`part ${partID}`) ?? "text"}.delta`, { sessionID, assistantMessageID: messageID, ordinal: 0, delta }],
+      [
+        `session.${states.get(`part ${partID}`) ?? "text"}.delta`,
+        { sessionID, assistantMessageID: messageID, ordinal: 0, delta },
+      ],
     ],
 
     "permission.asked"({ id, sessionID, permission, patterns, always, metadata, tool }) {
       const source = tool && { type: "tool", messageID: tool.messageID, id: tool.callID };
-      return [["permission.asked", { id, sessionID, action: actionName(permission), resources: patterns, save: always, metadata, source }]];
+      return [
+        [
+          "permission.asked",
+          { id, sessionID, action: actionName(permission), resources: patterns, save: always, metadata, source },
+        ],
+      ];
     },
     "file.watcher.updated": (properties) => [["filesystem.changed", properties]],
   };

@@ -33,7 +33,9 @@ const nodeModule = core.createLazyLoader("node:module");
  */
 export async function start(plugin, definition, entryPoint, request) {
   if (typeof definition.id !== "string" || definition.id === "") {
-    throw new TypeError(`its default export has \`${entryPoint}\` but no \`id\`; export { id: "a-name", ${entryPoint} }`);
+    throw new TypeError(
+      `its default export has \`${entryPoint}\` but no \`id\`; export { id: "a-name", ${entryPoint} }`,
+    );
   }
   const registrations = new Registrations(plugin, entryPoint);
   const entry = decodeURIComponent(request.url.replace(/^file:\/\/|[?#].*/g, ""));
@@ -49,7 +51,9 @@ export async function start(plugin, definition, entryPoint, request) {
     requireOwn: (specifier) => nodeModule().createRequire(entry)(specifier),
   };
   const context = createContext(runtime, request.options ?? {});
-  const cleanup = await (entryPoint === "setup" ? definition.setup(context) : effect().run(runtime, definition, context));
+  const cleanup = await (entryPoint === "setup"
+    ? definition.setup(context)
+    : effect().run(runtime, definition, context));
 
   register(plugin, "dispose", async () => {
     registrations.freezeSummary();

@@ -18,7 +18,8 @@ export function toMessages(history) {
       return translated ? [{ ...translated, [ORIGIN]: part }] : [];
     });
     const results = parts.filter(hasResult).map(({ callID, tool, state }) => {
-      const result = state.status === "error" ? { type: "error", value: state.error } : { type: "text", value: state.output };
+      const result =
+        state.status === "error" ? { type: "error", value: state.error } : { type: "text", value: state.output };
       return { role: "tool", content: [{ type: "tool-result", id: callID, name: toolName(tool), result }] };
     });
     return [{ id: info?.id, role: info?.role, content }, ...results];
@@ -38,9 +39,18 @@ function toContent(part) {
     case "reasoning":
       return part.ignored ? undefined : { type: part.type, text: part.text };
     case "file":
-      return { type: "media", media: { mediaType: part.mime, source: { type: "url", url: part.url } }, filename: part.filename };
+      return {
+        type: "media",
+        media: { mediaType: part.mime, source: { type: "url", url: part.url } },
+        filename: part.filename,
+      };
     case "tool":
-      return { type: "tool-call", id: part.callID, name: toolName(part.tool), input: toolInput(part.tool, part.state?.input) };
+      return {
+        type: "tool-call",
+        id: part.callID,
+        name: toolName(part.tool),
+        input: toolInput(part.tool, part.state?.input),
+      };
     default:
       return undefined;
   }
@@ -56,26 +66,47 @@ function toContent(part) {
 export function applyMessages(messages, history) {
   const originals = new Map(history.map((message) => [message.info?.id, message]));
   const calls = new Map(history.flatMap(({ parts = [] }) => parts).map((part) => [part.callID, part]));
-  const results = new Map(messages.flatMap(contentOf).filter((it) => it.type === "tool-result").map((it) => [it.id, it.result]));
+  const results = new Map(
+    messages
+      .flatMap(contentOf)
+      .filter((it) => it.type === "tool-result")
+      .map((it) => [it.id, it.result]),
+  );
   const template = history.findLast((message) => message.info?.role === "user")?.info;
 
-  return messages.filter((message) => message.role !== "tool").map((message) => {
-    const original = originals.get(message.id);
-    const role = message.role === "assistant" ? "assistant" : "user";
-    const info = original?.info ?? { ...template, id: message.id ?? newId("msg"), role };
-    const content = contentOf(message).flatMap((piece) => {
-      if (piece.type === "tool-call") return calls.has(piece.id) ? [editCall(calls.get(piece.id), piece, results.get(piece.id))] : [];
-      if (piece.type === "media") {
-        return piece[ORIGIN] ?? original?.parts.find((part) => part.type === "file" && part.url === piece.media?.source?.url) ?? [];
-      }
-      if (piece.text === undefined) return [];
-      const part = piece[ORIGIN] ?? { id: newId("prt"), sessionID: info?.sessionID, messageID: info?.id, synthetic: true };
-      return [{ ...part, type: piece.type, text: piece.text }];
+  return messages
+    .filter((message) => message.role !== "tool")
+    .map((message) => {
+      const original = originals.get(message.id);
+      const role = message.role === "assistant" ? "assistant" : "user";
+      const info = original?.info ?? { ...template, id: message.id ?? newId("msg"), role };
+      const content = contentOf(message).flatMap((piece) => {
+        if (piece.type === "tool-call")
+          return calls.has(piece.id) ? [editCall(calls.get(piece.id), piece, results.get(piece.id))] : [];
+        if (piece.type === "media") {
+          return (
+            piece[ORIGIN] ??
+            original?.parts.find((part) => part.type === "file" && part.url === piece.media?.source?.url) ??
+            []
+          );
+        }
+        if (piece.text === undefined) return [];
+        const part = piece[ORIGIN] ?? {
+          id: newId("prt"),
+          sessionID: info?.sessionID,
+          messageID: info?.id,
+          synthetic: true,
+        };
+        return [{ ...part, type: piece.type, text: piece.text }];
+      });
+      const parts = original?.parts ?? [];
+      const first = Math.max(0, parts.findIndex(toContent));
+      return {
+        ...original,
+        info,
+        parts: [...parts.slice(0, first), ...content, ...parts.slice(first).filter((part) => !toContent(part))],
+      };
     });
-    const parts = original?.parts ?? [];
-    const first = Math.max(0, parts.findIndex(toContent));
-    return { ...original, info, parts: [...parts.slice(0, first), ...content, ...parts.slice(first).filter((part) => !toContent(part))] };
-  });
 }
 
 /**
@@ -98,6 +129,14 @@ function editCall(part, call, result) {
     state[state.status === "error" ? "error" : "output"] = typeof value === "string" ? value : JSON.stringify(value);
   }
   return { ...part, state };
+}
+
+/**
+ * The flat part for a file that a prompt attaches.
+ * @param {{ uri: string, name?: string }} file
+ */
+export function filePart({ uri, name }) {
+  return { type: "file", url: uri, filename: name, mime: /^data:([^;,]+)/.exec(uri)?.[1] ?? "text/plain" };
 }
 
 /** @param {string} prefix */

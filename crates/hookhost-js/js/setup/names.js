@@ -16,7 +16,13 @@ const ARGUMENTS = new Map([
   ["write", [["filePath", "path"]]],
   ["edit", [["filePath", "path"]]],
   ["skill", [["name", "id"]]],
-  ["task", [["subagent_type", "agent"], ["task_id", "sessionID"]]],
+  [
+    "task",
+    [
+      ["subagent_type", "agent"],
+      ["task_id", "sessionID"],
+    ],
+  ],
 ]);
 
 const EDITORS = new Set(["edit", "write", "multiedit", "patch", "apply_patch"]);
@@ -40,9 +46,16 @@ export const actionName = (flat) => (EDITORS.has(flat) ? "edit" : toolName(flat)
  */
 export function argumentTranslator(tool, args) {
   // A host that already uses the new name keeps it.
-  const pairs = ARGUMENTS.get(tool)?.filter(([flat, renamed]) => args?.[flat] !== undefined || args?.[renamed] === undefined);
+  const pairs = ARGUMENTS.get(tool)?.filter(
+    ([flat, renamed]) => args?.[flat] !== undefined || args?.[renamed] === undefined,
+  );
   if (!pairs?.length) return (given) => given;
-  const names = new Map(pairs.flatMap(([flat, renamed]) => [[flat, renamed], [renamed, flat]]));
+  const names = new Map(
+    pairs.flatMap(([flat, renamed]) => [
+      [flat, renamed],
+      [renamed, flat],
+    ]),
+  );
   return (given) => {
     if (typeof given !== "object" || given === null) return given;
     return Object.fromEntries(Object.entries(given).map(([name, value]) => [names.get(name) ?? name, value]));
@@ -62,7 +75,12 @@ export const toolInput = (tool, args) => argumentTranslator(tool, args)(args);
  * @returns {any[]}
  */
 export function toContent({ output, attachments }) {
-  const files = (attachments ?? []).map(({ url, mime, filename }) => ({ type: "file", uri: url, mime, name: filename }));
+  const files = (attachments ?? []).map(({ url, mime, filename }) => ({
+    type: "file",
+    uri: url,
+    mime,
+    name: filename,
+  }));
   return [{ type: "text", text: output ?? "" }, ...files];
 }
 
@@ -74,11 +92,14 @@ export function toContent({ output, attachments }) {
  */
 export function fromResult({ content, output }) {
   if (typeof content === "string") return { output: content, attachments: [] };
-  if (!content?.length) return { output: typeof output === "string" ? output : (JSON.stringify(output) ?? ""), attachments: [] };
+  if (!content?.length)
+    return { output: typeof output === "string" ? output : (JSON.stringify(output) ?? ""), attachments: [] };
   /** @param {string} type */
   const parts = (type) => content.filter((part) => part.type === type);
   return {
-    output: parts("text").map((part) => part.text).join("\n"),
+    output: parts("text")
+      .map((part) => part.text)
+      .join("\n"),
     attachments: parts("file").map(({ uri, mime, name }) => ({ type: "file", mime, url: uri, filename: name })),
   };
 }

@@ -18,6 +18,9 @@ const RESOURCES = new Map([
   ["websearch", "query"],
 ]);
 
+/** @type {(args: object) => string[]} */
+const guardedPaths = (args) => ops.op_setup_guarded_paths(JSON.stringify(args));
+
 /** @type {import("ext:hookhost/setup/context.js").Hooks} */
 export const permissionHooks = {
   evaluate(callback, { directory, sessions }) {
@@ -77,20 +80,31 @@ export const permissionHooks = {
  */
 function subjectsOf(tool, args, directory) {
   const action = permissionOf(tool) ?? actionName(tool);
+  const inside = directory.replace(/\/?$/, "/");
+  /** @param {string} path */
+  const isInside = (path) => `${path}/`.startsWith(inside);
   if (tool === "bash") {
     if (typeof args.command !== "string") throw new TypeError("this `bash` call cannot be judged: it names no command");
-    return [{ action, resources: simpleCommands(args.command) }];
+    const outside = guardedPaths({ path: args.workdir }).filter((folder) => !isInside(folder));
+    return [...external(outside.map((folder) => `${folder}/`)), { action, resources: simpleCommands(args.command) }];
   }
   if (actionName(tool) !== "edit" && tool !== "read") {
     const key = RESOURCES.get(tool);
-    return [{ action, resources: [String((key && args[key]) ?? "*")] }];
+    return [{ action, resources: [String((key && args[key]) ?? "*")], ...(tool === "webfetch" && { metadata: args }) }];
   }
-  /** @type {string[]} */
-  const paths = ops.op_setup_guarded_paths(JSON.stringify(args));
+  const paths = guardedPaths(args);
   if (paths.length === 0) throw new TypeError(`this \`${tool}\` call cannot be judged: it names no file`);
-  const inside = directory.replace(/\/?$/, "/");
-  const outside = paths.filter((path) => !`${path}/`.startsWith(inside)).map((path) => path.replace(/[^/]*$/, "*"));
-  const resources = paths.map((path) => (`${path}/`.startsWith(inside) ? path.slice(inside.length) || "." : path));
-  const external = outside.length > 0 ? [{ action: "external_directory", resources: [...new Set(outside)] }] : [];
-  return [...external, { action, resources }];
+  const resources = paths.map((path) => (isInside(path) ? path.slice(inside.length) || "." : path));
+  return [...external(paths.filter((path) => !isInside(path))), { action, resources }];
+}
+
+/**
+ * Leaving the directory takes a permission of its own, for the folder of each path.
+ *
+ * @param {string[]} paths
+ * @returns {Subject[]}
+ */
+function external(paths) {
+  const resources = [...new Set(paths.map((path) => path.replace(/\/+[^/]*$/, "/*")))];
+  return resources.length > 0 ? [{ action: "external_directory", resources }] : [];
 }

@@ -1,6 +1,6 @@
 // The hooks of `session.hook` that have a flat counterpart.
 
-import { applyMessages, newId, toMessages } from "ext:hookhost/setup/messages.js";
+import { applyMessages, filePart, newId, toMessages } from "ext:hookhost/setup/messages.js";
 import { Recent } from "ext:hookhost/setup/sessions.js";
 import { describeTools } from "ext:hookhost/setup/toolbox.js";
 
@@ -41,7 +41,16 @@ async function runRequest(callback, { sessions, registrations }, hook, input, pa
   const { agent, model } = sessions.turn(input);
   const tools = describeTools();
   const offered = Object.keys(tools).join();
-  const event = { sessionID: input.sessionID ?? "", model, system: [], messages: [], options: {}, agent, tools, ...parts };
+  const event = {
+    sessionID: input.sessionID ?? "",
+    model,
+    system: [],
+    messages: [],
+    options: {},
+    agent,
+    tools,
+    ...parts,
+  };
   await callback(event);
   if (Object.keys(event.tools).join() !== offered) registrations.noteUnserved(`session.${hook}: changing \`tools\``);
   return event;
@@ -69,11 +78,12 @@ export const sessionHooks = {
       /** @param {object} fields */
       const newPart = (fields) => ({ id: newId("prt"), ...owner, ...fields });
       const attached = [
-        ...(event.prompt.files ?? []).map(({ uri, name }) => {
-          const mime = /^data:([^;,]+)/.exec(uri)?.[1] ?? "text/plain";
-          return files.find((part) => part.url === uri) ?? newPart({ type: "file", url: uri, filename: name, mime });
-        }),
-        ...(event.prompt.agents ?? []).map(({ name }) => agents.find((part) => part.name === name) ?? newPart({ type: "agent", name })),
+        ...(event.prompt.files ?? []).map(
+          (file) => files.find((part) => part.url === file.uri) ?? newPart(filePart(file)),
+        ),
+        ...(event.prompt.agents ?? []).map(
+          ({ name }) => agents.find((part) => part.name === name) ?? newPart({ type: "agent", name }),
+        ),
       ];
       let kept = parts.filter((part) => attached.includes(part) || !["file", "agent"].includes(part.type));
       if (event.prompt.text !== text) {
@@ -104,7 +114,11 @@ export const sessionHooks = {
     const onMessages = async (input, output) => {
       /** @type {any[]} */
       const history = output.messages ?? [];
-      const { sessionID = input.sessionID, agent, model } = history.findLast((it) => it.info?.role === "user")?.info ?? {};
+      const {
+        sessionID = input.sessionID,
+        agent,
+        model,
+      } = history.findLast((it) => it.info?.role === "user")?.info ?? {};
       let inspected = false;
       const standIn = Object.defineProperty({ type: "text" }, "text", {
         get: () => ((inspected = true), ""),
@@ -123,7 +137,10 @@ export const sessionHooks = {
       additions.delete(sessionID);
       const at = event.system.indexOf(standIn);
       if (inspected || at < 0) return void histories.set(sessionID, toMessages(JSON.parse(JSON.stringify(history))));
-      additions.set(sessionID, { before: event.system.slice(0, at).map(textOf), after: event.system.slice(at + 1).map(textOf) });
+      additions.set(sessionID, {
+        before: event.system.slice(0, at).map(textOf),
+        after: event.system.slice(at + 1).map(textOf),
+      });
     };
 
     /** @type {Handler} */
@@ -158,7 +175,9 @@ export const sessionHooks = {
   compaction(callback, runtime) {
     /** @type {Handler} */
     const onCompacting = async (input, output) => {
-      const event = await runRequest(callback, runtime, "compaction", input, { system: (output.context ?? []).map(textPart) });
+      const event = await runRequest(callback, runtime, "compaction", input, {
+        system: (output.context ?? []).map(textPart),
+      });
       if (event.result) runtime.registrations.noteUnserved("session.compaction: setting `result`");
       const appended = event.messages.flatMap((/** @type {any} */ message) => message.content).map(textOf);
       output.context = [...event.system.map(textOf), ...appended.filter(Boolean)];

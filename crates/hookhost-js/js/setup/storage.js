@@ -17,7 +17,8 @@ let last = Promise.resolve();
  */
 function text(what, value) {
   // Half a surrogate pair would be stored as another key's text.
-  if (typeof value !== "string" || !value.isWellFormed()) throw new TypeError(`a storage ${what} must be well-formed text`);
+  if (typeof value !== "string" || !value.isWellFormed())
+    throw new TypeError(`a storage ${what} must be well-formed text`);
   return value;
 }
 

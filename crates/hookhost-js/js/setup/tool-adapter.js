@@ -44,7 +44,17 @@ function toInfo(name, { definition, shape, parameters }) {
       const { directory, worktree } = ops.op_context_facts();
       const { sessionID, messageID, agent, id: callID, signal: abort } = context;
       const ask = () => Promise.reject(new Error("nobody is there to grant a permission"));
-      const flat = context[FLAT_CONTEXT] ?? { sessionID, messageID, agent, callID, abort, directory, worktree, ask, metadata() {} };
+      const flat = context[FLAT_CONTEXT] ?? {
+        sessionID,
+        messageID,
+        agent,
+        callID,
+        abort,
+        directory,
+        worktree,
+        ask,
+        metadata() {},
+      };
       const returned = await definition.execute(args, flat);
       const result = typeof returned === "string" ? { output: returned } : returned;
       if (result.title) flat.metadata({ title: result.title });
@@ -66,7 +76,10 @@ export async function toFlatTool(info, runtime, running) {
   const check = async (given) => {
     const { value, issues = [] } = await validate(given ?? {});
     const place = (/** @type {any[]} */ path = []) => path.map((step) => String(step?.key ?? step)).join(".");
-    return { args: value, problems: issues.map(({ path, message }) => [place(path), message].filter(Boolean).join(": ")) };
+    return {
+      args: value,
+      problems: issues.map(({ path, message }) => [place(path), message].filter(Boolean).join(": ")),
+    };
   };
 
   /** @type {(input: unknown, flat: any) => Promise<unknown>} */
@@ -75,8 +88,17 @@ export async function toFlatTool(info, runtime, running) {
     const progress = async (/** @type {unknown} */ metadata) => flat.metadata({ metadata });
     running.add(flat);
     try {
-      const result = await info.execute(input, { sessionID, agent, messageID, id, progress, signal, [FLAT_CONTEXT]: flat });
-      if (typeof result !== "object" || result === null) throw new TypeError("a tool must return { content } or { output }");
+      const result = await info.execute(input, {
+        sessionID,
+        agent,
+        messageID,
+        id,
+        progress,
+        signal,
+        [FLAT_CONTEXT]: flat,
+      });
+      if (typeof result !== "object" || result === null)
+        throw new TypeError("a tool must return { content } or { output }");
       return { ...fromResult(result), metadata: result.metadata };
     } finally {
       running.delete(flat);
@@ -84,7 +106,11 @@ export async function toFlatTool(info, runtime, running) {
   };
 
   // A round trip shows now whether the schema can be published.
-  return { definition: { description: String(info.description ?? ""), execute }, parameters: JSON.parse(JSON.stringify(parameters)), check };
+  return {
+    definition: { description: String(info.description ?? ""), execute },
+    parameters: JSON.parse(JSON.stringify(parameters)),
+    check,
+  };
 }
 
 /**

@@ -43,7 +43,12 @@ export const toolHooks = {
     const completed = async (input, output) => {
       const result = { ...structuredOutput(input.tool, output), content: toContent(output), metadata: output.metadata };
       const shown = JSON.stringify(result.content);
-      const event = { ...callFields(runtime, input), input: toolInput(input.tool, input.args), status: "completed", result };
+      const event = {
+        ...callFields(runtime, input),
+        input: toolInput(input.tool, input.args),
+        status: "completed",
+        result,
+      };
       await callback(event);
       if (event.result.metadata !== output.metadata) output.metadata = event.result.metadata ?? {};
       if (JSON.stringify(event.result.content) === shown) return;
@@ -61,7 +66,12 @@ export const toolHooks = {
       if (part?.type !== "tool" || part.state?.status !== "error" || reported.has(callKey(part))) return;
       reported.set(callKey(part), true);
       const error = Object.assign(new Error(part.state.error), { _tag: "Tool.Error" });
-      return callback({ ...callFields(runtime, part), input: toolInput(part.tool, part.state.input), status: "error", error });
+      return callback({
+        ...callFields(runtime, part),
+        input: toolInput(part.tool, part.state.input),
+        status: "error",
+        error,
+      });
     };
     return [...runtime.sessions.listeners, ["tool.execute.after", completed], ["event", failed]];
   },
@@ -113,12 +123,16 @@ export const shellHooks = {
       const shell = /\/(ba|da|k|z)?sh$/.test(before.SHELL ?? "") ? before.SHELL : "/bin/bash";
       const event = { ...given, shell, env: { ...before } };
       await callback(event);
-      if (event.shell !== shell) throw new Error(`${plugin.id} chose the shell ${event.shell}, which this host cannot do`);
+      if (event.shell !== shell)
+        throw new Error(`${plugin.id} chose the shell ${event.shell}, which this host cannot do`);
       const changed = Object.keys({ ...before, ...event.env }).filter((name) => event.env[name] !== before[name]);
       // The flat hook can only add variables, so one that was removed is emptied.
       return { event, variables: Object.fromEntries(changed.map((name) => [name, event.env[name] ?? ""])) };
     }
 
-    return [["shell.*", onCommand], ["shell.env", onEnvironment]];
+    return [
+      ["shell.*", onCommand],
+      ["shell.env", onEnvironment],
+    ];
   },
 };

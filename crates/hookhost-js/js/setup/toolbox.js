@@ -37,7 +37,8 @@ function toolsOf(owners) {
   for (const owner of owners) {
     const toolbox = toolboxes.get(owner);
     for (const id of toolbox?.removed ?? []) tools.delete(id);
-    for (const [id, info] of toolbox?.offered ?? (owner.tools.size > 0 ? adapter().flatTools(owner) : [])) tools.set(id, info);
+    for (const [id, info] of toolbox?.offered ?? (owner.tools.size > 0 ? adapter().flatTools(owner) : []))
+      tools.set(id, info);
   }
   return tools;
 }
@@ -49,7 +50,9 @@ function toolsOf(owners) {
  * @returns {string | undefined}
  */
 export function permissionOf(id) {
-  return roster().map((owner) => toolboxes.get(owner)?.offered.get(id)).findLast(Boolean)?.options?.permission;
+  return roster()
+    .map((owner) => toolboxes.get(owner)?.offered.get(id))
+    .findLast(Boolean)?.options?.permission;
 }
 
 /** The custom tools as a request lists them. */
@@ -66,7 +69,11 @@ export function describeTools() {
 }
 
 /** @param {Info} info */
-const idOf = ({ name, options }) => [options?.namespace, name].filter(Boolean).join("_").replace(/[^\w-]/g, "_");
+const idOf = ({ name, options }) =>
+  [options?.namespace, name]
+    .filter(Boolean)
+    .join("_")
+    .replace(/[^\w-]/g, "_");
 
 /** @param {Map<string, Info>} tools */
 const listed = (tools) => Array.from(tools, ([id, info]) => ({ ...info, id }));
@@ -94,6 +101,11 @@ export class Toolbox {
   #registration;
   /** @type {Promise<void>} */
   #building = Promise.resolve();
+  /**
+   * The tools that the last build started from.
+   * @type {Info[]}
+   */
+  #basis = [];
   #closed = false;
   #runtime;
 
@@ -128,9 +140,6 @@ export class Toolbox {
     if (!plugin.loaded) return;
     for (const owner of roster()) if (owner.rank > plugin.rank) toolboxes.get(owner)?.refresh();
   }
-
-  /** The tools that the last build started from. */
-  #basis = /** @type {unknown[]} */ ([]);
 
   #earlier() {
     return toolsOf(roster().filter((owner) => owner.rank < this.#runtime.plugin.rank));
@@ -169,7 +178,11 @@ export class Toolbox {
     const previous = this.#registration;
     this.#registration = this.#transforms.size > 0 ? registrations.add("tool.transform", listeners) : undefined;
     await previous?.dispose();
-    const specs = Array.from(adapted, ([name, { definition, parameters }]) => ({ name, description: definition.description, parameters }));
+    const specs = Array.from(adapted, ([name, { definition, parameters }]) => ({
+      name,
+      description: definition.description,
+      parameters,
+    }));
     registrations.setTools(specs, [...removed]);
   }
 
@@ -237,7 +250,8 @@ export class Toolbox {
       edit(info);
       output.description = info.description;
       for (const key of /** @type {const} */ (["name", "input", "execute"])) {
-        if (info[key] !== given[key]) this.#runtime.registrations.noteUnserved(`tool.transform: changing \`${key}\` of \`${name}\``);
+        if (info[key] !== given[key])
+          this.#runtime.registrations.noteUnserved(`tool.transform: changing \`${key}\` of \`${name}\``);
       }
     }
   };
@@ -247,8 +261,11 @@ export class Toolbox {
    * @param {any} request
    */
   async assertPermission({ sessionID, action, resources, save = [], metadata = {}, source }) {
-    const call = [...this.#running].find((call) => call.sessionID === sessionID && (!source || call.callID === source.id));
-    if (!call) throw new Error("permission.assert works here only while one of the plugin's tools runs in that session");
+    const call = [...this.#running].find(
+      (call) => call.sessionID === sessionID && (!source || call.callID === source.id),
+    );
+    if (!call)
+      throw new Error("permission.assert works here only while one of the plugin's tools runs in that session");
     await call.ask({ permission: action, patterns: resources, always: save, metadata });
   }
 }

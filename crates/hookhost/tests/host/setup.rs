@@ -11,7 +11,7 @@ mod tools;
 use hookhost::{HookKind, Host, Payload, Status, Verdict};
 use serde_json::{Value, json};
 
-use crate::project::{Project, bash, read};
+use crate::project::{Project, bash, read, short_deadline};
 
 /// A plugin whose `setup` is `body`. Its tool `<id>_seen` shows a copy of all that it passed to `see`.
 fn source(id: &str, body: &str) -> String {
@@ -212,6 +212,26 @@ async fn cleanup_runs_once_for_each_version() {
         seen(&project.host().await).await,
         json!(["first;the second;"])
     );
+}
+
+#[tokio::test]
+async fn a_guard_that_never_ends_denies_and_the_next_call_is_served() {
+    let project = project(
+        r#"await ctx.permission.hook("evaluate", async (it) => {
+            while (it.resources[0] === "loop");
+            if (it.resources[0] === "hang") await new Promise(() => {});
+            if (it.resources[0] === "rm") it.effect = "deny";
+        })"#,
+    );
+    let host = project
+        .builder()
+        .limits(short_deadline())
+        .build()
+        .await
+        .unwrap();
+    for (command, denied) in [("loop", true), ("hang", true), ("ls", false), ("rm", true)] {
+        assert_eq!(bash(&host, command).await.is_deny(), denied, "{command}");
+    }
 }
 
 #[tokio::test]

@@ -201,7 +201,7 @@ async fn every_tool_call_is_evaluated() {
 async fn a_script_is_evaluated_command_by_command() {
     let project = project(r#"await ctx.permission.hook("evaluate", (it) => see(it.resources))"#);
     let host = project.host().await;
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 12] = [
         ("a && b x | c; d &\ne", &["a", "b x", "c", "d", "e"]),
         (r#"a 'x;y' "z|w" \; 2>&1"#, &[r#"a 'x;y' "z|w" \; 2>&1"#]),
         (r#"a "$(b; c)" `d`"#, &[r#"a "$(b; c)" `d`"#, "b", "c", "d"]),
@@ -211,7 +211,15 @@ async fn a_script_is_evaluated_command_by_command() {
         ("a x#y # it's; not\nb", &["a x#y", "b"]),
         (
             "a <<'E'\nit's $(not)\nE\nb <<E\n$(c)\nE\nd",
-            &["a <<'E'", "b <<E", "c", "d"],
+            &["a <<'E'\nit's $(not)\nE", "b <<E\n$(c)\nE", "c", "d"],
+        ),
+        (
+            "cd x && A=1 a; B=$(b); export C=3; cd x > y",
+            &["A=1 a", "b", "cd x > y"],
+        ),
+        (
+            "f() { a; }; case x in x) b;; y) c $((1+2));; esac",
+            &["a", "b", "c $((1+2))"],
         ),
         ("a <(b)", &["a <(b)", "b"]),
         ("a 'open; b", &["a 'open", "b"]),
