@@ -17,6 +17,8 @@ mod dist;
 mod fuzz;
 mod licences;
 mod lint;
+mod opencode2;
+mod peers;
 mod process;
 mod release;
 mod setup;
@@ -38,6 +40,7 @@ const TASKS: &[Task] = &[
     ("agents", "[AGENT] [--speed] [--binary PATH]  Run the real agents, or time `hook` against Bun", agents::run),
     ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
     ("corpus", "[--cache DIR] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
+    ("opencode2", "[--binary PATH]  Compare a plugin under the real OpenCode 2 and under hookhost", opencode2::run),
     ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),
     ("fuzz", "[--seconds N] [TARGET]  Fuzz each target, or one, for 300 seconds", fuzz::run),
     ("dist", "[--binary PATH]  Pack a release archive for this machine", dist::run),
@@ -72,6 +75,6 @@ fn run() -> Result<()> {
 fn usage() -> String {
     let lines = TASKS
         .iter()
-        .map(|(name, help, _)| format!("\n  {name:<8} {help}"));
+        .map(|(name, help, _)| format!("\n  {name:<9} {help}"));
     format!("Usage: cargo xtask TASK\n{}", lines.collect::<String>())
 }
