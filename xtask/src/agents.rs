@@ -1,16 +1,16 @@
 //! Runs the real agents against a scripted model, and times `hookhost hook` against Bun.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::process::{Run, command, isolated};
-use crate::workspace::{build_hookhost, copy, root, target_dir, tool};
-use crate::{Args, setup};
+use crate::process::{Run, isolated};
+use crate::workspace::{build_hookhost, copy, root, tool};
+use crate::{Args, peers, setup};
 
 const AGENTS: [&str; 4] = ["opencode", "claude-code", "codex", "gemini"];
 const TIMED_RUNS: usize = 200;
@@ -35,7 +35,7 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
     if speed {
         return compare_speed(&hookhost);
     }
-    let programs = install_agents()?;
+    let programs = peers::install("agents", &[])?.join(".bin");
     let failed = chosen.into_iter().filter(|agent| {
         let outcome = run_scenario(&hookhost, &programs, agent);
         outcome.inspect_err(|error| eprintln!("{error:#}")).is_err()
@@ -45,31 +45,9 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
     Ok(())
 }
 
-fn install_agents() -> Result<PathBuf> {
-    let folder = target_dir()?.join("agents");
-    copy(
-        &root().join("xtask/agents/package.json"),
-        &folder.join("package.json"),
-    )?;
-    let mut npm = command("npm");
-    npm.args(["install", "--no-audit", "--no-fund"])
-        .current_dir(&folder)
-        .run()?;
-    Ok(folder.join("node_modules/.bin"))
-}
-
-/// The agent gets a scratch home, no variables, and on Linux no network but loopback.
 fn run_scenario(hookhost: &Path, programs: &Path, agent: &str) -> Result<()> {
     let home = tempfile::tempdir()?;
-    let mut scenario = if cfg!(target_os = "linux") {
-        let mut unshare = isolated("unshare", home.path());
-        let script = r#"PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec node "$@""#;
-        unshare.args(["--net", "--map-root-user", "sh", "-c", script, "sh"]);
-        unshare
-    } else {
-        isolated("node", home.path())
-    };
-    scenario.arg(root().join("xtask/agents/scenario.mjs"));
+    let mut scenario = peers::scenario("agents", home.path());
     scenario.args([hookhost, programs]).arg(agent).run()
 }
 
