@@ -6,7 +6,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
@@ -18,7 +18,10 @@ use crate::agents::client::Client;
 use crate::agents::describe;
 use crate::agents::flags::HookFlags;
 use crate::app::App;
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
+
+/// The event that this process answers, once it is known. It decides what a failure looks like.
+static EVENT: OnceLock<HookEvent> = OnceLock::new();
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -60,24 +63,12 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
             "this command is for {agent} to run"
         );
     }
-    let (agent, limit) = (args.agent, app.options.limits().max_payload);
-    let stdin = app.stdin.try_clone().into_diagnostic()?;
     let client = Client::new(app, &args.flags);
     let log = client.as_ref().map(Client::log_path).unwrap_or_default();
-
-    let event = Arc::new(OnceLock::new());
-    let known_event = event.clone();
-    let outcome = within(args.flags.deadline, move || {
-        let message = read(stdin, limit)?;
-        let Some(event) = agent.event_of(&message).into_diagnostic()? else {
-            return Ok(Answer::default());
-        };
-        known_event.get_or_init(|| event);
-        client?.ask(agent, &message)
-    });
-    let outcome = outcome.unwrap_or_else(|| {
-        let waited = humantime::format_duration(args.flags.deadline);
-        Err(match event.get() {
+    let stdout = app.stdout.file.try_clone().into_diagnostic()?;
+    let waited = humantime::format_duration(args.flags.deadline);
+    after(args.flags.deadline, move || {
+        let late = match EVENT.get() {
             None => miette!("stdin did not end within {waited}"),
             Some(_) => miette!(
                 help = format!(
@@ -86,15 +77,17 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
                 ),
                 "no answer came within {waited}"
             ),
-        })
-    });
-    let answer = match (outcome, event.get()) {
-        (Ok(answer), _) => answer,
-        (Err(error), Some(event)) => event.failure(describe(&error)),
-        // It may have been a guarded one, and an error's exit status blocks.
-        (Err(error), None) => return Err(error),
-    };
-    Ok(deliver(&answer, &app.stdout.file))
+        };
+        conclude(Err(late), stdout)
+    })?;
+    let outcome =
+        read_event(args.agent, &app.stdin, app.options.limits().max_payload).and_then(|message| {
+            match EVENT.get() {
+                Some(_) => client?.ask(args.agent, &message),
+                None => Ok(Answer::default()),
+            }
+        });
+    conclude(outcome, &app.stdout.file)
 }
 
 /// If this process is a hook that could not even start, answers as the event calls for and exits.
@@ -107,15 +100,16 @@ pub(crate) fn answer_if_hook(cause: impl Display) {
         return;
     };
     let limit = hookhost::Limits::default().max_payload;
-    let event_of = move || agent.event_of(&read(io::stdin(), limit).ok()?).ok();
-    let event: Option<Option<HookEvent>> = within(Duration::from_secs(5), event_of).flatten();
-    if let Some(event) = event {
-        let answer = event.map(|event| event.failure(cause));
-        deliver(&answer.unwrap_or_default(), io::stdout()).now()
+    if after(Duration::from_secs(5), || Exit::Invalid.now()).is_ok()
+        && read_event(agent, io::stdin(), limit).is_ok()
+    {
+        let answer = EVENT.get().map(|event| event.failure(cause));
+        conclude(Ok(answer.unwrap_or_default()), io::stdout())
     }
 }
 
-fn read(stdin: impl Read, limit: usize) -> miette::Result<Vec<u8>> {
+/// Reads the message, and sets [`EVENT`] if plugins have a part in it.
+fn read_event(agent: Agent, stdin: impl Read, limit: usize) -> miette::Result<Vec<u8>> {
     let mut message = Vec::new();
     stdin
         .take(limit as u64 + 1)
@@ -127,33 +121,41 @@ fn read(stdin: impl Read, limit: usize) -> miette::Result<Vec<u8>> {
             "the hook message is longer than {limit} bytes"
         );
     }
+    if let Some(event) = agent.event_of(&message).into_diagnostic()? {
+        EVENT.get_or_init(|| event);
+    }
     Ok(message)
 }
 
-/// Gives `None` if `work` has not returned in time.
-fn within<T: Send + 'static>(
-    time: Duration,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Option<T> {
-    let (done, result) = mpsc::sync_channel(1);
-    thread::Builder::new()
-        .spawn(move || done.send(work()).is_ok())
-        .ok()?;
-    result.recv_timeout(time).ok()
+/// Runs `give_up` if the process is still there after `time`, whatever it is stuck in.
+fn after(time: Duration, give_up: impl FnOnce() + Send + 'static) -> miette::Result<()> {
+    let watchdog = thread::Builder::new().spawn(move || {
+        thread::sleep(time);
+        give_up();
+    });
+    watchdog.map(drop).into_diagnostic()
 }
 
-fn deliver(answer: &Answer, mut stdout: impl Write) -> Exit {
-    let json = serde_json::Value::from(answer.output.clone());
+/// Answers the agent and ends the process. Of the answer and the deadline, only the first gets through.
+fn conclude(outcome: miette::Result<Answer>, mut stdout: impl Write) -> ! {
+    static FIRST: Mutex<()> = Mutex::new(());
+    let _until_exit = FIRST.lock();
+    let answer = match (outcome, EVENT.get()) {
+        (Ok(answer), _) => answer,
+        (Err(error), Some(event)) => event.failure(describe(&error)),
+        // It may have been a guarded one, and an error's exit status blocks.
+        (Err(error), None) => exit::finish(Err(error)),
+    };
+    let json = serde_json::Value::from(answer.output);
     let printed = stdout.write_all(format!("{json}\n").as_bytes());
-    match (&answer.error, printed) {
-        (None, Ok(())) => Exit::Done,
-        (error, _) => {
-            crate::terminal::note(
-                error
-                    .as_deref()
-                    .unwrap_or("hookhost cannot write to stdout"),
-            );
-            Exit::Invalid
+    match answer
+        .error
+        .or(printed.err().map(|cause| cause.to_string()))
+    {
+        None => Exit::Done.now(),
+        Some(error) => {
+            crate::terminal::note(error);
+            Exit::Invalid.now()
         }
     }
 }
