@@ -22,6 +22,7 @@ mod peers;
 mod process;
 mod release;
 mod setup;
+mod soak;
 mod test;
 mod workspace;
 
@@ -43,6 +44,7 @@ const TASKS: &[Task] = &[
     ("opencode2", "[--binary PATH]  Compare a plugin under the real OpenCode 2 and under hookhost", opencode2::run),
     ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),
     ("fuzz", "[--seconds N] [TARGET]  Fuzz each target, or one, for 300 seconds", fuzz::run),
+    ("soak", "[--dispatches N] [--threads N] [--reloads N]  Dispatch and reload at length, in release", soak::run),
     ("dist", "[--binary PATH]  Pack a release archive for this machine", dist::run),
     ("release", "VERSION [--dry-run]  Set the version and package every crate", release::run),
 ];

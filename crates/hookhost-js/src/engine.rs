@@ -165,6 +165,20 @@ impl Engine {
             .unwrap_or_default()
     }
 
+    /// For the steps of a shutdown: code that is running at one of these moments, which must be in
+    /// order, is stopped whatever its deadline. Only the first call counts.
+    pub fn stop_code_at(&self, moments: &[Instant]) {
+        self.shared().curfews.get_or_init(|| moments.to_vec());
+    }
+
+    /// Prepares for [`close`](Self::close): runs the plugins' `process.on("exit")` listeners, gives
+    /// their child processes `grace` to finish, and then ends those.
+    pub async fn wind_down(&self, grace: Duration) {
+        self.if_started(|driver| async move { driver.announce_exit() })
+            .await;
+        self.shared().children.end(grace).await;
+    }
+
     /// Stops all JavaScript, whatever it is doing, and waits for the engine to be gone. A native
     /// call can delay that for ever, so give this a timeout.
     pub async fn close(&self) {

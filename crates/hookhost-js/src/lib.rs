@@ -3,6 +3,7 @@
 pub mod auth;
 mod bun;
 mod config;
+mod containment;
 mod context;
 mod driver;
 mod embedded;

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::Weak;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{OnceLock, Weak};
 use std::task::Waker;
+use std::time::Instant;
 
 use futures::future::LocalBoxFuture;
 use futures::task::AtomicWaker;
@@ -14,6 +15,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::Config;
+use crate::containment::Children;
 use crate::driver::Driver;
 use crate::lent::Lender;
 use crate::registry::{InstanceId, Registry};
@@ -97,6 +99,9 @@ pub(crate) struct Shared {
     /// The embedder's side of each running tool.
     pub(crate) supervisors: Lender<dyn Supervisor>,
     pub(crate) auth: crate::auth::Loans,
+    pub(crate) children: Children,
+    /// During shutdown, the moments at which running code is stopped.
+    pub(crate) curfews: OnceLock<Vec<Instant>>,
     /// Plugins that were let go of and have not been disposed of yet.
     pub(crate) retiring: Outstanding,
     /// The current engine's watchdog, which must be woken to stop JavaScript on closing.
@@ -117,6 +122,8 @@ impl Shared {
             closing: AtomicBool::new(false),
             supervisors: Lender::default(),
             auth: Lender::default(),
+            children: Children::default(),
+            curfews: OnceLock::new(),
             retiring: Outstanding::default(),
             watch: Mutex::default(),
             jobs: Mutex::default(),
@@ -144,6 +151,7 @@ impl Shared {
 
     pub(crate) fn begin_closing(&self) {
         self.closing.store(true, Ordering::SeqCst);
+        self.children.kill();
         self.driver.wake();
         if let Some(watch) = self.watch.lock().upgrade() {
             watch.wake();
@@ -152,6 +160,7 @@ impl Shared {
 
     pub(crate) fn finish_closing(&self) {
         self.closing.store(true, Ordering::Release);
+        self.children.kill();
         let unserved = std::mem::take(&mut *self.jobs.lock());
         drop(unserved);
         self.config.bus.deliveries().for_each(drop);

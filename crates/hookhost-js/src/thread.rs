@@ -1,5 +1,6 @@
 //! The thread of an [`Engine`](crate::Engine).
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use crate::driver::Driver;
@@ -7,6 +8,34 @@ use crate::shared::Shared;
 
 /// The TypeScript compiler recurses deeply on generated code.
 const STACK_SIZE: usize = 64 << 20;
+
+/// The QuickJS backend numbers a thread's native functions in 16 bits and never reuses a number.
+/// An engine takes about 4,000, and past the last number such functions silently do nothing.
+const MAX_ENGINES: u32 = if cfg!(feature = "quickjs") {
+    7
+} else {
+    u32::MAX
+};
+
+thread_local! {
+    static ENGINES_STARTED: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Whether this thread can start no more engines.
+pub(crate) fn is_spent() -> bool {
+    ENGINES_STARTED.get() >= MAX_ENGINES
+}
+
+pub(crate) fn count_engine() -> Result<(), String> {
+    if is_spent() {
+        return Err(format!(
+            "one thread can start only {MAX_ENGINES} JavaScript engines, restarts included; \
+             use a new thread, or a host with a thread of its own"
+        ));
+    }
+    ENGINES_STARTED.set(ENGINES_STARTED.get() + 1);
+    Ok(())
+}
 
 pub(crate) fn spawn(shared: &Arc<Shared>) {
     let own = shared.clone();

@@ -28,6 +28,7 @@ pub(crate) struct WorkerConfig {
     pub(crate) max_heap: usize,
     /// The project's directory, an absolute path.
     pub(crate) directory: PathBuf,
+    pub(crate) stdio: deno_runtime::deno_io::Stdio,
 }
 
 /// Creates an engine. Must be called inside a current-thread Tokio runtime.
@@ -37,6 +38,7 @@ pub(crate) fn bootstrap(config: WorkerConfig) -> Result<MainWorker, ModuleError>
         extensions,
         max_heap,
         directory,
+        stdio,
     } = config;
     let main_module = Url::from_directory_path(&directory)
         .map_err(|()| ModuleError::NotAbsolute { path: directory })?;
@@ -85,6 +87,7 @@ pub(crate) fn bootstrap(config: WorkerConfig) -> Result<MainWorker, ModuleError>
         residual_lazy_esm_sources: &modules::DENO_MODULES,
         residual_lazy_js_sources: &modules::DENO_SCRIPTS,
         startup_snapshot: deno_snapshots::CLI_SNAPSHOT,
+        stdio,
         ..Default::default()
     };
     Ok(modules.cache().with_bytecode_folder(|| {

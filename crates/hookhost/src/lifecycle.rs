@@ -56,13 +56,17 @@ impl Core {
             .min(Duration::from_secs(u32::MAX.into()));
         let began = Instant::now();
         let at = |percent: u32| began + budget / 100 * percent;
-        if timeout_at(at(75), self.drain()).await.is_err() {
+        // Busy code would keep these timers from firing on a `LocalHost`.
+        self.scripts
+            .stop_code_at(&[70, 90, 95].map(|percent| at(percent).into_std()));
+        if timeout_at(at(70), self.drain()).await.is_err() {
             tracing::warn!("shutdown cut short events or commands that were still running");
         }
-        if timeout_at(at(95), self.dispose()).await.is_err() {
+        if timeout_at(at(90), self.dispose()).await.is_err() {
             tracing::warn!("shutdown cut short a dispose hook");
         }
-        let _cut_short = timeout_at(at(95), self.drain()).await;
+        let _cut_short = timeout_at(at(90), self.drain()).await;
+        let _cut_short = timeout_at(at(95), self.scripts.wind_down(budget / 10)).await;
         self.context.shell().kill_all();
         if timeout_at(at(100), self.scripts.close()).await.is_err() {
             tracing::warn!(

@@ -134,6 +134,14 @@ impl Scripts {
         self.0.flush().await;
     }
 
+    pub(crate) fn stop_code_at(&self, moments: &[std::time::Instant]) {
+        self.0.stop_code_at(moments);
+    }
+
+    pub(crate) async fn wind_down(&self, grace: std::time::Duration) {
+        self.0.wind_down(grace).await;
+    }
+
     pub(crate) async fn close(&self) {
         self.0.close().await;
     }

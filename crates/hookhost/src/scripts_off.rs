@@ -85,5 +85,9 @@ impl Scripts {
 
     pub(crate) async fn flush(&self) {}
 
+    pub(crate) fn stop_code_at(&self, _: &[std::time::Instant]) {}
+
+    pub(crate) async fn wind_down(&self, _: std::time::Duration) {}
+
     pub(crate) async fn close(&self) {}
 }

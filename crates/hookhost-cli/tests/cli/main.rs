@@ -2,6 +2,7 @@
 
 mod check;
 mod dev;
+mod faults;
 mod flags;
 mod hook;
 mod install;

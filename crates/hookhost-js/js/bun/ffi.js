@@ -1,5 +1,6 @@
 // The `bun:ffi` module, over `Deno.dlopen`.
 
+import { stopIfOverdue } from "../host/timers.js";
 import { toBytes } from "./bytes.js";
 import { FFIType, toAddress, toPointer, typeOf } from "./ffi-types.js";
 import { reportingMissing } from "./missing.js";
@@ -23,6 +24,8 @@ function signatureOf({ args = [], returns = "void" }) {
 function bind({ parameters, result }, call) {
   const text = typeOf("cstring");
   return (/** @type {unknown[]} */ ...given) => {
+    // This also tells the watchdog whom to name if the call blocks.
+    stopIfOverdue();
     // `args` keeps the encoded strings alive until the result, which may point into one, has been read.
     const args = given.map((value, index) =>
       parameters[index] === text && typeof value === "string" ? toBytes(`${value}\0`) : value,

@@ -259,7 +259,7 @@ function writePath(path, bytes, { createPath = true, mode }) {
  * @param {number} descriptor
  * @param {Uint8Array} bytes
  */
-export function writeDescriptor(descriptor, bytes) {
+function writeDescriptor(descriptor, bytes) {
   if (descriptor === 1) process.stdout.write(bytes);
   else if (descriptor === 2) process.stderr.write(bytes);
   else nodeFs().writeFileSync(descriptor, bytes);

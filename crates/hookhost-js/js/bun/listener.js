@@ -24,7 +24,7 @@ function addressOf({ unix, hostname, port, tls }) {
 }
 
 /** @param {Place} place */
-export function openListener(place) {
+function openListener(place) {
   try {
     return Deno.listen(addressOf(place));
   } catch (error) {
@@ -91,5 +91,51 @@ export class HttpListener {
     lingering.delete(key);
     if (force) this.#cut.abort();
     return force ? this.#server.finished : this.#server.shutdown();
+  }
+}
+
+/** @type {Map<string, Acceptor>} */
+const offered = new Map();
+
+/** Deno frees a port some time after it is closed, so a listener that a new version wants is handed on instead. */
+export class Acceptor {
+  /** @type {((connection: Deno.Conn) => void) | undefined} */
+  #receiver;
+  /** @type {unknown} */
+  #context;
+
+  /** @param {Deno.Listener} listener */
+  constructor(listener) {
+    this.listener = listener;
+    queueMicrotask(async () => {
+      for await (const connection of listener) {
+        core.setAsyncContext(this.#context);
+        this.#receiver?.(connection);
+      }
+    });
+  }
+
+  /**
+   * @param {Place} place
+   * @param {(connection: Deno.Conn) => void} receiver
+   */
+  static open(place, receiver) {
+    const key = keyOf(addressOf(place));
+    const acceptor = offered.get(key) ?? new Acceptor(openListener(place));
+    offered.delete(key);
+    acceptor.#receiver = receiver;
+    acceptor.#context = core.getAsyncContext();
+    return acceptor;
+  }
+
+  /** Keeps it open for the code that is running now to open again. */
+  offer() {
+    const key = keyOf(this.listener.addr);
+    offered.set(key, this);
+    queueMicrotask(() => offered.delete(key) && this.listener.close());
+  }
+
+  close() {
+    if (offered.get(keyOf(this.listener.addr)) !== this) this.listener.close();
   }
 }

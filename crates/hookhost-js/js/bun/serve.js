@@ -3,6 +3,8 @@
 import { core } from "ext:core/mod.js";
 import { toBytes } from "./bytes.js";
 import { invalidArgument } from "./errors.js";
+import { core } from "ext:core/mod.js";
+import { holdAddress, takeOverAddress } from "../containment/servers.js";
 import { HttpListener } from "./listener.js";
 import { compileRoutes } from "./routes.js";
 import { Hub } from "./websocket.js";
@@ -28,6 +30,7 @@ class Server {
   #options;
   #route;
   #listener;
+  #letGo;
   #hub = new Hub();
   /** The requests being answered: who sent each, and how to answer it early. @type {Map<Request, { peer: Deno.Addr, answer(response: Response): void }>} */
   #pending = new Map();
@@ -40,7 +43,19 @@ class Server {
     this.#route = compileRoutes(options.routes ?? options.static ?? {});
     const { BUN_PORT, PORT, NODE_PORT } = process.env;
     const port = options.port ?? BUN_PORT ?? PORT ?? NODE_PORT ?? 3000;
-    this.#listener = HttpListener.open({ ...options, port }, (request, peer) => this.#receive(request, peer));
+    const context = core.getAsyncContext();
+    takeOverAddress(options.unix ?? port);
+    this.#listener = HttpListener.open({ ...options, port }, (request, peer) => {
+      // Requests come from native code, which does not know whose server this is.
+      const outer = core.getAsyncContext();
+      core.setAsyncContext(context);
+      try {
+        return this.#receive(request, peer);
+      } finally {
+        core.setAsyncContext(outer);
+      }
+    });
+    this.#letGo = holdAddress(options.unix ?? port, () => this.stop(true));
     /** @type {number | undefined} */
     this.port = this.#listener.address.port;
     /** @type {string | undefined} */
@@ -187,6 +202,7 @@ class Server {
 
   /** @param {boolean} [force] Also ends the connections that are open. */
   stop(force) {
+    this.#letGo();
     if (force) for (const socket of this.#hub.sockets) socket.terminate();
     return (this.#stopped ??= this.#listener.close(Boolean(force)));
   }

@@ -1,7 +1,8 @@
 // `Bun.listen` and `Bun.connect`, for TCP and Unix sockets.
 
+import { holdAddress, takeOverAddress } from "../containment/servers.js";
 import { asBinaryType, copyBytes } from "./bytes.js";
-import { bareHost, openListener } from "./listener.js";
+import { Acceptor, bareHost } from "./listener.js";
 import { unsupported } from "./missing.js";
 
 class Socket {
@@ -127,7 +128,17 @@ export async function connect(options) {
 export function listen(options) {
   /** @type {Set<Socket>} */
   const sockets = new Set();
-  const listener = openListener(options);
+  takeOverAddress(options.unix ?? options.port);
+  const acceptor = Acceptor.open(options, (connection) => {
+    const socket = new Socket(connection, options.socket, server.data);
+    sockets.add(socket);
+    socket.closed.then(() => sockets.delete(socket));
+  });
+  const { listener } = acceptor;
+  const letGo = holdAddress(options.unix ?? options.port, (isTakenOver) => {
+    if (isTakenOver) acceptor.offer();
+    server.stop(true);
+  });
   let stopped = false;
   const server = {
     hostname: options.hostname,
@@ -138,18 +149,12 @@ export function listen(options) {
     unref: () => listener.unref(),
     /** @param {boolean} [force] Also ends the connections that are open. */
     stop(force) {
-      if (!stopped) listener.close();
+      letGo();
+      if (!stopped) acceptor.close();
       stopped = true;
       if (force) for (const socket of sockets) socket.terminate();
     },
     [Symbol.dispose]: () => server.stop(true),
   };
-  queueMicrotask(async () => {
-    for await (const connection of listener) {
-      const socket = new Socket(connection, options.socket, server.data);
-      sockets.add(socket);
-      socket.closed.then(() => sockets.delete(socket));
-    }
-  });
   return server;
 }

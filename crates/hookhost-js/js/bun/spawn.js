@@ -3,7 +3,6 @@
 import { core } from "ext:core/mod.js";
 import { toBuffer } from "./bytes.js";
 import { fromDeno, invalidArgument, systemError } from "./errors.js";
-import { writeDescriptor } from "./file.js";
 import { unsupported } from "./missing.js";
 import { FileSink } from "./sink.js";
 import { withChannels } from "./stdio.js";
@@ -156,12 +155,8 @@ class Subprocess {
    * @param {Channel} channel
    * @param {"stdout" | "stderr"} name
    */
-  #connectOutput({ mode, forward }, name, maxBuffer = Infinity) {
+  #connectOutput({ mode }, name, maxBuffer = Infinity) {
     if (mode !== "piped") return undefined;
-    if (forward !== undefined) {
-      this.#child[name].pipeTo(new WritableStream({ write: (bytes) => writeDescriptor(forward, bytes) }));
-      return undefined;
-    }
     const reader = this.#child[name].getReader();
     let total = 0;
     /** @type {UnderlyingDefaultSource<Uint8Array>} */
@@ -247,7 +242,6 @@ function bytesNow(source) {
  * @param {Channel} channel
  * @param {Uint8Array} bytes
  */
-function deliver({ exposed, forward }, bytes) {
-  if (forward !== undefined && bytes.length > 0) writeDescriptor(forward, bytes);
+function deliver({ exposed }, bytes) {
   return exposed ? toBuffer(bytes) : undefined;
 }

@@ -10,31 +10,24 @@ import { unsupported } from "./missing.js";
  * @property {"piped" | "null" | number} mode What Deno is asked for.
  * @property {boolean} [exposed] The plugin holds the other end of the pipe.
  * @property {Uint8Array | Blob | ReadableStream} [source] What to feed the child.
- * @property {number} [forward] The plugin's own stream that the output joins.
  * @property {() => void} [release] To be called once the child has started.
  */
 
 /**
  * @param {any} option
  * @param {number} index 0, 1 or 2.
- * @param {boolean} detached
  * @returns {Channel}
  */
-function channel(option, index, detached) {
+function channel(option, index) {
   if (option === "pipe") return { mode: "piped", exposed: true };
   if (option === "ignore" || option === null) return { mode: "null" };
-  if (option === "inherit") return channel(index, index, detached);
-  if (option instanceof BunFile) return channel(BunFile.target(option), index, detached);
-  if (typeof option === "number") {
-    if (option > 2) return { mode: option };
-    // The host's own streams may carry a protocol, so output goes to the plugin's log instead. A detached child
-    // outlives that log, and would die writing to it.
-    return index === 0 || detached ? { mode: "null" } : { mode: "piped", forward: option };
-  }
+  if (option === "inherit") return channel(index, index);
+  if (option instanceof BunFile) return channel(BunFile.target(option), index);
+  if (typeof option === "number") return { mode: option };
   if (index === 0 && typeof option === "object") {
     if (isData(option)) return { mode: "piped", source: copyBytes(option) };
     if (option instanceof Blob || option instanceof ReadableStream) return { mode: "piped", source: option };
-    if (option instanceof Response || option instanceof Request) return channel(option.body, index, detached);
+    if (option instanceof Response || option instanceof Request) return channel(option.body, index);
   }
   throw invalidArgument("stdio must be an array of 'inherit', 'pipe', 'ignore', Bun.file(pathOrFd), number, or null");
 }
@@ -68,7 +61,7 @@ export function withChannels(options, defaults, start) {
       const given = options.stdio ? options.stdio[index] : options[name];
       const option = given === undefined ? defaults[index] : given;
       const path = option instanceof BunFile ? option.name : undefined;
-      channels.push(path === undefined ? channel(option, index, options.detached) : fileChannel(path, index));
+      channels.push(path === undefined ? channel(option, index) : fileChannel(path, index));
     }
     return start(channels);
   } finally {

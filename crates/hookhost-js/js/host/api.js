@@ -1,6 +1,6 @@
 // The functions that Rust calls. `src/vm/state.rs` has the other side.
 
-import { core } from "ext:core/mod.js";
+import { core, internals } from "ext:core/mod.js";
 import { redirectConsole } from "ext:hookhost/host/console.js";
 import { describe, reportUncaughtErrors } from "ext:hookhost/host/errors.js";
 import { newContext } from "ext:hookhost/host/owner.js";
@@ -10,6 +10,7 @@ import { ops } from "ext:hookhost/ops.js";
 
 // Taken before any plugin can replace them.
 const toJson = JSON.stringify;
+const includes = Function.prototype.call.bind(String.prototype.includes);
 const resolved = Promise.resolve.bind(Promise);
 const then = Function.prototype.call.bind(Promise.prototype.then);
 
@@ -18,6 +19,7 @@ function install() {
   redirectConsole();
   reportUncaughtErrors();
   ownTimers();
+  internals.containGlobals();
 }
 
 /**
@@ -27,7 +29,7 @@ function install() {
 function stringify(value) {
   const text = toJson(value);
   // Cutting a string can split an emoji, and Rust's strings cannot hold the half that is left.
-  return text?.includes("\\ud")
+  return text !== undefined && includes(text, "\\ud")
     ? text.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (escape) => (escape === "\\\\" ? escape : "\\ufffd"))
     : text;
 }
@@ -73,9 +75,12 @@ function task(instance, call, name, argument) {
   watch(call, runTask(instance, call, name, argument), true);
 }
 
-/** Runs for long enough to meet an interrupt. See `src/vm/sentry.rs`. */
+/** Queues a microtask that is nobody's, and runs for long enough to meet an interrupt. See `src/vm/sentry.rs`. */
 function spin() {
-  for (let step = 0; step < 20_000; step++);
+  core.setAsyncContext(newContext(0, 0));
+  then(resolved(), () => {
+    for (let step = 0; step < 20_000; step++);
+  });
 }
 
 ops.op_hookhost_bind({ install, newContext, watch, fail, task, stringify, spin });

@@ -14,16 +14,22 @@ const FRAME = /^\s+at .*?(file:\/\/\/.*?|(?<=[ (])\/.*?)(?:\?[^:/]*)?:(\d+):(\d+
  * @returns {{ message: string, location: string | undefined }}
  */
 export function describe(error) {
+  const message = attempt(() => messageOf(error)) ?? "a value that cannot be shown was thrown";
+  return { message, location: attempt(() => locationOf(error)) };
+}
+
+/** @param {() => string | undefined} read It may rely on a built-in that a plugin has replaced. */
+function attempt(read) {
   try {
-    return { message: messageOf(error), location: locationOf(error) };
+    return read();
   } catch {
-    return { message: "a value that cannot be shown was thrown", location: undefined };
+    return undefined;
   }
 }
 
 /** @param {any} error */
 function messageOf(error) {
-  const note = error instanceof TypeError && bunMissing().missingApiNote(error);
+  const note = error instanceof TypeError && attempt(() => bunMissing().missingApiNote(error));
   if (note) return `${error.message} (${note})`;
   if (typeof error?.message === "string") return error.message || String(error.name ?? "");
   return typeof error === "object" && error !== null ? Deno.inspect(error) : String(error);

@@ -14,6 +14,8 @@ import { ops } from "ext:hookhost/ops.js";
  * @property {boolean} loaded
  * @property {boolean} unloaded Its callbacks must no longer run.
  * @property {(() => unknown)[]} disposers Each runs at most once.
+ * @property {Set<() => void>} belongings Each closes something of its own when it is unloaded.
+ * @property {(plugin: Plugin) => void} [exit] Runs its `exit` listeners, and removes all that it has on `process`.
  * @property {Map<string, unknown>} tools
  * @property {{ auth: any[], provider: any[] }} offers Its `auth` and `provider` hooks.
  */
@@ -28,7 +30,8 @@ export const plugins = new Map();
  */
 export function newPlugin(instance, id) {
   const offers = { auth: [], provider: [] };
-  return { instance, id, rank: 0, loaded: false, unloaded: false, disposers: [], tools: new Map(), offers };
+  const state = { rank: 0, loaded: false, unloaded: false };
+  return { instance, id, ...state, disposers: [], belongings: new Set(), tools: new Map(), offers };
 }
 
 /** @type {Map<string, number>} */

@@ -4,6 +4,7 @@ import { core } from "ext:core/mod.js";
 import { report } from "ext:hookhost/host/errors.js";
 import { load } from "ext:hookhost/host/load.js";
 import { plugins, rosterChanged } from "ext:hookhost/host/owner.js";
+import { ops } from "ext:hookhost/ops.js";
 
 /** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
 
@@ -41,10 +42,15 @@ const TASKS = {
     }
   },
 
+  exit: (plugin) => plugin.exit?.(plugin),
+
   unload(plugin) {
     plugin.unloaded = true;
     plugins.delete(plugin.instance);
     rosterChanged();
+    for (const release of plugin.belongings) release();
+    plugin.exit?.(plugin);
+    ops.op_hookhost_end_children(plugin.instance);
   },
 
   abort(_plugin, call) {

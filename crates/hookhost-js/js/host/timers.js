@@ -7,6 +7,28 @@ import { currentPlugin } from "ext:hookhost/host/owner.js";
 import { ops } from "ext:hookhost/ops.js";
 
 /**
+ * Runs a callback that may throw or be terminated, neither of which reaches the caller.
+ *
+ * @param {string} what How the log introduces an error.
+ * @param {() => unknown} callback
+ * @returns {boolean} False if it was terminated.
+ */
+export function runGuarded(what, callback) {
+  return ops.op_hookhost_guarded(() => {
+    try {
+      callback();
+    } catch (error) {
+      report(what, error);
+    }
+  });
+}
+
+/** If the running code is out of time, waits here for the interrupt that terminates it. */
+export function stopIfOverdue() {
+  while (ops.op_hookhost_is_overdue()) for (let step = 0; step < 1000; step++);
+}
+
+/**
  * @param {(...args: unknown[]) => unknown} callback
  * @param {() => void} [cancel] Keeps the timer from firing again.
  * @returns {(...args: unknown[]) => void}
@@ -18,13 +40,7 @@ function owned(callback, cancel) {
     if (plugin.unloaded) return cancel?.();
     const outer = core.getAsyncContext();
     core.setAsyncContext(context);
-    const returned = ops.op_hookhost_guarded(() => {
-      try {
-        callback(...args);
-      } catch (error) {
-        report("uncaught error in a timer", error);
-      }
-    });
+    const returned = runGuarded("uncaught error in a timer", () => callback(...args));
     core.setAsyncContext(outer);
     if (!returned) cancel?.();
   };
@@ -51,4 +67,26 @@ export function ownTimers() {
       this[callbackKey] = callback && owned(callback);
     },
   });
+}
+
+/**
+ * Stopping a tick must not unwind the queue, and a tick that queues another must be stopped too.
+ *
+ * @param {{ nextTick: (callback: unknown, ...args: unknown[]) => void }} ticks
+ */
+export function guardTicks(ticks) {
+  const enqueue = ticks.nextTick;
+  /**
+   * @param {Function} callback
+   * @param {unknown[]} args
+   */
+  const run = (callback, args) =>
+    runGuarded("uncaught error", () => {
+      stopIfOverdue();
+      callback(...args);
+    });
+  ticks.nextTick = function nextTick(callback, ...args) {
+    // Node's own function has the right complaint about anything else.
+    return typeof callback === "function" ? enqueue(run, callback, args) : enqueue(callback);
+  };
 }

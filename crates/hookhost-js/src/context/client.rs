@@ -1,14 +1,15 @@
 //! The ops behind `client`. JSON crosses as text.
 
 use std::cell::RefCell;
+use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 
 use deno_core::{
     AsyncRefCell, CancelFuture, CancelHandle, OpState, RcRef, Resource, ResourceId, op2,
 };
 use deno_error::JsErrorBox;
-use futures::StreamExt;
 use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt};
 use hookhost_context::{Context, Reply, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -58,6 +59,10 @@ pub(super) fn op_client_send(
         .cancel
         .and_then(|rid| state.borrow().resource_table.get::<CancelHandle>(rid).ok());
     let reply = state.borrow().borrow::<Context>().send(request);
+    // The embedder's panic must not unwind into the engine, which would abort the process.
+    let reply = AssertUnwindSafe(reply).catch_unwind().map(|reply| {
+        reply.unwrap_or_else(|_| Reply::error(500, "UnknownError", "the host's client panicked"))
+    });
     async move {
         let reply = reply
             .or_cancel(cancel.unwrap_or_default())
@@ -99,5 +104,6 @@ pub(super) async fn op_client_next_event(
         .borrow_mut()
         .await;
     let closed = RcRef::map(&subscription, |this| &this.closed);
-    Some(events.next().or_cancel(closed).await.ok()??.to_string())
+    let next = AssertUnwindSafe(events.next()).catch_unwind();
+    Some(next.or_cancel(closed).await.ok()?.ok()??.to_string())
 }

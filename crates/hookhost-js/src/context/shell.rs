@@ -53,9 +53,10 @@ pub(super) fn op_shell_run(
             Part::Buffer(bytes) => script.buffer(&*bytes),
         });
     let mut command = Command::new(run.plugin, script).cwd(run.cwd);
-    if let Some(env) = run.env {
-        command = command.env(env);
-    }
+    command = match run.env {
+        Some(env) => command.env(env),
+        None => command.env(state.borrow::<crate::containment::Variables>().all()),
+    };
     if run.quiet {
         command = command.quiet();
     }

@@ -47,6 +47,8 @@ pub(crate) struct Driver {
     waker: Waker,
     /// Within `poll`, which turns the event loop last anyway.
     polling: Cell<bool>,
+    /// Another thread has taken over.
+    replaced: Cell<bool>,
     closed: Cell<bool>,
 }
 
@@ -68,6 +70,7 @@ impl Driver {
             waker: Waker::from(wakers.clone()),
             wakers,
             polling: Cell::new(false),
+            replaced: Cell::new(false),
             closed: Cell::new(false),
         });
         let jobs = driver.jobs.borrow();
@@ -140,7 +143,7 @@ impl Driver {
     }
 
     #[inline]
-    fn vm(&self) -> Option<Rc<Vm>> {
+    pub(crate) fn vm(&self) -> Option<Rc<Vm>> {
         self.vm.borrow().clone()
     }
 
@@ -228,11 +231,24 @@ impl Driver {
         }
     }
 
+    /// Leaves a restart to a new thread, where the callers that are still waiting ask again.
+    async fn hand_over_to_new_thread(&self) {
+        // The call that was at fault must be answered first, or it would be made again too.
+        tokio::task::yield_now().await;
+        self.replaced.set(true);
+        self.shared
+            .health
+            .send_modify(|health| health.abandoned += 1);
+        crate::thread::spawn(&self.shared);
+    }
+
     fn is_abandoned(&self) -> bool {
-        self.vm
-            .borrow()
-            .as_ref()
-            .is_some_and(|vm| vm.state.watch.abandoned.load(Ordering::Acquire))
+        self.replaced.get()
+            || self
+                .vm
+                .borrow()
+                .as_ref()
+                .is_some_and(|vm| vm.state.watch.abandoned.load(Ordering::Acquire))
     }
 
     fn must_close(&self) -> bool {

@@ -213,6 +213,9 @@ impl Driver {
         if let Some(vm) = self.vm() {
             return Ok(vm);
         }
+        crate::thread::count_engine()?;
+        // The plugins of an engine that was lost will start their children again.
+        self.shared.children.kill();
         let vm = Rc::new(Vm::start(&self.shared)?);
         *self.vm.borrow_mut() = Some(vm.clone());
         Ok(vm)
@@ -221,6 +224,9 @@ impl Driver {
     pub(super) async fn recover_after_each_restart(self: Rc<Self>) {
         loop {
             self.until_recovering_is(true).await;
+            if self.shared.threaded && crate::thread::is_spent() {
+                return self.hand_over_to_new_thread().await;
+            }
             let _turn = self.load_turn.lock().await;
             let generation = self.generation.get();
             let running = self.shared.registry.lock().running();
@@ -264,6 +270,14 @@ impl Driver {
             }
         }
         self.unload(instance);
+    }
+
+    /// Runs every plugin's `process.on("exit")` listeners.
+    pub(crate) fn announce_exit(&self) {
+        let running = self.shared.registry.lock().running();
+        for instance in running {
+            self.tell(instance, "exit", Value::Null);
+        }
     }
 
     fn unload(&self, instance: InstanceId) {

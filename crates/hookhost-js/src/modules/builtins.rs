@@ -65,12 +65,17 @@ pub(super) fn behind_gateway(url: &Url) -> Option<&'static str> {
 }
 
 /// Deno's ES modules that are not in its snapshot. `node:module` is made to announce itself, so
-/// that every `require` follows our rules, whoever loads it first.
+/// that every `require` follows our rules, whoever loads it first. `node:process` announces
+/// itself to `js/containment/`, as does the script behind `node:net`.
 pub(crate) static DENO_MODULES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     let announce = |&(name, source): &(&'static str, &'static str)| match name {
         "node:module" => (
             name,
             &*format!("{source}\ninternals.adoptRequire(Module);").leak(),
+        ),
+        "node:process" => (
+            name,
+            &*format!("{source}\ninternals.contain({name:?}, process);").leak(),
         ),
         _ => (name, source),
     };
@@ -84,7 +89,14 @@ pub(crate) static DENO_MODULES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
 /// has the real one compiled by [`super::function`], which keeps its bytecode.
 pub(crate) static DENO_SCRIPTS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     let stand_in = |(index, &(name, _)): (usize, &(&'static str, &str))| {
-        (name, &*format!("\"use strict\"; return (__bootstrap.internals.compileScript({index})(__bootstrap));").leak())
+        let mut exports = format!("__bootstrap.internals.compileScript({index})(__bootstrap)");
+        if name == "ext:deno_node/net.ts" {
+            exports = format!("__bootstrap.internals.contain({name:?}, {exports})");
+        }
+        (
+            name,
+            &*format!("\"use strict\"; return ({exports});").leak(),
+        )
     };
     deno_snapshots::RESIDUAL_LAZY_JS
         .iter()

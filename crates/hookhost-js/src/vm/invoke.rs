@@ -176,7 +176,9 @@ impl Vm {
             if let Some(text) = text.and_then(|text| text.try_cast::<v8::String>().ok()) {
                 return json::text_from_js(scope, text, limits);
             }
-            state.sentry.lift(scope);
+            if state.sentry.lift(scope) {
+                return Err(Failure::TimedOut(limits.hook_timeout));
+            }
             let error = scope
                 .exception()
                 .map(|error| error.to_rust_string_lossy(scope))

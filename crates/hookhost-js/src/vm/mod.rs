@@ -4,6 +4,8 @@ pub(crate) mod calls;
 mod invoke;
 pub(crate) mod json;
 mod ops;
+#[cfg(test)]
+mod panic_test;
 pub(crate) mod sentry;
 pub(crate) mod state;
 
@@ -26,7 +28,7 @@ use crate::modules::{Modules, ModulesConfig};
 use crate::shared::{Owner, Shared};
 use crate::watchdog::Watch;
 use crate::worker::{self, WorkerConfig};
-use crate::{auth, bun, context, tools};
+use crate::{auth, bun, containment, context, tools};
 
 pub(crate) struct Vm {
     pub(crate) state: Rc<State>,
@@ -55,14 +57,17 @@ impl Vm {
                 auth::extension(),
                 crate::setup::extension(),
                 context::extension(config.context.clone()),
+                containment::extension(),
                 bun::extension(),
             ],
             max_heap: shared.limits().max_heap,
             directory: config.context.directory().to_owned(),
+            stdio: containment::null_stdio()?,
         })
         .map_err(|error| error.to_string())?;
 
         let runtime = &mut worker.js_runtime;
+        containment::send_output_to_log(runtime)?;
         let api = runtime
             .op_state()
             .borrow_mut()

@@ -23,6 +23,7 @@ deno_core::extension!(
         op_hookhost_resolve_call,
         op_hookhost_reject_call,
         op_hookhost_guarded,
+        op_hookhost_is_overdue,
         op_hookhost_log,
     ],
 );
@@ -170,6 +171,12 @@ fn op_hookhost_guarded(
         scope.reset();
     }
     Ok(returned)
+}
+
+#[op2(fast)]
+fn op_hookhost_is_overdue(scope: &mut v8::PinScope) -> Result<bool, JsErrorBox> {
+    let state = state(scope)?;
+    Ok(sentry::is_overdue(scope, &state))
 }
 
 #[op2(fast)]

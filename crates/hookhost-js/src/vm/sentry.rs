@@ -8,17 +8,20 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use deno_core::v8;
 use hookhost_bus::script::Failure;
 
 use super::state::{Slice, State};
-use crate::registry::InstanceId;
+use crate::registry::{InstanceId, Registry};
 use crate::shared::{CallId, Owner};
 
 /// A slice younger than this is not looked at.
 pub(super) const LONG_SLICE: Duration = Duration::from_millis(20);
+/// How long a cancelled task may keep the engine to itself, where it cannot see its signal.
+const CANCEL_GRACE: Duration = Duration::from_millis(250);
 /// Code that survives this many terminations in one slice is stopped by a restart.
 const MAX_KILLS: usize = 64;
 
@@ -118,19 +121,46 @@ pub(crate) fn current_owner(scope: &mut v8::PinScope) -> Option<Owner> {
     })
 }
 
+/// The name of the plugin whose code is running.
+pub(crate) fn running_plugin(isolate: &mut v8::Isolate) -> Arc<str> {
+    let Some(state) = isolate.get_slot::<Rc<State>>().cloned() else {
+        return Registry::default().name(None);
+    };
+    v8::scope!(let scope, isolate);
+    let context = v8::Local::new(scope, &state.context);
+    let owner = current_owner(&mut v8::ContextScope::new(scope, context)).or(state.loading.get());
+    let registry = state.shared.registry.lock();
+    registry.name(owner.map(|owner| owner.instance))
+}
+
+/// Whether the running code is out of time. Native code that waits asks this, since no interrupt
+/// can reach it. Asking also tells the watchdog who is running.
+pub(crate) fn is_overdue(scope: &mut v8::PinScope, state: &State) -> bool {
+    let owner = current_owner(scope).or(state.loading.get());
+    state.watch.running.set(owner);
+    scope.is_execution_terminating() || is_out_of_time(state, owner, Instant::now())
+}
+
 fn is_out_of_time(state: &State, owner: Option<Owner>, now: Instant) -> bool {
     if state.sentry.killed.borrow().contains(&owner) {
         return true;
     }
+    if state
+        .shared
+        .curfews
+        .get()
+        .is_some_and(|curfews| is_past_curfew(curfews, state.slice.get(), now))
+    {
+        // All but the microtask that `kill` queues.
+        return owner.is_none_or(|owner| owner.call != CallId(0));
+    }
     if let Some(Owner { call, .. }) = owner {
-        if state
-            .watch
-            .holds
-            .lock()
-            .get(&call)
-            .is_some_and(|hold| hold.is_active(now))
-        {
-            return false;
+        match state.watch.holds.lock().get(&call) {
+            Some(hold) if hold.is_active(now) => return false,
+            Some(hold) if hold.abort.is_cancelled() => {
+                return now - state.slice.get().started >= CANCEL_GRACE;
+            }
+            _ => {}
         }
         if let Some(deadline) = state
             .calls
@@ -142,6 +172,12 @@ fn is_out_of_time(state: &State, owner: Option<Owner>, now: Instant) -> bool {
         }
     }
     now >= state.slice.get().deadline
+}
+
+/// A slice ends at the first curfew after its start. One that starts after the last has no time.
+fn is_past_curfew(curfews: &[Instant], slice: Slice, now: Instant) -> bool {
+    let next = curfews.iter().find(|curfew| **curfew > slice.started);
+    next.is_none_or(|curfew| now >= *curfew)
 }
 
 fn kill(scope: &mut v8::PinScope, state: &State, owner: Option<Owner>, now: Instant) {
@@ -169,10 +205,10 @@ fn kill(scope: &mut v8::PinScope, state: &State, owner: Option<Owner>, now: Inst
 
     let context = scope.get_continuation_preserved_embedder_data();
     scope.perform_microtask_checkpoint();
-    scope.set_continuation_preserved_embedder_data(context);
     // If the culprit is a microtask, this is the next one. It spins into the patrol, which lifts.
     let spin = v8::Local::new(scope, &state.api.spin);
-    scope.enqueue_microtask(spin);
+    spin.call(scope, v8::undefined(scope).into(), &[]);
+    scope.set_continuation_preserved_embedder_data(context);
     state.sentry.terminating.set(true);
     scope.terminate_execution();
 }
@@ -201,10 +237,10 @@ fn blame(state: &State, owner: Option<Owner>, now: Instant) {
             .registry
             .lock()
             .name(owner.map(|owner| owner.instance));
-        let timeout = state.shared.limits().hook_timeout;
+        let took = now - state.slice.get().started;
         tracing::error!(
             plugin = &*plugin,
-            "stopped a callback that timed out after {timeout:?}"
+            "stopped a callback that timed out after {took:.1?}"
         );
     }
 }

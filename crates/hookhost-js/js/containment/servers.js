@@ -1,0 +1,42 @@
+// Servers close with their plugin. A new version loads while the old one still runs, so it can also
+// take a port or socket path over from that one.
+
+import { currentPlugin } from "ext:hookhost/host/owner.js";
+
+/** @type {Set<{ plugin: import("ext:hookhost/host/owner.js").Plugin, address: string, release(isTakenOver?: boolean): void }>} */
+const servers = new Set();
+
+/**
+ * Closes the server that an earlier version of the running plugin has at this address.
+ *
+ * @param {unknown} address A port or a path.
+ */
+export function takeOverAddress(address) {
+  const { id, instance } = currentPlugin();
+  if (!address || address === "0") return;
+  for (const server of servers) {
+    const isEarlier = server.plugin.id === id && server.plugin.instance < instance;
+    if (isEarlier && server.address === String(address)) server.release(true);
+  }
+}
+
+/**
+ * @param {unknown} address A port or a path.
+ * @param {(isTakenOver: boolean) => unknown} close
+ * @returns {() => void} To be called when the plugin closes the server itself.
+ */
+export function holdAddress(address, close) {
+  const plugin = currentPlugin();
+  const server = { plugin, address: String(address), release };
+  function letGo() {
+    servers.delete(server);
+    plugin.belongings.delete(release);
+  }
+  function release(isTakenOver = false) {
+    letGo();
+    close(isTakenOver);
+  }
+  servers.add(server);
+  plugin.belongings.add(release);
+  return letGo;
+}
