@@ -22,7 +22,7 @@ declare module "ext:core/mod.js" {
     isPromise(value: unknown): value is Promise<unknown>;
     isNativeError(value: unknown): value is Error;
     isProxy(value: unknown): boolean;
-    getAsyncContext(): unknown;
+    getAsyncContext(): any;
     setAsyncContext(context: unknown): void;
     AsyncVariable: new <Value = any>() => {
       get(): Value | undefined;

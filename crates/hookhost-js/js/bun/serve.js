@@ -3,7 +3,6 @@
 import { core } from "ext:core/mod.js";
 import { toBytes } from "./bytes.js";
 import { invalidArgument } from "./errors.js";
-import { core } from "ext:core/mod.js";
 import { holdAddress, takeOverAddress } from "../containment/servers.js";
 import { HttpListener } from "./listener.js";
 import { compileRoutes } from "./routes.js";

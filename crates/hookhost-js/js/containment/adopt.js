@@ -69,7 +69,7 @@ function ownEvents(prototype) {
 }
 
 function hasOwner() {
-  return /** @type {any} */ (core.getAsyncContext())?.hookhostPlugin !== undefined;
+  return core.getAsyncContext()?.hookhostPlugin !== undefined;
 }
 
 /** @param {{ Server: any, Socket: any }} net */
