@@ -11,6 +11,7 @@
 mod agents;
 mod args;
 mod corpus;
+mod bench;
 mod demo;
 mod deps;
 mod dist;
@@ -42,6 +43,7 @@ const TASKS: &[Task] = &[
     ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
     ("corpus", "[--cache DIR] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
     ("opencode2", "[--binary PATH]  Compare a plugin under the real OpenCode 2 and under hookhost", opencode2::run),
+    ("bench", "[--check] [FILTER]  Measure against Bun and OpenCode; fail past a floor", bench::run),
     ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),
     ("fuzz", "[--seconds N] [TARGET]  Fuzz each target, or one, for 300 seconds", fuzz::run),
     ("soak", "[--dispatches N] [--threads N] [--reloads N]  Dispatch and reload at length, in release", soak::run),

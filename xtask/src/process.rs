@@ -38,6 +38,19 @@ pub(crate) fn isolated(program: impl AsRef<OsStr>, home: &Path) -> Command {
     command
 }
 
+/// Like [`isolated`], and on Linux with no network but loopback. This is for other people's code.
+pub(crate) fn loopback_only(program: impl AsRef<OsStr>, home: &Path) -> Command {
+    if !cfg!(target_os = "linux") {
+        return isolated(program, home);
+    }
+    let script = r#"PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@""#;
+    let mut unshare = isolated("unshare", home);
+    unshare
+        .args(["--net", "--map-root-user", "sh", "-c", script, "sh"])
+        .arg(program);
+    unshare
+}
+
 /// Whether `program` is on the `PATH`.
 pub(crate) fn is_installed(program: &str) -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();

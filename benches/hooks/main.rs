@@ -1,0 +1,27 @@
+//! hookhost against a Bun process and against OpenCode, in one run. `cargo xtask bench` provides
+//! the peers and runs this; `docs/performance.md` explains the method.
+
+#![allow(clippy::print_stdout, reason = "the table is the result")]
+
+mod calls;
+mod fixtures;
+mod measure;
+mod processes;
+mod sidecar;
+mod table;
+
+use std::process::ExitCode;
+
+use criterion::Criterion;
+
+use crate::measure::Bench;
+
+fn main() -> ExitCode {
+    let mut bench = Bench::new(Criterion::default().without_plots().configure_from_args());
+    calls::run(&mut bench);
+    processes::run(&mut bench);
+    table::print(
+        &bench.finish(),
+        std::env::var_os("HOOKHOST_BENCH_CHECK").is_some(),
+    )
+}

@@ -1,0 +1,148 @@
+//! The targets, the floors that `--check` enforces, and the table that shows both.
+
+use std::process::ExitCode;
+
+use self::Bound::{AtLeast, AtMost};
+use crate::measure::Series;
+
+#[derive(Clone, Copy)]
+enum Bound {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
+/// What a row compares: medians of the named series.
+#[derive(Clone, Copy)]
+enum Figure {
+    Count(&'static str),
+    Ratio(&'static str, &'static str),
+    /// A `Host` call, over a bare thread round trip plus 1.5 `LocalHost` calls.
+    OverBudget(&'static str),
+}
+
+/// The case, its figure, its target and its floor. A floor is the recorded ratio with room for a
+/// noisy machine: it catches a regression, and says nothing about the target.
+type Row = (&'static str, Figure, Option<Bound>, Option<f64>);
+
+#[rustfmt::skip]
+const ROWS: &[Row] = {
+    use Figure::{Count, OverBudget, Ratio};
+    &[
+        ("Unheard hook / plain loop of ten closures",   Ratio("unheard/host", "rust/loop"),         Some(AtMost(1.0)),   Some(1.0)),
+        ("Ten Rust handlers / plain loop",              Ratio("rust/host", "rust/loop"),            Some(AtMost(3.0)),   Some(4.5)),
+        ("Guard: Bun / LocalHost",                      Ratio("guard/bun", "guard/local"),          Some(AtLeast(15.0)), Some(8.0)),
+        ("Flat edit: Bun / LocalHost",                  Ratio("edit/bun", "edit/local"),            Some(AtLeast(8.0)),  Some(4.0)),
+        ("Ten flat plugins / one",                      Ratio("ten/local", "edit/local"),           Some(AtMost(3.0)),   Some(4.5)),
+        ("Guard: Host / budget",                        OverBudget("guard"),                        Some(AtMost(1.0)),   Some(1.6)),
+        ("Flat edit: Host / budget",                    OverBudget("edit"),                         Some(AtMost(1.0)),   Some(1.6)),
+        ("Ten flat plugins: Host / budget",             OverBudget("ten"),                          Some(AtMost(1.0)),   Some(1.6)),
+        ("Wake-ups of an idle Host in 0.5 s",           Count("idle/wake-ups"),                     Some(AtMost(0.0)),   Some(0.0)),
+        ("1 MB transform, ten plugins: Bun / LocalHost", Ratio("transform/bun", "transform/local"), Some(AtLeast(1.0)),  Some(0.7)),
+        ("Start: opencode serve (whole server) / ours", Ratio("start/opencode", "start/ten"),       Some(AtLeast(25.0)), Some(15.0)),
+        ("Memory: ours / opencode serve",               Ratio("start/ten memory", "start/opencode memory"), Some(AtMost(0.25)), Some(0.3)),
+        ("Start with five Node built-ins / without",    Ratio("start/builtins", "start/ten"),       Some(AtMost(2.0)),   Some(2.8)),
+        ("Largest plugin: cold / warm",                 Ratio("large/cold", "large/warm"),          Some(AtLeast(3.0)),  Some(2.2)),
+        ("Engines started without a JavaScript plugin", Count("start/none engines"),                Some(AtMost(0.0)),   Some(0.0)),
+        ("10x plugins: call time",                      Ratio("hundred/local", "ten/local"),        Some(AtMost(12.0)),  Some(15.0)),
+        ("10x plugins: start time",                     Ratio("start/hundred", "start/ten"),        Some(AtMost(12.0)),  Some(12.0)),
+        ("10x plugins: memory",                         Ratio("start/hundred memory", "start/ten memory"), Some(AtMost(12.0)), Some(12.0)),
+        ("10x payload: call time",                      Ratio("transform/local", "transform/tenth"), Some(AtMost(12.0)), Some(16.0)),
+        ("10x payload: time through the command",       Ratio("payload/10", "payload/1"),           Some(AtMost(12.0)),  Some(16.0)),
+        ("10x payload: memory",                         Ratio("payload/10 memory", "payload/1 memory"), Some(AtMost(12.0)), Some(12.0)),
+        ("10x events: time",                            Ratio("events/10", "events/1"),             Some(AtMost(12.0)),  Some(16.0)),
+        ("10x events: memory",                          Ratio("events/10 memory", "events/1 memory"), Some(AtMost(12.0)), Some(12.0)),
+        ("Spaced guard: Bun / LocalHost",               Ratio("guard/bun spaced", "guard/local spaced"), None, None),
+        ("Spaced flat edit: Bun / LocalHost",           Ratio("edit/bun spaced", "edit/local spaced"), None, None),
+        ("Spaced flat edit: Bun / Host",                Ratio("edit/bun spaced", "edit/host spaced"), None, None),
+        ("Where we lose, start: ours / Bun",            Ratio("start/ten", "start/bun"),            None, None),
+        ("Where we lose, computing: ours / Bun",        Ratio("compute/local", "compute/bun"),      None, None),
+    ]
+};
+
+impl Figure {
+    fn value(self, series: &Series) -> Option<f64> {
+        let median = |name: &str| series.percentile(name, 50);
+        match self {
+            Self::Count(name) => median(name),
+            Self::Ratio(above, below) => Some(median(above)? / median(below)?),
+            Self::OverBudget(case) => {
+                let budget = median("thread/bare")? + 1.5 * median(&format!("{case}/local"))?;
+                Some(median(&format!("{case}/host"))? / budget)
+            }
+        }
+    }
+}
+
+impl Bound {
+    fn holds(self, value: f64) -> bool {
+        match self {
+            AtLeast(bound) => value >= bound,
+            AtMost(bound) => value <= bound,
+        }
+    }
+
+    fn moved_to(self, bound: f64) -> Self {
+        match self {
+            AtLeast(_) => AtLeast(bound),
+            AtMost(_) => AtMost(bound),
+        }
+    }
+
+    fn show(self) -> String {
+        match self {
+            AtLeast(bound) => format!(">= {bound}"),
+            AtMost(bound) => format!("<= {bound}"),
+        }
+    }
+}
+
+/// Prints the rows that were measured. With `check`, fails if one is past its floor or none was.
+pub(crate) fn print(series: &Series, check: bool) -> ExitCode {
+    println!("\n| Measurement | p50 | p99 |\n|---|---|---|");
+    for name in series
+        .names()
+        .into_iter()
+        .filter(|name| !name.ends_with("engines") && !name.starts_with("idle/"))
+    {
+        let [median, slow] = [50, 99].map(|percent| {
+            let value = series.percentile(&name, percent).unwrap_or_default();
+            match name.ends_with("memory") {
+                true => format!("{:.0} MiB", value / f64::from(1 << 20)),
+                false => format!("{:.1?}", std::time::Duration::from_secs_f64(value)),
+            }
+        });
+        println!("| {name} | {median} | {slow} |");
+    }
+
+    println!("\n| Case | Measured | Target | Met | Floor |\n|---|---|---|---|---|");
+    let (mut checked, mut regressions) = (0, Vec::new());
+    for &(case, figure, target, floor) in ROWS {
+        let Some(value) = figure.value(series) else {
+            continue;
+        };
+        let floor = target
+            .zip(floor)
+            .map(|(target, floor)| target.moved_to(floor));
+        let met = target.map_or("", |target| if target.holds(value) { "yes" } else { "NO" });
+        let [target, shown_floor] =
+            [target, floor].map(|bound| bound.map(Bound::show).unwrap_or_default());
+        println!("| {case} | {value:.2} | {target} | {met} | {shown_floor} |");
+        checked += usize::from(floor.is_some());
+        if floor.is_some_and(|floor| !floor.holds(value)) {
+            regressions.push(format!(
+                "{case}: {value:.2} is past its floor of {shown_floor}"
+            ));
+        }
+    }
+    if check && checked == 0 {
+        regressions.push("no case with a floor was measured".into());
+    }
+    regressions
+        .iter()
+        .for_each(|regression| println!("regression: {regression}"));
+    if check && !regressions.is_empty() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
+}

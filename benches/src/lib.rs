@@ -1,1 +1,0 @@
-//! Benchmarks of hookhost against a Bun process.
