@@ -98,14 +98,25 @@ impl<'a, S: Session> Run<'a, S> {
             {
                 continue;
             }
-            self.call(handler, None).await?;
+            // The commonest Rust handler needs no future of its own.
+            if let Callee::Sync(function) = &handler.callee
+                && self.steps.is_none()
+            {
+                self.make_way_for_rust(handler)?;
+                let answer = call_sync(&**function, self.payload);
+                self.conclude(handler, answer, None)?;
+            } else {
+                self.call(handler, None).await?;
+            }
         }
         Continue(())
     }
 
     /// Runs one handler. `target` is the path, command or URL that a guard is asked about.
     async fn call(&mut self, handler: &'a Handler, target: Option<&str>) -> Flow {
-        if !(handler.is_script() && nested::shares_payload(&handler.point)) {
+        if !handler.is_script() {
+            self.make_way_for_rust(handler)?;
+        } else if !nested::shares_payload(&handler.point) {
             self.copy_back()?;
         }
         let before = self.steps.is_some().then(|| self.payload.clone());
@@ -114,11 +125,6 @@ impl<'a, S: Session> Run<'a, S> {
                 handler: function, ..
             } => self.call_script(handler, *function, target).await,
             callee => {
-                let timeout = self.settings.limits.hook_timeout;
-                if !handler.owner.lane.is_idle() {
-                    handler.owner.lane.start_all(timeout);
-                }
-                self.session.forget();
                 let mut edit = target
                     .filter(|_| handler.point == HookPoint::FileBeforeEdit)
                     .map(|path| FileEdit::payload(self.payload, path));
@@ -126,10 +132,42 @@ impl<'a, S: Session> Run<'a, S> {
                 match callee {
                     Callee::Sync(function) => call_sync(&**function, payload),
                     // Boxed to keep the future of the synchronous path small.
-                    _ => Box::pin(call_native(callee, payload, timeout)).await,
+                    _ => {
+                        Box::pin(call_native(
+                            callee,
+                            payload,
+                            self.settings.limits.hook_timeout,
+                        ))
+                        .await
+                    }
                 }
             }
         };
+        self.conclude(handler, answer, before)
+    }
+
+    /// A Rust handler sees the scripts' changes, and its own earlier events first.
+    #[inline]
+    fn make_way_for_rust(&mut self, handler: &Handler) -> Flow {
+        self.copy_back()?;
+        self.session.forget();
+        if !handler.owner.lane.is_idle() {
+            handler
+                .owner
+                .lane
+                .start_all(self.settings.limits.hook_timeout);
+        }
+        Continue(())
+    }
+
+    /// Counts a call and weighs its answer. `before` is the earlier payload, in a traced dispatch.
+    #[inline]
+    fn conclude(
+        &mut self,
+        handler: &Handler,
+        answer: Result<Verdict, Failure>,
+        before: Option<Payload>,
+    ) -> Flow {
         let now = Instant::now();
         let time = now - std::mem::replace(&mut self.clock, now);
         handler.owner.counters.add_call(time);

@@ -83,4 +83,16 @@ function spin() {
   });
 }
 
-ops.op_hookhost_bind({ install, newContext, watch, fail, task, stringify, spin });
+ops.op_hookhost_bind({
+  install,
+  newContext,
+  watch,
+  fail,
+  task,
+  stringify,
+  spin,
+  keys: Object.keys,
+  payloads: [],
+  plainPrototype: Object.prototype,
+  toJsonKey: "toJSON",
+});

@@ -118,7 +118,7 @@ impl EngineSession<'_> {
 impl Session for EngineSession<'_> {
     async fn call(&mut self, mut call: Call<'_>) -> Result<Value, Failure> {
         let driver = self.driver;
-        if self.lost || (self.live.output.is_some() && self.is_outdated()) {
+        if self.lost || (self.live.has_output() && self.is_outdated()) {
             return Err(self.stop(Stop::Lost));
         }
         if self
@@ -172,7 +172,7 @@ impl Session for EngineSession<'_> {
     }
 
     fn changed_output(&mut self, payload: &Payload) -> Result<Option<Object>, Failure> {
-        let Some((owner, _)) = self.last.filter(|_| self.live.output.is_some()) else {
+        let Some((owner, _)) = self.last.filter(|_| self.live.has_output()) else {
             return Ok(None);
         };
         let Some(vm) = self.driver.vm().filter(|_| !self.is_outdated()) else {

@@ -6,22 +6,18 @@ use deno_core::v8;
 use hookhost_bus::script::{Argument, Call, Delivery, Failure};
 use hookhost_bus::{Object, Payload};
 use serde_json::Value;
+use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
 use super::calls::{Pending, Settled, Stop};
+use super::live::{Half, Live};
 use super::state::State;
-use super::{Vm, deadline, json, sentry};
+use super::values::{Budget, Reader, Unreadable};
+use super::{Vm, deadline, sentry};
 use crate::registry::InstanceId;
 use crate::shared::{CallId, Owner};
 
 type Local<'s> = v8::Local<'s, v8::Value>;
-
-/// The engine's copy of a payload, which consecutive handlers share.
-#[derive(Default)]
-pub(crate) struct Live {
-    input: Option<v8::Global<v8::Value>>,
-    pub(crate) output: Option<v8::Global<v8::Value>>,
-}
 
 /// How far a call got within its first slice.
 pub(crate) enum Started {
@@ -66,13 +62,7 @@ impl Vm {
                 timeout,
                 awaited: true,
             };
-            invocation.run(
-                scope,
-                function,
-                this,
-                &arguments[..call.arguments.len()],
-                call.wants_value,
-            )
+            invocation.run(scope, function, this, &arguments, call.wants_value)
         });
         self.refund_others(owner);
         result.unwrap_or_else(|| Err(self.fatal_stop(owner)))
@@ -85,14 +75,10 @@ impl Vm {
         let result = self.with_scope(started, timeout, Some(owner), |scope| {
             let prepared = delivery.with_call(|call| {
                 let callee = handler(scope, state, owner, &call)?;
-                Some((
-                    callee,
-                    arguments(scope, state, &call, &mut Live::default()),
-                    call.arguments.len(),
-                ))
+                Some((callee, arguments(scope, state, &call, &mut Live::default())))
             });
             state.watch.deliveries.lock().insert(owner.call, delivery);
-            let Some(((function, this), arguments, count)) = prepared else {
+            let Some(((function, this), arguments)) = prepared else {
                 return Ok(Started::Returned(Value::Null));
             };
             let invocation = Invocation {
@@ -102,7 +88,7 @@ impl Vm {
                 timeout,
                 awaited: false,
             };
-            let started = invocation.run(scope, function, this, &arguments?[..count], false);
+            let started = invocation.run(scope, function, this, &arguments?, false);
             scope.perform_microtask_checkpoint();
             started
         });
@@ -135,9 +121,10 @@ impl Vm {
         let result = self.with_scope(started, limits.hook_timeout, Some(owner), |scope| {
             v8::tc_scope!(let scope, scope);
             let [instance, call] = numbers(scope, owner);
+            let mut budget = Budget::new(limits);
             let (name, argument) = (
-                json::text_to_js(scope, name, limits)?,
-                json::to_js(scope, argument, limits)?,
+                budget.write_text(scope, name)?.into(),
+                budget.write(scope, argument)?,
             );
             let task = v8::Local::new(scope, &state.api.task);
             task.call(
@@ -161,36 +148,38 @@ impl Vm {
         live: &Live,
         payload: &Payload,
     ) -> Result<Option<Object>, Stop> {
-        let Some(output) = &live.output else {
-            return Ok(None);
-        };
         let state = &*self.state;
         let limits = state.shared.limits();
-        let text = self.with_scope(Instant::now(), limits.hook_timeout, Some(owner), |scope| {
+        let output = self.with_scope(Instant::now(), limits.hook_timeout, Some(owner), |scope| {
             v8::tc_scope!(let scope, scope);
-            let (stringify, output) = (
-                v8::Local::new(scope, &state.api.stringify),
-                v8::Local::new(scope, output),
-            );
-            let text = stringify.call(scope, v8::undefined(scope).into(), &[output]);
-            if let Some(text) = text.and_then(|text| text.try_cast::<v8::String>().ok()) {
-                return json::text_from_js(scope, text, limits);
+            let Some(output) = live
+                .get(scope, state, Half::Output)
+                .and_then(|output| output.try_cast().ok())
+            else {
+                return Ok(None);
+            };
+            match Reader::new(scope, &state.api, limits).changed_fields(
+                scope,
+                output,
+                payload.output(),
+            ) {
+                Ok(output) => Ok(output),
+                Err(Unreadable::Refused(failure)) => Err(failure),
+                Err(Unreadable::Threw) if state.sentry.lift(scope) => {
+                    Err(Failure::TimedOut(limits.hook_timeout))
+                }
+                Err(Unreadable::Threw) => {
+                    let error = scope
+                        .exception()
+                        .map(|error| error.to_rust_string_lossy(scope))
+                        .unwrap_or_default();
+                    Err(Failure::Broken(format!(
+                        "the output cannot be written as JSON: {error}"
+                    )))
+                }
             }
-            if state.sentry.lift(scope) {
-                return Err(Failure::TimedOut(limits.hook_timeout));
-            }
-            let error = scope
-                .exception()
-                .map(|error| error.to_rust_string_lossy(scope))
-                .unwrap_or_default();
-            Err(Failure::Broken(format!(
-                "the output cannot be written as JSON: {error}"
-            )))
         });
-        let text = text.ok_or_else(|| self.fatal_stop(owner))??;
-        let mut output: Object = json::read(&text, limits)?;
-        json::restore_fields(&mut output, payload.output());
-        Ok(Some(output))
+        Ok(output.ok_or_else(|| self.fatal_stop(owner))??)
     }
 
     /// What a call hears when the engine has died.
@@ -258,32 +247,26 @@ fn arguments<'s>(
     state: &State,
     call: &Call<'_>,
     live: &mut Live,
-) -> Result<[Local<'s>; 3], Failure> {
-    let limits = state.shared.limits();
-    let shared = |slot: &mut Option<v8::Global<v8::Value>>, object: &Object| match slot {
-        Some(value) => Ok(v8::Local::new(scope, &*value)),
-        None => json::to_js(scope, object, limits)
-            .inspect(|value| *slot = Some(v8::Global::new(scope, *value))),
-    };
-    let undefined = v8::undefined(scope).into();
-    let mut arguments = [undefined; 3];
-    for (value, argument) in arguments.iter_mut().zip(call.arguments) {
-        *value = match argument {
-            Argument::Input => shared(&mut live.input, call.payload.input())?,
-            Argument::Output => shared(&mut live.output, call.payload.output())?,
+) -> Result<SmallVec<[Local<'s>; 3]>, Failure> {
+    let mut budget = Budget::new(state.shared.limits());
+    let (input, output) = (call.payload.input(), call.payload.output());
+    let mut arguments = SmallVec::new();
+    for argument in call.arguments {
+        arguments.push(match argument {
+            Argument::Input => live.get_or_copy(scope, state, Half::Input, input)?,
+            Argument::Output => live.get_or_copy(scope, state, Half::Output, output)?,
             Argument::OutputArgs => {
-                let output =
-                    shared(&mut live.output, call.payload.output())?.try_cast::<v8::Object>();
-                let key = json::text_to_js(scope, "args", limits)?;
-                output
-                    .ok()
-                    .and_then(|output| output.get(scope, key))
-                    .unwrap_or(undefined)
+                let output = live
+                    .get_or_copy(scope, state, Half::Output, output)?
+                    .try_cast::<v8::Object>();
+                let key = budget.write_text(scope, "args")?.into();
+                let args = output.ok().and_then(|output| output.get(scope, key));
+                args.unwrap_or_else(|| v8::undefined(scope).into())
             }
-            Argument::Text(text) => json::text_to_js(scope, text, limits)?,
-            Argument::Json(value) => json::to_js(scope, value, limits)?,
-            _ => undefined,
-        };
+            Argument::Text(text) => budget.write_text(scope, text)?.into(),
+            Argument::Json(value) => budget.write(scope, value)?,
+            _ => v8::undefined(scope).into(),
+        });
     }
     Ok(arguments)
 }
@@ -328,7 +311,9 @@ impl Invocation<'_> {
         }
         if let Ok(text) = value.try_cast::<v8::String>() {
             return Ok(Started::Returned(
-                json::text_from_js(scope, text, self.state.shared.limits())?.into(),
+                Budget::new(self.state.shared.limits())
+                    .read_text(scope, text)?
+                    .into(),
             ));
         }
         Ok(self.hand_over(scope, &self.state.api.watch, returned, wants_value))

@@ -3,11 +3,13 @@
 pub(crate) mod calls;
 mod invoke;
 pub(crate) mod json;
+mod live;
 mod ops;
 #[cfg(test)]
 mod panic_test;
 pub(crate) mod sentry;
 pub(crate) mod state;
+mod values;
 
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -22,7 +24,8 @@ use deno_core::{JsRuntime, v8};
 use deno_runtime::worker::MainWorker;
 use hookhost_bus::script::Failure;
 
-pub(crate) use self::invoke::{Live, Started};
+pub(crate) use self::invoke::Started;
+pub(crate) use self::live::Live;
 use self::state::{Api, Slice, State};
 use crate::modules::{Modules, ModulesConfig};
 use crate::shared::{Owner, Shared};
@@ -81,6 +84,7 @@ impl Vm {
             context: runtime.main_context(),
             instances: RefCell::default(),
             calls: RefCell::default(),
+            places: Rc::default(),
             slice: Cell::new(Slice {
                 started: now,
                 deadline: now,
@@ -190,7 +194,10 @@ impl Vm {
             None,
             |runtime| {
                 {
-                    deno_core::scope!(scope, runtime);
+                    v8::scope!(let scope, runtime.v8_isolate());
+                    let context = v8::Local::new(scope, &state.context);
+                    let scope = &mut v8::ContextScope::new(scope, context);
+                    live::sweep(scope, state);
                     scope.set_continuation_preserved_embedder_data(v8::undefined(scope).into());
                 }
                 if let Poll::Ready(Err(error)) = runtime.poll_event_loop(cx, Default::default()) {

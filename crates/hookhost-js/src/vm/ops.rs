@@ -59,21 +59,32 @@ fn op_hookhost_bind(
     state: &mut OpState,
     api: v8::Local<v8::Object>,
 ) -> Result<(), JsErrorBox> {
-    let function = |name| {
+    fn member<'s, T>(
+        scope: &v8::PinScope<'s, '_>,
+        api: v8::Local<v8::Object>,
+        name: &'static str,
+    ) -> Result<v8::Global<T>, JsErrorBox>
+    where
+        v8::Local<'s, T>: TryFrom<v8::Local<'s, v8::Value>>,
+    {
         let value = v8::String::new(scope, name).and_then(|key| api.get(scope, key.into()));
-        let function = value.and_then(|value| value.try_cast::<v8::Function>().ok());
-        function
-            .map(|function| v8::Global::new(scope, function))
+        let value = value.and_then(|value| v8::Local::<T>::try_from(value).ok());
+        value
+            .map(|value| v8::Global::new(scope, value))
             .ok_or_else(|| JsErrorBox::type_error(name))
-    };
+    }
     state.put(Api {
-        install: function("install")?,
-        new_context: function("newContext")?,
-        watch: function("watch")?,
-        fail: function("fail")?,
-        task: function("task")?,
-        stringify: function("stringify")?,
-        spin: function("spin")?,
+        install: member(scope, api, "install")?,
+        new_context: member(scope, api, "newContext")?,
+        watch: member(scope, api, "watch")?,
+        fail: member(scope, api, "fail")?,
+        task: member(scope, api, "task")?,
+        stringify: member(scope, api, "stringify")?,
+        spin: member(scope, api, "spin")?,
+        keys: member(scope, api, "keys")?,
+        payloads: member(scope, api, "payloads")?,
+        plain_prototype: member(scope, api, "plainPrototype")?,
+        to_json: member(scope, api, "toJsonKey")?,
     });
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -13,7 +14,7 @@ use crate::registry::InstanceId;
 use crate::shared::{CallId, Owner, Shared};
 use crate::watchdog::Watch;
 
-/// The functions of `js/host/api.js`.
+/// What `js/host/api.js` hands to Rust.
 pub(crate) struct Api {
     pub(crate) install: v8::Global<v8::Function>,
     pub(crate) new_context: v8::Global<v8::Function>,
@@ -22,6 +23,10 @@ pub(crate) struct Api {
     pub(crate) task: v8::Global<v8::Function>,
     pub(crate) stringify: v8::Global<v8::Function>,
     pub(crate) spin: v8::Global<v8::Function>,
+    pub(crate) keys: v8::Global<v8::Function>,
+    pub(crate) payloads: v8::Global<v8::Array>,
+    pub(crate) plain_prototype: v8::Global<v8::Value>,
+    pub(crate) to_json: v8::Global<v8::Value>,
 }
 
 pub(crate) struct Function {
@@ -51,6 +56,7 @@ pub(crate) struct State {
     pub(crate) context: v8::Global<v8::Context>,
     pub(crate) instances: RefCell<BTreeMap<InstanceId, Instance>>,
     pub(crate) calls: RefCell<Calls>,
+    pub(crate) places: Rc<RefCell<super::live::Places>>,
     pub(crate) slice: Cell<Slice>,
     pub(crate) sentry: super::sentry::Sentry,
     /// The handler that this slice calls, if it is not a turn of the event loop.

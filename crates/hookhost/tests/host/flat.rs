@@ -125,6 +125,51 @@ async fn output_that_is_not_json_denies_and_half_an_emoji_does_not() {
 }
 
 #[tokio::test]
+async fn the_output_comes_back_as_json_stringify_would_give_it() {
+    let edits = [
+        "",
+        "o.a.list.push(undefined, () => {}, NaN, -0, 1e21, 0.5, 2 ** 40)",
+        "o.a.list.shift()",
+        "o.a.list.pop()",
+        "o.a.list.length = 5",
+        "o.a.list.reverse()",
+        "delete o.a.first",
+        "delete o.last",
+        "o.a.first = undefined",
+        "o.a = { list: o.a.list, first: o.a.first }",
+        "o.a.list = {}; o.last = []",
+        "o.a = []; o.last = {}",
+        "o.a[2] = 'number-like key'",
+        "o.added = new Date(0); o.more = new Map([[1, 2]]); o.boxed = Object('s')",
+        "o.last = { toJSON: () => 'own' }; o.a = new Proxy(o.a, {})",
+        "o.last = Object.create(null); o.last.x = new (class { y = 1; get z() { return 2 } })()",
+        "Object.defineProperty(o.a, 'hidden', { value: 1 }); o.a[Symbol()] = 1; o.a.symbol = Symbol()",
+        "o.a.list[2].deep = [null, false]; o.same = o.a.list",
+    ];
+    let project = Project::with_plugin(
+        "p",
+        "let text
+         export default () => ({
+           'chat.params'(i, o) { Function('o', i.edit)(o); text = JSON.stringify(o) },
+           tool: { text: { execute: () => text } },
+         })",
+    );
+    let host = project.host().await;
+    for edit in edits {
+        let output =
+            json!({ "a": { "first": "é😀", "list": [1, "two", { "deep": true }] }, "last": null });
+        let mut payload =
+            Payload::new(HookKind::ChatParams, json!({ "edit": edit }), output).unwrap();
+        assert!(!host.dispatch(&mut payload).await.is_deny(), "{edit}");
+        assert_eq!(
+            json!(payload.output()).to_string(),
+            read(&host, "text").await.to_string(),
+            "{edit}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn config_goes_on_after_a_throw_and_dispose_runs_once() {
     let project = Project::with_plugin(
         "a",
