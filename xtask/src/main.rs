@@ -10,8 +10,8 @@
 
 mod agents;
 mod args;
-mod corpus;
 mod bench;
+mod corpus;
 mod demo;
 mod deps;
 mod dist;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::process::{Run, command, isolated};
+use crate::process::{Run, command, loopback_only};
 use crate::workspace::{copy, root, target_dir};
 
 /// Installs what `xtask/<task>/package.json` pins, and returns its `node_modules`.
@@ -23,14 +23,7 @@ pub(crate) fn install(task: &str, flags: &[&str]) -> Result<PathBuf> {
 
 /// `xtask/<task>/scenario.mjs` with a scratch home, no variables, and on Linux no network but loopback.
 pub(crate) fn scenario(task: &str, home: &Path) -> Command {
-    let mut node = if cfg!(target_os = "linux") {
-        let mut unshare = isolated("unshare", home);
-        let script = r#"PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec node "$@""#;
-        unshare.args(["--net", "--map-root-user", "sh", "-c", script, "sh"]);
-        unshare
-    } else {
-        isolated("node", home)
-    };
+    let mut node = loopback_only("node", home);
     node.arg(root().join("xtask").join(task).join("scenario.mjs"));
     node
 }
