@@ -192,6 +192,8 @@ impl Server {
                 "hooks": plugin.hooks,
                 "tools": plugin.tools,
                 "warnings": plugin.warnings,
+                "entryPoint": plugin.entry_point,
+                "unserved": plugin.unserved,
             })
         };
         let plugins = self.bridge.host.plugins().into_iter().map(describe);

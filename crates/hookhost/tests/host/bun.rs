@@ -7,7 +7,7 @@ use std::{env, fs};
 use hookhost::tools::ToolRequest;
 use serde_json::{Value, json};
 
-use crate::project::{Project, bash, read};
+use crate::project::{Project, bash, eventually, logs, read};
 
 /// Scripts use the working directory and the environment, which tests share. So a test starts
 /// itself again in a process of its own, with this variable naming the file for its report.
@@ -171,4 +171,25 @@ async fn hooks_and_tools_name_a_missing_api_and_other_errors_do_not() {
             .contains("hookhost does not provide Bun.markdown")
     );
     assert!(!failure("own").await.contains("Bun."));
+}
+
+#[tokio::test]
+async fn standard_streams_are_the_plugins_log() {
+    let project = Project::with_plugin(
+        "bun-streams",
+        r#"export default async () => {
+          await Bun.write(Bun.stdout, `input: [${await Bun.stdin.text()}]\n`);
+          Bun.spawnSync(["echo", "blocking child"], { stdout: "inherit" });
+          await Bun.spawn(["sh", "-c", "cat; echo inheriting child >&2"], { stdin: "inherit" }).exited;
+          return {};
+        };"#,
+    );
+    let _host = project.host().await;
+    let logged = |text| logs("bun-streams").iter().any(|line| line.ends_with(text));
+    eventually(async || {
+        ["input: []", "blocking child", "inheriting child"]
+            .into_iter()
+            .all(logged)
+    })
+    .await;
 }
