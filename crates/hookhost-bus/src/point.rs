@@ -87,20 +87,22 @@ impl HookPoint {
         }
     }
 
-    /// Whether a handler here stands between the agent and a tool call, a command or a permission.
+    /// Whether a handler here stands between the agent and a tool call, a command or a permission,
+    /// or screens prompts as `message.onSend` does.
     pub fn is_guard(&self) -> bool {
         use HookKind as K;
-        matches!(
-            self.kinds(),
-            [K::ToolCall | K::CommandCall | K::PermissionAsk, ..]
-        )
+        *self == Self::MessageSend
+            || matches!(
+                self.kinds(),
+                [K::ToolCall | K::CommandCall | K::PermissionAsk, ..]
+            )
     }
 
     /// Whether a throw or a timeout here denies the action. Elsewhere it is only logged.
     pub(crate) fn failure_denies(&self) -> bool {
         match self {
             Self::Flat(HookKind::Event | HookKind::Config | HookKind::Dispose) => false,
-            Self::Flat(_) | Self::MessageSend => true,
+            Self::Flat(_) => true,
             nested => nested.is_guard(),
         }
     }

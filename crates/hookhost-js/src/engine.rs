@@ -120,6 +120,12 @@ impl Engine {
             .await
     }
 
+    /// Whether [`local_files`](Self::local_files) may have grown since it was last asked, as it does
+    /// when a hook imports a file.
+    pub fn has_new_imports(&self) -> bool {
+        self.shared().has_new_imports.load(Ordering::Acquire)
+    }
+
     /// Serves packages that a plugin imports, but that are installed nowhere above it, from this
     /// folder's `node_modules`.
     pub async fn add_fallback_root(&self, root: PathBuf) {

@@ -96,6 +96,8 @@ pub(crate) struct Shared {
     /// A driver exists. One with a thread starts with the first job.
     pub(crate) started: AtomicBool,
     pub(crate) closing: AtomicBool,
+    /// A plugin has imported something since the local files were last listed.
+    pub(crate) has_new_imports: AtomicBool,
     /// The embedder's side of each running tool.
     pub(crate) supervisors: Lender<dyn Supervisor>,
     pub(crate) auth: crate::auth::Loans,
@@ -120,6 +122,7 @@ impl Shared {
             health: watch::Sender::default(),
             started: AtomicBool::new(!threaded),
             closing: AtomicBool::new(false),
+            has_new_imports: AtomicBool::new(false),
             supervisors: Lender::default(),
             auth: Lender::default(),
             children: Children::default(),

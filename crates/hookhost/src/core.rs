@@ -62,6 +62,23 @@ pub(crate) struct Slot {
     pub(crate) package: Option<(String, String)>,
     /// Why the latest attempt to load it failed.
     pub(crate) error: Option<String>,
+    /// That attempt ended in a throw, which is cheap to repeat and may not happen again.
+    pub(crate) threw: bool,
+}
+
+/// Why a plugin did not load.
+pub(crate) struct LoadFailure {
+    pub(crate) message: String,
+    pub(crate) threw: bool,
+}
+
+impl From<String> for LoadFailure {
+    fn from(message: String) -> Self {
+        Self {
+            message,
+            threw: false,
+        }
+    }
 }
 
 /// All that a load depends on, apart from the content of files.

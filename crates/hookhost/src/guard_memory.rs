@@ -49,6 +49,9 @@ pub(crate) fn stand_ins(environment: &Environment, plan: &Plan, slots: &[Slot]) 
         let is_complete = skipped
             .clone()
             .all(|it| matches!(it.reason, SkipReason::Ignored(_)));
+        let dangling = skipped.clone().filter(
+            |it| matches!(&it.source, Source::File(link) if link.is_symlink() && !link.exists()),
+        );
         let broken = skipped.find(|it| matches!(it.reason, SkipReason::BrokenConfig(_)));
         let failed = slots
             .iter()
@@ -80,7 +83,15 @@ pub(crate) fn stand_ins(environment: &Environment, plan: &Plan, slots: &[Slot]) 
             stand_ins.extend(guards.map(|it| stand_in(&it.id, it.points(), &broken.reason)));
         }
 
-        if is_complete {
+        // A link whose target has gone is a broken plugin, or config, and not a removed one.
+        for link in dangling.clone() {
+            let lost = record.plugins.iter().filter(|(known, _)| {
+                link.source == Source::File(path.clone()) || **known == link.source.to_string()
+            });
+            stand_ins.extend(lost.map(|(_, it)| stand_in(&it.id, it.points(), &link.reason)));
+        }
+
+        if is_complete && dangling.count() == 0 {
             record
                 .plugins
                 .retain(|known, _| slots.iter().any(|slot| name(slot) == *known));

@@ -48,7 +48,7 @@ impl Host {
         steps: Option<&mut Vec<Step>>,
     ) -> Verdict {
         if payload.downcast_ref().is_some_and(starts_session) {
-            Box::pin(self.0.reload_if_changed()).await;
+            Box::pin(self.0.reload_if_changed(true)).await;
         } else if payload.kind() == HookKind::Dispose {
             Box::pin(self.0.dispose()).await;
             return Verdict::none();

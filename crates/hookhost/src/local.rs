@@ -115,6 +115,14 @@ impl LocalHost {
         self.run_until(self.host.reload()).await
     }
 
+    /// See [`Host::refresh`].
+    ///
+    /// # Errors
+    /// As there.
+    pub async fn refresh(&self) -> Result<Option<Reload>, Error> {
+        self.run_until(self.host.refresh()).await
+    }
+
     /// See [`Host::shutdown`].
     pub async fn shutdown(&self) {
         self.run_until(self.host.shutdown()).await;

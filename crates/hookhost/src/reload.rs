@@ -8,7 +8,7 @@ use hookhost_bus::hooks::Event;
 use hookhost_discovery::{Plan, SkipReason, Source, TrustStore, package_entry};
 use serde_json::json;
 
-use crate::core::{Core, Entry, Generation, Slot};
+use crate::core::{Core, Entry, Generation, LoadFailure, Slot};
 use crate::packages::Packages;
 use crate::stamps::Stamps;
 use crate::{Error, Installation, Reload, guard_memory};
@@ -20,6 +20,8 @@ pub(crate) enum Retry {
     Everything,
     /// Some file has changed, and may have cured a failure.
     Failures,
+    /// A session is starting. A plugin that threw may depend on something that is no module.
+    Throws,
     /// Probably nothing has changed. A failure can take a whole load deadline to repeat.
     Nothing,
 }
@@ -40,23 +42,30 @@ impl Core {
 
     fn reload_due(&self) -> Option<Retry> {
         let stamps = &self.generation().stamps;
-        let in_doubt = stamps.are_in_doubt().then_some(Retry::Nothing);
+        let in_doubt = stamps.are_in_doubt() || self.scripts.has_new_imports();
         if stamps.have_changed() {
             Some(Retry::Failures)
         } else {
-            in_doubt
+            in_doubt.then_some(Retry::Nothing)
         }
     }
 
     /// Reloads if any file that matters was touched. A problem is logged, and leaves all as it is.
-    pub(crate) async fn reload_if_changed(&self) {
-        if self.reload_due().is_none() {
+    pub(crate) async fn reload_if_changed(&self, starts_session: bool) {
+        let due = || {
+            let threw = starts_session && self.generation().slots.iter().any(|slot| slot.threw);
+            match self.reload_due() {
+                None | Some(Retry::Nothing) if threw => Some(Retry::Throws),
+                due => due,
+            }
+        };
+        if due().is_none() {
             return;
         }
         // The wait is bounded because the caller may be a plugin that the running reload waits for.
         let turn =
             tokio::time::timeout(self.options.limits.hook_timeout, self.reloading.lock()).await;
-        if let (Ok(_turn), Some(retry)) = (turn, self.reload_due())
+        if let (Ok(_turn), Some(retry)) = (turn, due())
             && let Err(error @ Error::Discovery(_)) = self.replan(retry).await
         {
             tracing::error!("{error}; the plugins stay as they were");
@@ -115,7 +124,7 @@ impl Core {
         }
         let packages = Packages::new(&self.options, &plan);
         let installations = match retry {
-            Retry::Nothing => Vec::new(),
+            Retry::Throws | Retry::Nothing => Vec::new(),
             _ => packages.install(&plan).await,
         };
         let wanted = wanted(&plan, &packages, &installations);
@@ -165,7 +174,7 @@ impl Core {
             false => Vec::new(),
         };
         let mut files = plan.watch;
-        if retry == Retry::Nothing {
+        if matches!(retry, Retry::Throws | Retry::Nothing) {
             // What a failed plugin needs is learnt only by trying it.
             files.extend(previous.stamps.paths().map(Path::to_owned));
         }
@@ -210,12 +219,13 @@ impl Core {
         if is_current {
             return slot;
         }
-        if let Some(error) = before
-            .and_then(|before| before.error.clone())
-            .filter(|_| retry == Retry::Nothing)
+        let (known_error, threw) =
+            before.map_or((None, false), |before| (before.error.clone(), before.threw));
+        if known_error.is_some() && (retry == Retry::Nothing || (retry == Retry::Throws && !threw))
         {
             return Slot {
-                error: Some(error),
+                error: known_error,
+                threw,
                 ..slot
             };
         }
@@ -225,7 +235,7 @@ impl Core {
                 .load(&entry, packages)
                 .await
                 .map(|script| (entry, script)),
-            Err(error) => Err(error),
+            Err(error) => Err(error.into()),
         };
         let (plugin, was_running) = (slot.id.as_str(), slot.running.is_some());
         match loaded {
@@ -241,14 +251,19 @@ impl Core {
                 }
                 .push(slot.id.clone());
             }
-            Err(error) => {
+            Err(LoadFailure {
+                message: error,
+                threw,
+            }) => {
                 let consequence = if was_running {
                     "; the last good version keeps running"
                 } else {
                     ""
                 };
-                tracing::error!(plugin, "did not load: {error}{consequence}");
-                slot.error = Some(error);
+                if known_error.as_ref() != Some(&error) {
+                    tracing::error!(plugin, "did not load: {error}{consequence}");
+                }
+                (slot.error, slot.threw) = (Some(error), threw);
                 reload.failed.push(slot.id.clone());
             }
         }
@@ -289,6 +304,7 @@ fn wanted(
         running: None,
         package: None,
         error: None,
+        threw: false,
     };
     let failures = installations
         .iter()

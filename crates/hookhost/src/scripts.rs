@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+use hookhost_bus::script::Failure;
 use hookhost_bus::{Bus, Payload, Step, Verdict};
 use hookhost_context::Context;
 pub(crate) use hookhost_js::Script;
 use hookhost_js::auth::{Auth, Provider};
 use hookhost_js::{Config, Engine, Module};
 
-use crate::core::{Core, Entry};
+use crate::core::{Core, Entry, LoadFailure};
 use crate::packages::Packages;
 use crate::{Builder, Host};
 
@@ -77,7 +78,11 @@ impl Scripts {
     }
 
     /// Loads a plugin. If it only lacks a package that is provided, that is installed first.
-    pub(crate) async fn load(&self, entry: &Entry, packages: &Packages) -> Result<Script, String> {
+    pub(crate) async fn load(
+        &self,
+        entry: &Entry,
+        packages: &Packages,
+    ) -> Result<Script, LoadFailure> {
         let mut module = Module::new(entry.id.as_str(), &entry.path);
         module.options.clone_from(&entry.options);
         module.tool_name.clone_from(&entry.tool_name);
@@ -92,7 +97,11 @@ impl Scripts {
                     && error.missing_packages.iter().any(|missing| missing == name)
             });
             let Some((name, spec)) = wanted else {
-                return Err(error.to_string());
+                let threw = matches!(error.failure, Failure::Threw { .. });
+                return Err(LoadFailure {
+                    message: error.to_string(),
+                    threw,
+                });
             };
             let package = packages.fetch(spec).await;
             let package = package.map_err(|cause| {
@@ -124,6 +133,10 @@ impl Scripts {
 
     pub(crate) async fn refresh(&self) {
         self.0.refresh().await;
+    }
+
+    pub(crate) fn has_new_imports(&self) -> bool {
+        self.0.has_new_imports()
     }
 
     pub(crate) async fn local_files(&self) -> Vec<PathBuf> {

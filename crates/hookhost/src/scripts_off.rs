@@ -8,7 +8,7 @@ use hookhost_bus::{Bus, Payload, Plugin, Step, Verdict};
 use hookhost_context::Context;
 
 use crate::Builder;
-use crate::core::{Core, Entry};
+use crate::core::{Core, Entry, LoadFailure};
 use crate::packages::Packages;
 
 const OFF: &str = "hookhost was built without its `js` feature";
@@ -57,8 +57,8 @@ impl Scripts {
         Self(bus.clone())
     }
 
-    pub(crate) async fn load(&self, _: &Entry, _: &Packages) -> Result<Script, String> {
-        Err(OFF.into())
+    pub(crate) async fn load(&self, _: &Entry, _: &Packages) -> Result<Script, LoadFailure> {
+        Err(OFF.to_owned().into())
     }
 
     pub(crate) async fn offer_provided(&self, _: &Packages) {}
@@ -78,6 +78,10 @@ impl Scripts {
     }
 
     pub(crate) async fn refresh(&self) {}
+
+    pub(crate) fn has_new_imports(&self) -> bool {
+        false
+    }
 
     pub(crate) async fn local_files(&self) -> Vec<PathBuf> {
         Vec::new()

@@ -38,7 +38,7 @@ impl Watcher {
                 heard.notified().await;
                 tokio::time::sleep(DEBOUNCE).await;
                 let Some(core) = core.upgrade() else { return };
-                core.reload_if_changed().await;
+                core.reload_if_changed(false).await;
             }
         });
         Ok(Self {

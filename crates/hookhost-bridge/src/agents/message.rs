@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use hookhost::Object;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Agent, HookEvent, Moment};
@@ -68,9 +69,8 @@ impl Agent {
         }
     }
 
-    fn decode<'a, T: Deserialize<'a>>(self, message: &'a [u8]) -> Result<T, MessageError> {
-        let json = message.strip_prefix("\u{feff}".as_bytes());
-        serde_json::from_slice(json.unwrap_or(message)).map_err(|cause| self.invalid(cause))
+    fn decode<T: DeserializeOwned>(self, message: &[u8]) -> Result<T, MessageError> {
+        serde_json::from_slice(&crate::json::mended(message)).map_err(|cause| self.invalid(cause))
     }
 
     fn invalid(self, cause: impl ToString) -> MessageError {

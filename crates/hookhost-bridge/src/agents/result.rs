@@ -29,7 +29,7 @@ impl<'a> Outcome<'a> {
             .then_some("/content");
         let mut fields = [""].into_iter().chain(TEXT_FIELDS).chain(content);
         let found = fields.find_map(|field| Some((field, text_of(response.pointer(field)?)?)));
-        let (field, mut text) = match found {
+        let (field, mut text) = match found.filter(|_| !is_mcp || is_only_text(response)) {
             Some((field, text)) => (Some(field), text),
             None if response.is_null() => (Some(""), String::new()),
             None => (None, response.to_string()),
@@ -123,13 +123,16 @@ impl<'a> Outcome<'a> {
     /// Whether the agent takes the response back with another text in it.
     fn is_in_place(&self) -> bool {
         (self.event.agent, self.event.moment) == (Agent::ClaudeCode, Moment::ToolResult)
-            && self.field.is_some()
+            && (self.field.is_some() || self.is_mcp)
     }
 
     /// Claude Code ignores a response that does not have the tool's own shape.
     fn response_with(&self, text: &str) -> Option<Value> {
         let Some(field) = self.field else {
-            return serde_json::from_str(text).ok();
+            let blocks = || serde_json::json!([{ "type": "text", "text": text }]);
+            return serde_json::from_str(text)
+                .ok()
+                .or_else(|| self.is_mcp.then(blocks));
         };
         let mut response = self.response.clone();
         match response.pointer_mut(field)? {
@@ -143,6 +146,18 @@ impl<'a> Outcome<'a> {
             *stderr = "".into();
         }
         Some(response)
+    }
+}
+
+/// Whether an MCP result has no text outside its text blocks. If it has, plugins get all of it, as JSON.
+fn is_only_text(response: &Value) -> bool {
+    match response {
+        Value::Array(blocks) => blocks.iter().all(|block| block.get("resource").is_none()),
+        Value::Object(fields) => fields.iter().all(|(key, value)| match key.as_str() {
+            "content" | "llmContent" => is_only_text(value),
+            _ => value.is_null() || value.is_boolean(),
+        }),
+        _ => true,
     }
 }
 

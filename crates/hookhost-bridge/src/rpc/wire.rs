@@ -61,8 +61,8 @@ pub(super) struct Line {
 
 impl Line {
     pub(super) fn parse(line: &[u8]) -> Self {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        let whole: &RawValue = match serde_json::from_slice(line) {
+        let line = crate::json::mended(line);
+        let whole: &RawValue = match serde_json::from_slice(&line) {
             Ok(whole) => whole,
             Err(cause) => return Self::invalid(Fault::new(PARSE_ERROR, cause)),
         };

@@ -36,6 +36,8 @@ async fn a_new_text_replaces_the_result() {
             claude("updatedToolOutput", json!({ "type": "text", "file": { "content": "***", "numLines": 1 } }))),
         (ClaudeCode, "Glob", json!({ "filenames": ["key"] }),
             claude("updatedToolOutput", json!({ "filenames": ["***"] }))),
+        (ClaudeCode, "mcp__s__t", json!({ "content": [{ "type": "text", "text": "ok" }], "structuredContent": { "a": "key" } }),
+            claude("updatedMCPToolOutput", json!({ "content": [{ "type": "text", "text": "ok" }], "structuredContent": { "a": "***" } }))),
         (ClaudeCode, "mcp__s__t", json!([{ "type": "text", "text": "key" }, { "type": "image" }]),
             claude("updatedMCPToolOutput", json!([{ "type": "text", "text": "***" }, { "type": "image" }]))),
         (ClaudeCode, "Bash", json!({ "stdout": "clean", "stderr": "" }), json!({})),
@@ -146,4 +148,14 @@ async fn a_successful_edit_is_a_file_edited_event() {
             .map(|name| json!(["file.edited", fixture.path(name)]));
         assert_eq!(heard.take(), Value::from_iter(events), "{tool}");
     }
+}
+
+#[test]
+fn half_an_emoji_does_not_spoil_a_message() {
+    let message = br#"{"hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{},"tool_response":"a\ud83d"}"#;
+    let event = ClaudeCode
+        .events()
+        .find(|event| event.name() == "PostToolUse")
+        .unwrap();
+    assert!(event.parse(message).is_ok());
 }

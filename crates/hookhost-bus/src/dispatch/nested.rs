@@ -114,7 +114,9 @@ pub(super) fn apply(
             }
         }
         // These double as loggers, whose arrow functions return whatever they computed last.
-        (HookPoint::MessageSend | HookPoint::ToolsCall, other) => {
+        (HookPoint::MessageSend | HookPoint::ToolsCall, other)
+            if other.get("decision").is_none() =>
+        {
             return Ok(Verdict::from_json(&other).unwrap_or_default());
         }
         (guard, returned) if guard.is_guard() => return apply_guard(guard, &returned, payload),

@@ -4,8 +4,8 @@ use std::ops::ControlFlow::Continue;
 use std::sync::Arc;
 
 use super::{Flow, Run};
+use crate::hooks::ToolCall;
 use crate::hooks::sealed::View;
-use crate::hooks::{ShellCommand, ToolCall};
 use crate::paths::{edits_files, touched_paths};
 use crate::script::Session;
 use crate::table::{Handler, Table};
@@ -25,20 +25,20 @@ impl<'a, S: Session> Run<'a, S> {
     }
 
     async fn shell_stage(&mut self, guards: &'a [Arc<Handler>]) -> Flow {
-        let Some(command) = self.call_view().text_arg("command") else {
+        if self.call_view().text_arg("command").is_none() {
             return self.cannot_judge(&guards[0], "command");
-        };
+        }
         if let [only] = guards {
             self.call(only, None).await?;
             return self.copy_back();
         }
-        let mut command = command.to_owned();
+        let mut args = self.call_view().args().clone();
         let mut last_rewriter = 0;
         for (index, guard) in guards.iter().enumerate() {
             self.call(guard, None).await?;
             self.copy_back()?;
-            if self.command() != command {
-                self.command().clone_into(&mut command);
+            if *self.call_view().args() != args {
+                args.clone_from(self.call_view().args());
                 last_rewriter = index;
             }
         }
@@ -46,7 +46,7 @@ impl<'a, S: Session> Run<'a, S> {
         for guard in &guards[..last_rewriter] {
             self.call(guard, None).await?;
             self.copy_back()?;
-            if self.command() != command {
+            if *self.call_view().args() != args {
                 let (again, other) = (&guard.owner.id, &guards[last_rewriter].owner.id);
                 let reason = format!(
                     "{again} rewrote the command again after {other} did, so no final command was \
@@ -111,9 +111,5 @@ impl<'a, S: Session> Run<'a, S> {
 
     fn call_view(&self) -> &ToolCall {
         ToolCall::view(self.payload)
-    }
-
-    fn command(&self) -> &str {
-        ShellCommand::view(self.payload).command()
     }
 }

@@ -120,6 +120,19 @@ impl<'a> Plugins<'a> {
     fn notices(&self, host: &Host) -> Vec<String> {
         let (mut notices, mut untrusted) = (Vec::new(), Vec::new());
         for plugin in host.plugins() {
+            // A misspelt hook in a file of the user's own leaves a guard that guards nothing.
+            let is_local = plugin.version.is_none();
+            if let Some(warning) = plugin
+                .warnings
+                .first()
+                .filter(|_| is_local && plugin.guards.is_empty())
+            {
+                notices.push(format!(
+                    "hookhost: {}: {}",
+                    plain(&plugin.id),
+                    excerpt(warning, 400)
+                ));
+            }
             if let Some(error) = plugin.error {
                 let (id, log) = (plain(plugin.id), plain(self.log.display()));
                 let error = excerpt(&error.replace('\n', " "), 400);

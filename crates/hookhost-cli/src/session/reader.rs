@@ -64,7 +64,8 @@ impl Reader {
                 continue;
             }
             let value = json::parse(text).or_else(|fault| {
-                let value = json::parse(&json::without_lone_surrogates(text).ok_or(fault)?)?;
+                let value =
+                    json::parse(&hookhost_bridge::without_lone_surrogates(text).ok_or(fault)?)?;
                 let (name, number) = (&self.name, self.number);
                 tracing::warn!("{name}, line {number}: a lone surrogate escape is read as U+FFFD");
                 Ok(value)

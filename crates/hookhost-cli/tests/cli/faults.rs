@@ -310,3 +310,20 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
     project.write("opencode.json", "[".repeat(1 << 20));
     refused(&["list"]).logs("128");
 }
+
+#[test]
+fn a_deadline_may_fall_while_a_built_in_module_first_loads() {
+    let project = Project::new();
+    project.plugin(
+        "slow",
+        r#"export default () => ({ shell: { beforeExecute(command) {
+             if (command !== "load") return
+             for (const end = Date.now() + 680; Date.now() < end; );
+             for (const name of ["http", "zlib", "http2", "tls", "readline", "vm"]) process.getBuiltinModule(name)
+             for (;;);
+           } } })"#,
+    );
+    Session::start(&project, &IMPATIENT)
+        .denies(&bash("load"), "slow", "timed out")
+        .is_guarded();
+}

@@ -114,7 +114,7 @@ function isClass(callable) {
 
 /**
  * Every exported function is called, as in OpenCode, so helpers are too. One that looks like a
- * helper may throw without failing the module, provided that something else gives hooks.
+ * helper may reject its argument without failing the module, provided that something else gives hooks.
  *
  * @param {Plugin} plugin
  * @param {Factory[]} factories
@@ -126,12 +126,12 @@ async function runFactories(plugin, factories, options, summary) {
   /** @type {unknown[]} */
   const helperErrors = [];
   for (const { name, run } of factories) {
-    const isHelper = factories.length > 1 && name !== "default" && !/^[A-Z]|[Pp]lugin/.test(name);
+    const isHelper = factories.length > 1 && name !== "default" && !/^[A-Z]/.test(name) && !/plugin|guard|hook/i.test(name);
     let hooks;
     try {
       hooks = await run(context, options);
     } catch (error) {
-      if (!isHelper) throw error;
+      if (!isHelper || !(error instanceof TypeError)) throw error;
       helperErrors.push(error);
       summary.warnings.push(`the export \`${name}\` was called as a plugin and threw: ${describe(error).message}`);
       continue;

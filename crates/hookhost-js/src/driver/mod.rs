@@ -50,6 +50,8 @@ pub(crate) struct Driver {
     /// Another thread has taken over.
     replaced: Cell<bool>,
     closed: Cell<bool>,
+    /// How many modules there were when the local files were last listed.
+    listed_modules: Cell<usize>,
 }
 
 impl Driver {
@@ -72,6 +74,7 @@ impl Driver {
             polling: Cell::new(false),
             replaced: Cell::new(false),
             closed: Cell::new(false),
+            listed_modules: Cell::new(0),
         });
         let jobs = driver.jobs.borrow();
         jobs.push(driver.clone().start_events_as_they_come().boxed_local());
@@ -129,6 +132,9 @@ impl Driver {
     fn turn_event_loop(&self, cx: &mut Context<'_>) {
         let Some(vm) = self.vm() else { return };
         vm.turn_event_loop(cx);
+        if vm.modules.count() != self.listed_modules.get() {
+            self.shared.has_new_imports.store(true, Ordering::Release);
+        }
         let earliest = vm.state.calls.borrow().earliest();
         if let Some((deadline, _)) = earliest {
             let mut timer = self.next_deadline.borrow_mut();

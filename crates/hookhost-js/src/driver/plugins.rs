@@ -232,7 +232,8 @@ impl Driver {
             let running = self.shared.registry.lock().running();
             for instance in running {
                 let failure = match self.instantiate(instance, None).await {
-                    Ok(_) | Err((Stop::Lost, _)) => None,
+                    Ok(_) => self.unload_if_a_guard_is_missing(instance),
+                    Err((Stop::Lost, _)) => None,
                     Err((Stop::Failed(failure), _)) => Some(failure),
                 };
                 if let Some(record) = self.shared.registry.lock().records.get_mut(&instance)
@@ -251,6 +252,30 @@ impl Driver {
                 self.recovered.notify_waiters();
             }
         }
+    }
+
+    /// A plugin that comes back without one of its guards must not open that gate in silence.
+    fn unload_if_a_guard_is_missing(&self, instance: InstanceId) -> Option<Failure> {
+        let slots = self
+            .shared
+            .registry
+            .lock()
+            .records
+            .get(&instance)?
+            .slots
+            .clone();
+        let (_, missing) = {
+            let vm = self.vm()?;
+            let instances = vm.state.instances.borrow();
+            let functions = &instances.get(&instance)?.functions;
+            let is_vacant = |slot: usize| functions.get(slot).is_none_or(Option::is_none);
+            slots
+                .into_iter()
+                .enumerate()
+                .find(|(slot, point)| point.is_guard() && is_vacant(*slot))?
+        };
+        self.unload(instance);
+        Some(Failure::Broken(format!("it no longer registers {missing}")))
     }
 
     /// Disposes of a plugin that nothing can reach any more, and stops its timers.
@@ -305,9 +330,14 @@ impl Driver {
     }
 
     pub(crate) fn local_files(&self) -> Vec<PathBuf> {
-        self.vm()
-            .map(|vm| vm.modules.local_files())
-            .unwrap_or_default()
+        self.shared
+            .has_new_imports
+            .store(false, std::sync::atomic::Ordering::Release);
+        let Some(vm) = self.vm() else {
+            return Vec::new();
+        };
+        self.listed_modules.set(vm.modules.count());
+        vm.modules.local_files()
     }
 
     pub(crate) fn add_fallback_root(&self, root: PathBuf) {

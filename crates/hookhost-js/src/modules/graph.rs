@@ -230,6 +230,10 @@ impl Graph {
         missing.into_iter().cloned().collect()
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.units.len()
+    }
+
     pub(super) fn local_files(&self) -> Vec<PathBuf> {
         let lookups = self.units.values().flat_map(|unit| &unit.lookups);
         let missing = lookups

@@ -147,6 +147,11 @@ impl Modules {
         self.graph.borrow().local_files()
     }
 
+    /// How many files and packages have been asked for. It only grows.
+    pub(crate) fn count(&self) -> usize {
+        self.graph.borrow().len()
+    }
+
     pub(crate) fn cache(&self) -> &Cache {
         &self.cache
     }

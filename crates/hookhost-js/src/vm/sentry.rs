@@ -100,9 +100,35 @@ unsafe extern "C" fn on_interrupt(isolate: v8::UnsafeRawIsolatePtr, _: *mut c_vo
         return;
     }
     state.watch.running.set(owner);
-    if is_out_of_time(&state, owner, now) {
+    if is_out_of_time(&state, owner, now) && !is_loading_a_builtin(scope) {
         kill(scope, &state, owner, now);
     }
+}
+
+/// `deno_core` aborts the process if a built-in module is stopped during its first use. That takes
+/// milliseconds, so it is left to finish.
+fn is_loading_a_builtin(scope: &mut v8::PinScope) -> bool {
+    /// As many frames as the engine reports.
+    const VISIBLE: usize = 10;
+    let Some(stack) = v8::StackTrace::current_stack_trace(scope, VISIBLE) else {
+        return false;
+    };
+    let mut internal = 0;
+    for frame in (0..stack.get_frame_count()).filter_map(|index| stack.get_frame(scope, index)) {
+        let [function, script] = [frame.get_function_name(scope), frame.get_script_name(scope)]
+            .map(|name| {
+                name.map(|name| name.to_rust_string_lossy(scope))
+                    .unwrap_or_default()
+            });
+        if script.starts_with("ext:")
+            && (function.ends_with("lazyLoad") || function.ends_with("loadExtScript"))
+        {
+            return true;
+        }
+        internal += usize::from(!script.starts_with("file:") && !script.starts_with('/'));
+    }
+    // The loader may be just out of sight. The next interrupt is a moment away.
+    internal == VISIBLE
 }
 
 /// Reads the keys that `js/host/owner.js` puts in the async context.

@@ -76,7 +76,7 @@ async fn message() {
 async fn tools() {
     let (_project, host) = recording(
         "tools: {
-           onCall(tool, params) { params.limit = 5; return tool === 'task' ? 'ask' : setTimeout(() => {}) },
+           onCall(tool, params) { params.limit = 5; return tool === 'task' ? 'ask' : tool === 'skill' ? { decision: 'block' } : setTimeout(() => {}) },
            onResult: (tool, result, params) => `${tool}:${params.limit}:${result}`,
          }",
     )
@@ -89,6 +89,12 @@ async fn tools() {
             .await
             .decision,
         Decision::Ask
+    );
+
+    assert!(
+        host.dispatch(&mut ToolCall::new("skill", json!({})))
+            .await
+            .is_deny()
     );
 
     let mut result = ToolResult::new(&call, "found");

@@ -95,3 +95,39 @@ async fn with_a_damaged_record_a_failed_plugin_counts_as_a_guard() {
     project.plugin("gate", GUARD);
     assert_eq!(decision(&project).await, Decision::Allow);
 }
+
+#[tokio::test]
+async fn a_guard_whose_link_dangles_is_broken_and_not_removed() {
+    let project = Project::with_plugin("other", "");
+    project.write("shared/gate.ts", GUARD);
+    let (target, link) = (
+        project.root.join("shared/gate.ts"),
+        project.root.join(".opencode/plugins/gate.ts"),
+    );
+    std::os::unix::fs::symlink(&target, &link).unwrap();
+    assert_eq!(decision(&project).await, Decision::Allow);
+    std::fs::remove_file(target).unwrap();
+    assert_eq!(
+        [decision(&project).await, decision(&project).await],
+        [Decision::Deny; 2]
+    );
+    std::fs::remove_file(link).unwrap();
+    assert_eq!(decision(&project).await, Decision::None);
+}
+
+#[tokio::test]
+async fn a_broken_prompt_guard_denies_prompts() {
+    let project = Project::with_plugin(
+        "gate",
+        "export default () => ({ message: { onSend() {} } })",
+    );
+    host(&project).await;
+    project.plugin("gate", BROKEN);
+    assert!(
+        host(&project)
+            .await
+            .dispatch(&mut hookhost::hooks::ChatMessage::new("hi"))
+            .await
+            .is_deny()
+    );
+}

@@ -239,3 +239,68 @@ async fn watching_reloads_without_being_asked() {
         eventually(async || reason(&host).await.as_deref() == Some(word)).await;
     }
 }
+
+#[tokio::test]
+async fn a_file_that_a_hook_imports_is_reloaded_too() {
+    let project = Project::with_plugin(
+        "lazy",
+        "export default () => ({ shell: { beforeExecute: async () => (await import('../../rules/r.js')).default } })",
+    );
+    let rule = |reason| format!("export default {{ decision: 'deny', reason: '{reason}' }}");
+    project.write("rules/r.js", rule("one"));
+    let host = project.host().await;
+    eventually(async || host.refresh().await.unwrap().is_none()).await;
+    assert_eq!(reason(&host).await.unwrap(), "one");
+    project.write("rules/r.js", rule("two"));
+    host.emit(Event::session_created("s")).await;
+    assert_eq!(reason(&host).await.unwrap(), "two");
+}
+
+#[tokio::test]
+async fn a_factory_that_threw_is_tried_again_at_the_next_session() {
+    let project = Project::with_plugin(
+        "rules",
+        "export const metrics = () => ({ event() {} })
+         export const shellRules = async ({ directory }) => {
+           const verdict = JSON.parse(await Bun.file(`${directory}/data/rules.json`).text())
+           return { shell: { beforeExecute: () => verdict } }
+         }",
+    );
+    project.write("data/rules.json", "{");
+    let host = project.builder().build().await.unwrap();
+    assert_eq!(host.plugins()[0].status, Status::Failed);
+    project.write(
+        "data/rules.json",
+        r#"{ "decision": "deny", "reason": "repaired" }"#,
+    );
+    host.emit(Event::session_created("s")).await;
+    assert_eq!(reason(&host).await.unwrap(), "repaired");
+}
+
+#[tokio::test]
+async fn a_guard_that_a_restart_does_not_bring_back_denies() {
+    let project = Project::with_plugin(
+        "fickle",
+        "export default async ({ directory }) =>
+           (await Bun.file(`${directory}/off`).exists()) ? {} : { shell: { beforeExecute: () => 'allow' } }",
+    );
+    project.plugin("hog", "export default () => ({ tool: { hog: { execute() { for (const all = []; ; ) all.push(new Uint8Array(1 << 20)) } } } })");
+    let mut limits = hookhost::Limits::default();
+    limits.max_heap = 96 << 20;
+    let host = project.builder().limits(limits).build().await.unwrap();
+    project.write("off", "");
+    let hog = hookhost::tools::ToolRequest::new("hog", serde_json::json!({}));
+    assert!(
+        host.call_tool(hog)
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("memory")
+    );
+    assert!(
+        reason(&host)
+            .await
+            .unwrap()
+            .contains("no longer registers shell.beforeExecute")
+    );
+}

@@ -1,0 +1,37 @@
+//! JSON as JavaScript programs write it.
+
+use std::borrow::Cow;
+
+/// A message's bytes without a byte order mark or lone surrogates.
+pub(crate) fn mended(message: &[u8]) -> Cow<'_, [u8]> {
+    let message = message
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(message);
+    let mended = str::from_utf8(message)
+        .ok()
+        .and_then(without_lone_surrogates);
+    mended.map_or(message.into(), |text| text.into_bytes().into())
+}
+
+/// JavaScript writes half of a surrogate pair when it cuts a text inside an emoji, and UTF-8 cannot
+/// hold that. This gives JSON text with such escapes turned into U+FFFD, if it has any.
+pub fn without_lone_surrogates(text: &str) -> Option<String> {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut mended: Option<String> = None;
+    let mut next = 0;
+    for (at, _) in text.match_indices('\\') {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => next = at + 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                let mended = mended.get_or_insert_with(|| text.to_owned());
+                mended.replace_range(at..at + 6, "\\ufffd");
+            }
+            _ => {}
+        }
+    }
+    mended
+}
