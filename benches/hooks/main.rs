@@ -12,12 +12,10 @@ mod table;
 
 use std::process::ExitCode;
 
-use criterion::Criterion;
-
 use crate::measure::Bench;
 
 fn main() -> ExitCode {
-    let mut bench = Bench::new(Criterion::default().without_plots().configure_from_args());
+    let mut bench = Bench::default();
     calls::run(&mut bench);
     processes::run(&mut bench);
     table::print(

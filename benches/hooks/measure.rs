@@ -1,30 +1,31 @@
 //! Criterion decides how often to run; this keeps every single measurement, for percentiles.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
 
 /// Measurements by name: seconds, bytes or counts.
 #[derive(Default)]
-pub(crate) struct Series(RefCell<BTreeMap<String, Vec<f64>>>);
+pub(crate) struct Series(Mutex<BTreeMap<String, Vec<f64>>>);
 
 impl Series {
     pub(crate) fn add(&self, name: &str, value: f64) {
         self.0
-            .borrow_mut()
+            .lock()
+            .unwrap()
             .entry(name.to_owned())
             .or_default()
             .push(value);
     }
 
     pub(crate) fn names(&self) -> Vec<String> {
-        self.0.borrow().keys().cloned().collect()
+        self.0.lock().unwrap().keys().cloned().collect()
     }
 
     pub(crate) fn percentile(&self, name: &str, percent: usize) -> Option<f64> {
-        let mut all = self.0.borrow_mut();
+        let mut all = self.0.lock().unwrap();
         let values = all.get_mut(name)?;
         let rank = (values.len() * percent / 100).min(values.len().checked_sub(1)?);
         Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
@@ -41,32 +42,37 @@ pub(crate) enum Pace {
     Slow,
 }
 
+#[derive(Default)]
 pub(crate) struct Bench {
-    criterion: Criterion,
     series: Series,
 }
 
 impl Bench {
-    pub(crate) fn new(criterion: Criterion) -> Self {
-        Self {
-            criterion,
-            series: Series::default(),
-        }
-    }
-
     /// Measures a case. `set_up` runs once, and only if the command line selects the case; `once`
     /// gives the time of one call, and may add further series.
     pub(crate) fn case<S>(
         &mut self,
         name: &str,
         pace: Pace,
+        set_up: impl Fn() -> S + Send,
+        once: impl FnMut(&mut S, &Series) -> Duration + Send,
+    ) {
+        // A thread can start only a few engines, so each case gets its own.
+        std::thread::scope(|scope| drop(scope.spawn(|| self.measure(name, pace, set_up, once))));
+    }
+
+    fn measure<S>(
+        &self,
+        name: &str,
+        pace: Pace,
         set_up: impl Fn() -> S,
         mut once: impl FnMut(&mut S, &Series) -> Duration,
     ) {
+        let mut criterion = Criterion::default().without_plots().configure_from_args();
         let (group, function) = name
             .split_once('/')
             .expect("a case is named group/function");
-        let mut group = self.criterion.benchmark_group(group);
+        let mut group = criterion.benchmark_group(group);
         let (samples, seconds) = match pace {
             Pace::BackToBack => (50, 1),
             Pace::Spaced | Pace::Slow => (10, 3),
@@ -99,8 +105,8 @@ impl Bench {
     pub(crate) fn both_paces<S>(
         &mut self,
         name: &str,
-        set_up: impl Fn() -> S,
-        once: impl Fn(&mut S) -> Duration,
+        set_up: impl Fn() -> S + Sync,
+        once: impl Fn(&mut S) -> Duration + Sync,
     ) {
         self.case(name, Pace::BackToBack, &set_up, |state, _| once(state));
         self.case(

@@ -1,4 +1,5 @@
-//! Builds and runs `benches/src/bin/soak.rs`.
+//! Builds and runs `benches/src/bin/soak.rs`, in the dev profile: it checks order and growth, not
+//! speed, and gains from the debug assertions.
 
 use anyhow::Result;
 
@@ -7,8 +8,8 @@ use crate::{Args, setup, workspace};
 
 pub(crate) fn run(args: Args) -> Result<()> {
     setup::build_packages()?;
-    cargo("build --locked --release --workspace --bin soak").run()?;
-    std::process::Command::new(workspace::target_dir()?.join("release/soak"))
+    cargo("build --locked --workspace --bin soak").run()?;
+    std::process::Command::new(workspace::target_dir()?.join("debug/soak"))
         .args(args.rest())
         .run()
 }

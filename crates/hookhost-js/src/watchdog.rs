@@ -168,8 +168,7 @@ impl Watchdog {
             let alarm = watch.instant(&watch.alarm);
             let remaining = alarm.saturating_duration_since(Instant::now());
             if self.shared.closing.load(SeqCst) {
-                self.isolate.terminate_execution();
-                return;
+                return self.see_out();
             } else if !remaining.is_zero() {
                 watch.wakes_at.store(watch.nanos(alarm), SeqCst);
                 thread::park_timeout(remaining);
@@ -178,6 +177,20 @@ impl Watchdog {
             } else {
                 thread::park();
             }
+        }
+    }
+
+    /// The sentry stops JavaScript once the engine is closing, and knows when that is safe.
+    /// Termination from here is for what interrupts do not reach.
+    fn see_out(&self) {
+        sentry::interrupt(&self.isolate);
+        let since = Instant::now();
+        while !self.watch.stopped.load(SeqCst) {
+            if since.elapsed() >= PATIENCE {
+                self.isolate.terminate_execution();
+                return;
+            }
+            thread::park_timeout(STALL);
         }
     }
 

@@ -102,7 +102,7 @@ async fn a_bad_line_gets_its_error_and_the_next_is_served() {
             -32602,
         ),
         (
-            bash(4, "X").to_string().replace('X', r"\ud800"),
+            bash(4, "X").to_string().replace("\"X\"", "1e999"),
             json!(4),
             -32602,
         ),

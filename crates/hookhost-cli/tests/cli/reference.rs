@@ -39,7 +39,7 @@ fn the_hook_reference_matches_the_bus() {
                 "{name} also fires on {kind}"
             );
         }
-        nested.extend((!name.starts_with("permission.")).then_some(point));
+        nested.extend((!name.starts_with("permission.") && name != "shell.*").then_some(point));
     }
     assert_eq!(nested, HookPoint::NESTED);
 }

@@ -127,6 +127,9 @@ impl Session for EngineSession<'_> {
         {
             return Err(Failure::Cancelled);
         }
+        if driver.shared.closing.load(Ordering::Relaxed) {
+            return self.absent(&call);
+        }
         if driver.recovering.get() {
             self.forget();
             self.unready.clone().map_or(Ok(()), Err)?;

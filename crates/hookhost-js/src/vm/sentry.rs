@@ -9,6 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use deno_core::v8;
@@ -108,27 +109,24 @@ unsafe extern "C" fn on_interrupt(isolate: v8::UnsafeRawIsolatePtr, _: *mut c_vo
 /// `deno_core` aborts the process if a built-in module is stopped during its first use. That takes
 /// milliseconds, so it is left to finish.
 fn is_loading_a_builtin(scope: &mut v8::PinScope) -> bool {
-    /// As many frames as the engine reports.
-    const VISIBLE: usize = 10;
-    let Some(stack) = v8::StackTrace::current_stack_trace(scope, VISIBLE) else {
+    let Some(stack) = v8::StackTrace::current_stack_trace(scope, 32) else {
         return false;
     };
-    let mut internal = 0;
     for frame in (0..stack.get_frame_count()).filter_map(|index| stack.get_frame(scope, index)) {
         let [function, script] = [frame.get_function_name(scope), frame.get_script_name(scope)]
             .map(|name| {
                 name.map(|name| name.to_rust_string_lossy(scope))
                     .unwrap_or_default()
             });
-        if script.starts_with("ext:")
-            && (function.ends_with("lazyLoad") || function.ends_with("loadExtScript"))
-        {
+        if script.starts_with("file:") || script.starts_with('/') {
+            return false;
+        }
+        if function.ends_with("lazyLoad") || function.ends_with("loadExtScript") {
             return true;
         }
-        internal += usize::from(!script.starts_with("file:") && !script.starts_with('/'));
     }
-    // The loader may be just out of sight. The next interrupt is a moment away.
-    internal == VISIBLE
+    // The trace is short, so the loader may be just out of sight. The next interrupt is a moment away.
+    stack.get_frame_count() > 0
 }
 
 /// Reads the keys that `js/host/owner.js` puts in the async context.
@@ -171,11 +169,9 @@ fn is_out_of_time(state: &State, owner: Option<Owner>, now: Instant) -> bool {
     if state.sentry.killed.borrow().contains(&owner) {
         return true;
     }
-    if state
-        .shared
-        .curfews
-        .get()
-        .is_some_and(|curfews| is_past_curfew(curfews, state.slice.get(), now))
+    let curfews = state.shared.curfews.get();
+    if state.shared.closing.load(Ordering::Acquire)
+        || curfews.is_some_and(|curfews| is_past_curfew(curfews, state.slice.get(), now))
     {
         // All but the microtask that `kill` queues.
         return owner.is_none_or(|owner| owner.call != CallId(0));

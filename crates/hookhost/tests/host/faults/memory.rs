@@ -162,7 +162,7 @@ on_both_hosts! {
         let host = kind.start(&project, limits).await;
         host.assert_denied("wide", "grower", "larger than the limit").await;
         host.assert_denied("deep", "grower", "deeper than the limit").await;
-        host.assert_denied("cycle", "grower", "cannot be written as JSON").await;
+        host.assert_denied("cycle", "grower", "circular").await;
         host.assert_denied(&"x".repeat(200_000), "grower", "larger than the limit").await;
         host.assert_guarded("large payloads").await;
     }
