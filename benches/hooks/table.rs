@@ -20,8 +20,8 @@ enum Figure {
     OverBudget(&'static str),
 }
 
-/// The case, its figure, its target and its floor. A floor is the recorded ratio with room for a
-/// noisy machine: it catches a regression, and says nothing about the target.
+/// The case, its figure, its target and its floor. A floor leaves room for a noisy
+/// machine: it catches a regression, and says nothing about the target.
 type Row = (&'static str, Figure, Option<Bound>, Option<f64>);
 
 #[rustfmt::skip]

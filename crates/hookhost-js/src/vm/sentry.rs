@@ -118,15 +118,14 @@ fn is_loading_a_builtin(scope: &mut v8::PinScope) -> bool {
                 name.map(|name| name.to_rust_string_lossy(scope))
                     .unwrap_or_default()
             });
-        if script.starts_with("file:") || script.starts_with('/') {
+        if !(script.starts_with("ext:") || script.starts_with("node:")) {
             return false;
         }
         if function.ends_with("lazyLoad") || function.ends_with("loadExtScript") {
             return true;
         }
     }
-    // The trace is short, so the loader may be just out of sight. The next interrupt is a moment away.
-    stack.get_frame_count() > 0
+    false
 }
 
 /// Reads the keys that `js/host/owner.js` puts in the async context.

@@ -284,19 +284,15 @@ async fn a_guard_that_a_restart_does_not_bring_back_denies() {
         "export default async ({ directory }) =>
            (await Bun.file(`${directory}/off`).exists()) ? {} : { shell: { beforeExecute: () => 'allow' } }",
     );
-    project.plugin("hog", "export default () => ({ tool: { hog: { execute() { for (const all = []; ; ) all.push(new Uint8Array(1 << 20)) } } } })");
+    project.plugin("hog", "export default () => ({ message: { onSend() { for (const all = []; ; ) all.push(new Uint8Array(1 << 20)) } } })");
     let mut limits = hookhost::Limits::default();
     limits.max_heap = 96 << 20;
     let host = project.builder().limits(limits).build().await.unwrap();
     project.write("off", "");
-    let hog = hookhost::tools::ToolRequest::new("hog", serde_json::json!({}));
-    assert!(
-        host.call_tool(hog)
-            .await
-            .unwrap_err()
-            .to_string()
-            .contains("memory")
-    );
+    let verdict = host
+        .dispatch(&mut hookhost::hooks::ChatMessage::new("hi"))
+        .await;
+    assert!(verdict.reason.unwrap().contains("memory"));
     assert!(
         reason(&host)
             .await
