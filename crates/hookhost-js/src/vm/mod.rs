@@ -96,6 +96,7 @@ impl Vm {
             last_call: Cell::new(0),
         });
         runtime.op_state().borrow_mut().put(state.clone());
+        terminate_on_a_full_heap(runtime);
         let isolate = runtime.v8_isolate();
         isolate.set_slot(state.clone());
         sentry::patrol(isolate);
@@ -245,6 +246,23 @@ impl Drop for Vm {
         // SAFETY: an isolate must be the thread's current one when it is dropped, which follows.
         unsafe { isolate.enter() };
     }
+}
+
+/// QuickJS frees an object twice if a small allocation fails while it builds a stack trace. So once
+/// the heap is full, and until the code has stopped, each failure makes room for small ones.
+fn terminate_on_a_full_heap(runtime: &mut JsRuntime) {
+    const ROOM_TO_STOP: usize = 8 << 20;
+    const ROOM_FOR_A_TRACE: usize = 32 << 10;
+    let isolate = runtime.v8_isolate().thread_safe_handle();
+    runtime.add_near_heap_limit_callback(move |limit, initial| {
+        isolate.terminate_execution();
+        limit
+            + if limit > initial {
+                ROOM_FOR_A_TRACE
+            } else {
+                ROOM_TO_STOP
+            }
+    });
 }
 
 /// `from + timeout`, where a timeout too long to add means a very late deadline.
