@@ -1,4 +1,6 @@
 #![doc = include_str!("../README.md")]
+// Without an engine, what only script plugins need has no use.
+#![cfg_attr(not(feature = "js"), allow(dead_code))]
 
 mod builder;
 mod core;
