@@ -89,7 +89,7 @@ async fn dialects_and_rust_edit_one_call_in_load_order() {
 #[tokio::test]
 async fn a_throw_denies_with_its_message_and_stops_the_chain() {
     let project = Project::with_plugin(
-        "a",
+        "refuser",
         "export default () => ({ 'tool.execute.before': async () => { throw new Error('no') } })",
     );
     project.plugin(
@@ -103,9 +103,9 @@ async fn a_throw_denies_with_its_message_and_stops_the_chain() {
             verdict.by.as_deref(),
             verdict.reason.as_deref()
         ),
-        (Decision::Deny, Some("a"), Some("no"))
+        (Decision::Deny, Some("refuser"), Some("no"))
     );
-    assert!(logs("a").is_empty() && logs("unreached").is_empty());
+    assert!(logs("refuser").is_empty() && logs("unreached").is_empty());
 }
 
 #[tokio::test]
