@@ -71,13 +71,10 @@ fn package(stage: &Path) -> Result<()> {
 
 /// Changes the workspace's own version, and the one it asks of its own crates.
 fn with_version(manifest: &str, old: &str, new: &str) -> String {
-    let (old, new) = (
-        format!("version = \"{old}\""),
-        format!("version = \"{new}\""),
-    );
+    let own = format!("version = \"{old}\"");
     let lines = manifest.split_inclusive('\n').map(|line| {
-        if line.starts_with(&old) || line.contains("path = \"crates/") {
-            line.replace(&old, &new)
+        if line.starts_with(&own) || line.contains("path = \"crates/") {
+            line.replacen(old, new, 1)
         } else {
             line.to_owned()
         }
@@ -102,7 +99,7 @@ mod tests {
         let manifest = |ours| {
             format!(
                 "version = \"{ours}\"\n\
-                 hookhost = {{ version = \"{ours}\", path = \"crates/hookhost\" }}\n\
+                 hookhost = {{ version = \"={ours}\", path = \"crates/hookhost\" }}\n\
                  other = {{ version = \"0.1.0\" }}\n"
             )
         };

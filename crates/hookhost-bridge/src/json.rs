@@ -15,6 +15,7 @@ pub(crate) fn mended(message: &[u8]) -> Cow<'_, [u8]> {
 
 /// JavaScript writes half of a surrogate pair when it cuts a text inside an emoji, and UTF-8 cannot
 /// hold that. This gives JSON text with such escapes turned into U+FFFD, if it has any.
+#[doc(hidden)]
 pub fn without_lone_surrogates(text: &str) -> Option<String> {
     let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut mended: Option<String> = None;

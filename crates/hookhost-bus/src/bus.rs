@@ -145,7 +145,8 @@ impl Bus {
     }
 }
 
-/// For the adapter of a [`script`](crate::script) engine.
+/// For the adapter of a script engine.
+#[doc(hidden)]
 impl Bus {
     /// Whether dispatching this hook needs the engine. Queueing an event never does.
     #[inline]

@@ -3,6 +3,7 @@
 mod bus;
 mod dispatch;
 mod events;
+mod failure;
 pub mod hooks;
 mod kind;
 mod limits;
@@ -10,6 +11,7 @@ mod paths;
 mod payload;
 mod plugin;
 mod point;
+#[doc(hidden)]
 pub mod script;
 mod stats;
 mod table;
@@ -20,7 +22,9 @@ pub use async_trait::async_trait;
 
 pub use crate::bus::{Bus, Settings};
 pub use crate::dispatch::Step;
+#[doc(hidden)]
 pub use crate::events::within_handler;
+pub use crate::failure::Failure;
 pub use crate::kind::{HookKind, UnknownHook};
 pub use crate::limits::Limits;
 pub use crate::paths::patch_paths;

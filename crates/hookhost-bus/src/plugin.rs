@@ -121,10 +121,11 @@ impl Plugin {
         )
     }
 
-    /// Adds a handler that lives in a [`script`](crate::script) engine.
+    /// Adds a handler that lives in a script engine.
     ///
     /// `lease` is dropped once no dispatch and no queued event can reach the handler any more.
     #[must_use]
+    #[doc(hidden)]
     pub fn on_script(
         self,
         point: HookPoint,
@@ -143,6 +144,7 @@ impl Plugin {
     /// Denies whatever a handler at `point` would have been asked about, with this reason.
     /// This stands in for a guard that is out of order.
     #[must_use]
+    #[doc(hidden)]
     pub fn denying(self, point: HookPoint, reason: impl Into<String>) -> Self {
         let verdict = Verdict::deny(reason);
         self.with(point, Callee::Sync(Arc::new(move |_| Ok(verdict.clone()))))
@@ -150,6 +152,7 @@ impl Plugin {
 
     /// Drops the handlers at the points that `keep` turns down.
     #[must_use]
+    #[doc(hidden)]
     pub fn retain_hooks(mut self, keep: impl Fn(&HookPoint) -> bool) -> Self {
         self.handlers.retain(|(point, _)| keep(point));
         self

@@ -1,15 +1,15 @@
-//! The seam between the bus and a script engine. Only an engine's adapter needs this module.
+//! The seam between the bus and a script engine. It serves `hookhost-js`, and is not a stable API.
 //!
 //! The bus keeps every rule: order, stages, arguments, what a return value or a failure means.
 //! An engine only calls a function with the arguments it is given and says what came back.
 
 use std::borrow::Cow;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::Value;
 
 pub use crate::events::Delivery;
+pub use crate::failure::Failure;
 pub use crate::paths::touched_paths;
 use crate::{HookPoint, Object, Payload};
 
@@ -64,37 +64,6 @@ pub trait Session {
 
     /// Drops the live copy, so that nothing done to it later has any effect.
     fn forget(&mut self);
-}
-
-/// Why a handler gave no answer.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Failure {
-    /// It threw, panicked or returned an error.
-    #[error("{message}{}", location.as_ref().map(|at| format!(" (at {at})")).unwrap_or_default())]
-    Threw {
-        /// The error's own message.
-        message: String,
-        /// `file:line:column`, if known.
-        location: Option<String>,
-    },
-    /// It ran out of time.
-    #[error("timed out after {0:?}")]
-    TimedOut(Duration),
-    /// Its caller no longer wants the answer. This ends a dispatch and counts against nobody.
-    #[error("the call was cancelled")]
-    Cancelled,
-    /// It could not be run to its end, or its answer could not be used.
-    #[error("{0}")]
-    Broken(String),
-    /// Another plugin, named here, kept it from running.
-    #[error("{cause}")]
-    Blocked {
-        /// The id of the plugin at fault.
-        by: Arc<str>,
-        /// What that plugin did.
-        cause: String,
-    },
 }
 
 /// A session for when there is no engine to call: every script handler fails in the same way.

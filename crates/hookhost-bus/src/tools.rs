@@ -6,7 +6,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
+#[doc(no_inline)]
+pub use tokio_util::sync::CancellationToken;
 
 use crate::Object;
 

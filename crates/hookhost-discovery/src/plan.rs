@@ -52,6 +52,7 @@ pub struct Plugin {
 
 /// Where a plugin's code is. It displays as the path or the spec.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Source {
     /// The absolute path of the module to import.
     File(PathBuf),

@@ -115,6 +115,7 @@ impl Engine {
     }
 
     /// The files outside `node_modules` that plugins have imported, or tried to.
+    #[doc(hidden)]
     pub async fn local_files(&self) -> Vec<PathBuf> {
         self.if_started(|driver| async move { driver.local_files() })
             .await
@@ -122,12 +123,14 @@ impl Engine {
 
     /// Whether [`local_files`](Self::local_files) may have grown since it was last asked, as it does
     /// when a hook imports a file.
+    #[doc(hidden)]
     pub fn has_new_imports(&self) -> bool {
         self.shared().has_new_imports.load(Ordering::Acquire)
     }
 
     /// Serves packages that a plugin imports, but that are installed nowhere above it, from this
     /// folder's `node_modules`.
+    #[doc(hidden)]
     pub async fn add_fallback_root(&self, root: PathBuf) {
         let shared = self.shared();
         if shared.fallback_roots.lock().contains(&root) {
@@ -140,6 +143,7 @@ impl Engine {
 
     /// Waits until the engine has done the work that is ready, and has disposed of the plugins that
     /// were let go of.
+    #[doc(hidden)]
     pub async fn flush(&self) {
         self.if_started(|_| tokio::task::yield_now()).await;
         let mut health = self.shared().health.subscribe();
@@ -173,12 +177,14 @@ impl Engine {
 
     /// For the steps of a shutdown: code that is running at one of these moments, which must be in
     /// order, is stopped whatever its deadline. Only the first call counts.
+    #[doc(hidden)]
     pub fn stop_code_at(&self, moments: &[Instant]) {
         self.shared().curfews.get_or_init(|| moments.to_vec());
     }
 
     /// Prepares for [`close`](Self::close): runs the plugins' `process.on("exit")` listeners, gives
     /// their child processes `grace` to finish, and then ends those.
+    #[doc(hidden)]
     pub async fn wind_down(&self, grace: Duration) {
         self.if_started(|driver| async move { driver.announce_exit() })
             .await;

@@ -157,16 +157,19 @@ impl Script {
 
     /// Which member of its default export ran: `server`, `setup` or `effect`. A module of plain
     /// functions has none.
+    #[doc(hidden)]
     pub fn entry_point(&self) -> Option<String> {
         self.summary().entry_point.clone()
     }
 
     /// What it registered through `setup` or `effect` that this host never runs.
+    #[doc(hidden)]
     pub fn unserved(&self) -> Vec<String> {
         self.summary().unserved.clone()
     }
 
     /// The tools that it takes away from the plugins before it.
+    #[doc(hidden)]
     pub fn removed_tools(&self) -> Vec<String> {
         self.summary().removed_tools.clone()
     }

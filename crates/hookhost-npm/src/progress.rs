@@ -8,11 +8,13 @@ use std::sync::Arc;
 #[non_exhaustive]
 pub enum Progress {
     /// The installer was set to work.
+    #[non_exhaustive]
     Started {
         /// What is being installed.
         subject: String,
     },
     /// One more package of the tree is on disk. Only the native installer reports this.
+    #[non_exhaustive]
     Fetched {
         /// What is being installed.
         subject: String,
@@ -22,6 +24,7 @@ pub enum Progress {
         total: usize,
     },
     /// The install ended, failed or was cancelled.
+    #[non_exhaustive]
     Finished {
         /// What was being installed.
         subject: String,

@@ -197,6 +197,7 @@ impl Builder {
     }
 
     /// The version that a package spec of `plan` is installed at. This makes no request.
+    #[doc(hidden)]
     pub fn installed_version(&self, plan: &Plan, spec: &str) -> Option<String> {
         Packages::new(self, plan)
             .installed(spec)

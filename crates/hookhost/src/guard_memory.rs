@@ -136,8 +136,8 @@ impl Guard {
 /// A package keeps its name when a new version range breaks it.
 fn name(slot: &Slot) -> String {
     match &slot.source {
-        Source::File(path) => path.display().to_string(),
         Source::Package(_) => slot.id.clone(),
+        other => other.to_string(),
     }
 }
 

@@ -21,9 +21,9 @@ mod stamps;
 mod watch;
 
 pub use hookhost_bus::{
-    AsyncHandler, BoxError, Decision, HookKind, HookPoint, IntoVerdict, Limits, Object, Payload,
-    PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait, hooks, patch_paths,
-    tools,
+    AsyncHandler, BoxError, Decision, Failure, HookKind, HookPoint, IntoVerdict, Limits, Object,
+    Payload, PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait, hooks,
+    patch_paths, tools,
 };
 pub use hookhost_context as context;
 pub use hookhost_discovery as discovery;

@@ -135,7 +135,7 @@ fn specs(plan: &Plan) -> impl Iterator<Item = &str> {
         .iter()
         .filter_map(|plugin| match &plugin.source {
             Source::Package(spec) => Some(spec.as_str()),
-            Source::File(_) => None,
+            _ => None,
         })
 }
 

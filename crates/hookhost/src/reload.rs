@@ -86,7 +86,7 @@ impl Core {
                     name.is_none_or(|name| names.iter().flatten().any(|known| *known == name))
                         .then_some(spec)
                 }
-                Source::File(_) => None,
+                _ => None,
             });
         let updates = join_all(specs.map(|spec| packages.update(spec))).await;
         if let Some(name) = name.filter(|_| updates.is_empty()) {
@@ -338,6 +338,7 @@ fn wanted(
                     ))
                 }
             },
+            (None, other) => Err(format!("{other} is not a file or a package")),
         };
         let entry = |path| Entry {
             id: plugin.id.clone(),

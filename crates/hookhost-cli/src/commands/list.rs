@@ -15,7 +15,7 @@ pub(super) fn run(app: &App) -> miette::Result<Exit> {
     let plan = builder.plan()?;
     let version = |plugin: &Plugin| match &plugin.source {
         Source::Package(spec) => builder.installed_version(&plan, spec),
-        Source::File(_) => None,
+        _ => None,
     };
     let plugins: Vec<_> = plan.plugins.iter().map(|it| (it, version(it))).collect();
     if app.options.json {
@@ -60,7 +60,7 @@ fn lines(plan: &Plan, plugins: &[(&Plugin, Option<String>)]) -> Vec<String> {
         let state = match (&plugin.source, version) {
             (_, Some(version)) => format!(" ({})", plain(version)),
             (Source::Package(_), None) => style(" (not installed)").yellow().to_string(),
-            (Source::File(_), None) => String::new(),
+            _ => String::new(),
         };
         let place = style(format!("{:>2}", index + 1)).dim().to_string();
         [
@@ -113,7 +113,7 @@ pub(super) fn name(id: &str) -> String {
 pub(super) fn source(source: &Source) -> String {
     match source {
         Source::File(path) => short_path(path),
-        Source::Package(spec) => plain(spec),
+        other => plain(&other.to_string()),
     }
 }
 

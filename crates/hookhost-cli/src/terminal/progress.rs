@@ -17,10 +17,10 @@ pub(crate) fn listener() -> impl Fn(Progress) + Send + Sync + 'static {
         let bars = BARS.get_or_init(MultiProgress::new);
         let mut running = running.lock().unwrap_or_else(PoisonError::into_inner);
         match progress {
-            Progress::Started { subject } if bars.is_hidden() => {
+            Progress::Started { subject, .. } if bars.is_hidden() => {
                 tracing::info!("installing {subject}");
             }
-            Progress::Started { subject } => {
+            Progress::Started { subject, .. } => {
                 let bar = bars.add(spinner(&subject));
                 bar.enable_steady_tick(Duration::from_millis(80));
                 running.insert(subject, bar);
@@ -29,6 +29,7 @@ pub(crate) fn listener() -> impl Fn(Progress) + Send + Sync + 'static {
                 subject,
                 done,
                 total,
+                ..
             } => {
                 if let Some(bar) = running.get(&subject) {
                     bar.set_message(format!("{done}/{total} packages"));

@@ -8,6 +8,7 @@ pub(super) const MAX_WORDS: usize = 65_536;
 const MAX_DEPTH: usize = 64;
 
 /// Expands the braces in `pattern`, as `$.braces` does. A backslash protects the next character.
+#[doc(hidden)]
 pub fn expand_braces(pattern: &str) -> Result<Vec<String>, ShellError> {
     let mut escaped = false;
     let characters: Vec<(char, bool)> = pattern

@@ -216,6 +216,7 @@ impl Shell {
 
     /// Makes [`drain`](Self::drain) wait for work that belongs to a command, such as reading its
     /// input beforehand or handing over its result.
+    #[doc(hidden)]
     pub fn hold(&self) -> Hold {
         let job = Arc::new(Job::new(self.output_limit));
         self.jobs.send_modify(|jobs| {
@@ -230,6 +231,7 @@ impl Shell {
 
     /// How many commands and holds have been started so far. If it is the same before and after a
     /// [`drain`](Self::drain) and whatever reacts to their results, none has led to another.
+    #[doc(hidden)]
     pub fn started(&self) -> u64 {
         self.jobs.borrow().started
     }
@@ -260,6 +262,7 @@ struct Jobs {
 /// Counts as a running command until it is dropped; see [`Shell::hold`].
 #[derive(Debug)]
 #[must_use]
+#[doc(hidden)]
 pub struct Hold {
     job: Arc<Job>,
     jobs: watch::Sender<Jobs>,

@@ -70,6 +70,7 @@ impl Script {
 
     /// Checks the syntax, and gives the command's name and arguments if the script is one plain
     /// command whose words depend on no variable, file or other command. Runs nothing.
+    #[doc(hidden)]
     pub fn arguments(&self) -> Result<Option<Vec<String>>, ShellError> {
         let list = parse::script(&self.units)?;
         let [Node::Simple(command)] = list.as_slice() else {

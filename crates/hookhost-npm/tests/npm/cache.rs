@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::{Arc, Mutex};
 
-use hookhost_npm::{Error, Progress};
+use hookhost_npm::Error;
 use serde_json::json;
 
 use crate::registry::Fault;
@@ -173,37 +173,19 @@ async fn progress_brackets_each_real_install() {
     let sink = events.clone();
     let store = world
         .store()
-        .on_progress(move |event| sink.lock().unwrap().push(event));
+        .on_progress(move |event| sink.lock().unwrap().push(format!("{event:?}")));
     for text in ["p", "p", "absent"] {
         let _ = store.install(&spec(text)).await;
     }
     assert_eq!(
         *events.lock().unwrap(),
         [
-            Progress::Started {
-                subject: "p".into()
-            },
-            Progress::Fetched {
-                subject: "p".into(),
-                done: 1,
-                total: 2
-            },
-            Progress::Fetched {
-                subject: "p".into(),
-                done: 2,
-                total: 2
-            },
-            Progress::Finished {
-                subject: "p".into(),
-                success: true
-            },
-            Progress::Started {
-                subject: "absent".into()
-            },
-            Progress::Finished {
-                subject: "absent".into(),
-                success: false
-            },
+            r#"Started { subject: "p" }"#,
+            r#"Fetched { subject: "p", done: 1, total: 2 }"#,
+            r#"Fetched { subject: "p", done: 2, total: 2 }"#,
+            r#"Finished { subject: "p", success: true }"#,
+            r#"Started { subject: "absent" }"#,
+            r#"Finished { subject: "absent", success: false }"#,
         ]
     );
 }
