@@ -93,7 +93,10 @@ fn package_name(spec: &str) -> Option<&str> {
 /// What a person would call the plugin.
 fn short_name(source: &Source) -> String {
     match source {
-        Source::Package(spec) => package_name(spec).unwrap_or(address_name(spec)).to_owned(),
+        Source::Package(spec) => match package_name(spec) {
+            Some(name) => name.to_owned(),
+            None => address_name(&source.to_string()).to_owned(),
+        },
         Source::File(path) => file_name(path).to_string_lossy().into_owned(),
     }
 }

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode};
 
+use crate::address::has_credentials;
+
 /// A minified config would fill the terminal, so text with longer lines is not quoted.
 const LONGEST_QUOTED_LINE: usize = 500;
 
@@ -27,7 +29,8 @@ pub enum ErrorKind {
 }
 
 /// A fault in a file. It displays as `file:line:column: message`; as a [`Diagnostic`] it adds the
-/// fix and quotes the text as written, so substituted secrets never show.
+/// fix and quotes the text as written, so substituted secrets never show. Text with credentials in
+/// a URL is not quoted.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(Box<Details>);
@@ -79,7 +82,8 @@ impl Error {
             + text[start..]
                 .find(['\r', '\n'])
                 .unwrap_or(text.len() - start);
-        let quotable = text.lines().all(|line| line.len() <= LONGEST_QUOTED_LINE);
+        let quotable =
+            text.lines().all(|line| line.len() <= LONGEST_QUOTED_LINE) && !has_credentials(text);
         let name = self.0.path.to_string_lossy();
         self.0.place = Some(Place {
             line: before.matches('\n').count() + 1,

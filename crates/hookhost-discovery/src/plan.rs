@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::Error;
+use crate::address::without_credentials;
 
 /// What to install and load for one working directory, and what was left out.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,8 +51,8 @@ pub struct Plugin {
     pub problem: Option<Error>,
 }
 
-/// Where a plugin's code is. It displays as the path or the spec.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Where a plugin's code is. It displays as the path or the spec, less any credentials in a URL.
+#[derive(Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Source {
     /// The absolute path of the module to import.
@@ -64,7 +65,16 @@ impl Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
-            Self::Package(spec) => spec.fmt(f),
+            Self::Package(spec) => without_credentials(spec).fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => write!(f, "File({path:?})"),
+            Self::Package(spec) => write!(f, "Package({:?})", without_credentials(spec)),
         }
     }
 }

@@ -333,11 +333,12 @@ fn forget_listed(skipped: &mut Vec<Skipped>, plugins: &[Plugin]) {
 
 /// A plugin as OpenCode shows it in its merged config.
 fn as_entry(plugin: &Plugin) -> Value {
-    let url = match &plugin.source {
-        Source::File(path) => Url::from_file_path(path).ok(),
-        Source::Package(_) => None,
+    let spec = match &plugin.source {
+        Source::File(path) => {
+            Url::from_file_path(path).map_or_else(|()| plugin.source.to_string(), String::from)
+        }
+        Source::Package(spec) => spec.clone(),
     };
-    let spec = url.map_or_else(|| plugin.source.to_string(), String::from);
     match &plugin.options {
         Some(options) => json!([spec, options]),
         None => json!(spec),

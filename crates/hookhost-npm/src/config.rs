@@ -143,7 +143,11 @@ impl Config {
     /// Removes every configured secret from another program's output.
     pub(crate) fn redact(&self, text: &str) -> String {
         let words = text.split_inclusive(char::is_whitespace);
-        let text: String = words.map(crate::spec::without_credentials).collect();
+        let hidden = |spaced: &str| {
+            let word = spaced.trim_end();
+            crate::spec::without_credentials(word) + &spaced[word.len()..]
+        };
+        let text: String = words.map(hidden).collect();
         self.values
             .iter()
             .filter(|(key, value)| {

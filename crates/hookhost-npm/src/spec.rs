@@ -172,7 +172,9 @@ pub(crate) fn without_credentials(text: &str) -> String {
     // A web URL may have any number of slashes before its host.
     let rest = text[start..].trim_start_matches(['/', '\\']);
     let scheme = &text[..text.len() - rest.len()];
-    let host_end = rest.find('/').unwrap_or(rest.len());
+    // In a malformed URL, the first slash may be part of the password.
+    let is_sound = Url::parse(&format!("https://{rest}")).is_ok();
+    let host_end = rest.find('/').filter(|_| is_sound).unwrap_or(rest.len());
     let rest = match rest[..host_end].rfind('@') {
         // Either the password holds a `?` or the query holds an `@`. Neither side is safe to show.
         Some(at) if rest[..at].contains('?') => "***".to_owned(),

@@ -22,7 +22,7 @@ pub(crate) struct Packages {
     /// For the user's own plugins, which a project's `.npmrc` must not redirect.
     user: Store,
     project: Store,
-    project_specs: Vec<String>,
+    project_sources: Vec<Source>,
 }
 
 impl Packages {
@@ -46,13 +46,13 @@ impl Packages {
             project: user
                 .clone()
                 .project(plan.worktree.as_ref().unwrap_or(&plan.directory)),
-            project_specs: own.map(|plugin| plugin.source.to_string()).collect(),
+            project_sources: own.map(|plugin| plugin.source.clone()).collect(),
             user,
         }
     }
 
     fn store(&self, spec: &str) -> &Store {
-        if self.project_specs.iter().any(|own| own == spec) {
+        if self.project_sources.contains(&source(spec)) {
             &self.project
         } else {
             &self.user
@@ -87,7 +87,7 @@ impl Packages {
         let was_missing = self.installed(spec).is_none();
         let fetched = self.fetch(spec).await;
         installation(
-            spec.to_owned(),
+            source(spec).to_string(),
             fetched.map(|package| (was_missing, Some(package.version))),
         )
     }
@@ -125,7 +125,7 @@ impl Packages {
         let outcome = version.map(|version| (version != previous, version));
         Installation {
             previous,
-            ..installation(spec.to_owned(), outcome)
+            ..installation(source(spec).to_string(), outcome)
         }
     }
 }
@@ -137,6 +137,11 @@ fn specs(plan: &Plan) -> impl Iterator<Item = &str> {
             Source::Package(spec) => Some(spec.as_str()),
             _ => None,
         })
+}
+
+/// Unlike the spec itself, this displays without credentials.
+fn source(spec: &str) -> Source {
+    Source::Package(spec.to_owned())
 }
 
 fn parse(spec: &str) -> Result<PackageSpec, String> {

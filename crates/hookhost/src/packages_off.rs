@@ -46,7 +46,7 @@ impl Packages {
     }
 
     pub(crate) async fn update(&self, spec: &str) -> Installation {
-        refusal(spec.to_owned())
+        refusal(Source::Package(spec.to_owned()).to_string())
     }
 }
 

@@ -331,9 +331,10 @@ fn wanted(
                         .map_err(|error| format!("{error}; {}", error.fix()))
                 }
                 None => {
-                    let failure = failures.clone().find(|(subject, _)| *subject == spec);
+                    let shown = plugin.source.to_string();
+                    let failure = failures.clone().find(|(subject, _)| **subject == shown);
                     Err(failure.map_or_else(
-                        || format!("{spec} is not installed"),
+                        || format!("{shown} is not installed"),
                         |(_, error)| error.clone(),
                     ))
                 }

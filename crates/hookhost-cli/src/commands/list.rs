@@ -113,7 +113,7 @@ pub(super) fn name(id: &str) -> String {
 pub(super) fn source(source: &Source) -> String {
     match source {
         Source::File(path) => short_path(path),
-        other => plain(&other.to_string()),
+        other => plain(other),
     }
 }
 

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::project::{Project, Run, eventually, peer};
-use crate::registry::{Fault, Registry};
+use crate::registry::{Fault, Registry, tarball};
 
 const ON_UPDATE: &str = r#"export default () => ({
   install: { onUpdate: ({ name, from, to }) => console.log(`${name} went from ${from} to ${to}`) },
@@ -151,4 +151,30 @@ fn a_signal_ends_a_stalled_install() {
         registry.heal();
         project.run(&["check"]).exits(0);
     }
+}
+
+#[test]
+fn credentials_in_an_address_are_used_and_never_shown() {
+    let (project, registry) = (Project::new(), Registry::start());
+    let manifest = json!({ "name": "one", "version": "1.0.0", "type": "module" });
+    let files = [("index.js", "export default () => ({ event() {} })")];
+    registry.serve("one.tgz", tarball(&manifest, &files));
+    let base = registry.url().trim_end_matches('/');
+    let [good, missing] = ["one", "a/one"]
+        .map(|path| format!("{}/{path}.tgz", base.replace("://", "://user:hunter2@")));
+    let git = "git+https://hunter2@localhost/two.git";
+    let config = json!({ "plugin": [good, good, missing, git] });
+    project.write("opencode.json", config.to_string());
+
+    let request = r#"{"jsonrpc":"2.0","id":1,"method":"plugins"}"#;
+    for command in ["list", "install", "check", "update", "serve"] {
+        for args in [&[command][..], &[command, "--json"]] {
+            let run = project.pipe(args, request).prints("://***@");
+            assert!(!format!("{run:?}").contains("hunter2"), "{run:#?}");
+        }
+    }
+    let plugins = &project.run(&["check", "--json"]).json()["plugins"];
+    assert_eq!(plugins[0]["status"], "loaded");
+    assert!(plugins[1]["error"].to_string().contains("no tarball"));
+    assert!(registry.requests()[0].authorization.is_some());
 }

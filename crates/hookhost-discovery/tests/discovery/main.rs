@@ -1,5 +1,6 @@
 //! Discovery on real folders, each test with a home and a project of its own.
 
+mod credentials;
 mod entries;
 mod errors;
 mod folders;

@@ -80,6 +80,8 @@ fn credentials_are_never_shown() {
     assert!(!format!("{parsed} {parsed:?} {refused} {refused:?}").contains("hunter2"));
     let query = spec("p@https://example.com?user=a@example.com&token=hunter2");
     assert!(!query.to_string().contains("hunter2"), "{query}");
+    let slashed = "https://user:hunter2/x@example.com/p.tgz".parse::<PackageSpec>();
+    assert!(!slashed.unwrap_err().to_string().contains("hunter2"));
     for slashes in ["", "/", "///", "\\\\"] {
         let odd = spec(&format!("p@https:{slashes}user:hunter2@example.com/p.tgz"));
         assert!(!odd.to_string().contains("hunter2"), "{odd}");
