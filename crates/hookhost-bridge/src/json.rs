@@ -2,6 +2,44 @@
 
 use std::borrow::Cow;
 
+use serde::de::{DeserializeOwned, Error};
+
+/// The nesting that is read where no host's limit is at hand. Parsing recurses, so there must be one.
+pub(crate) const DEEPEST: usize = 512;
+
+/// Parses JSON that is nested at most `max_depth` levels deep.
+pub(crate) fn parse<T: DeserializeOwned>(json: &[u8], max_depth: usize) -> serde_json::Result<T> {
+    if depth(json) > max_depth {
+        return Err(Error::custom(too_deep(max_depth)));
+    }
+    let mut parser = serde_json::Deserializer::from_slice(json);
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser).and_then(|value| parser.end().map(|()| value))
+}
+
+pub(crate) fn too_deep(max_depth: usize) -> String {
+    format!("the nesting is deeper than the limit of {max_depth} levels")
+}
+
+/// How many levels JSON text has.
+pub(crate) fn depth(json: &[u8]) -> usize {
+    let (mut bytes, mut is_text) = (json.iter(), false);
+    let (mut level, mut deepest) = (0_usize, 0);
+    while let Some(byte) = bytes.next() {
+        match (byte, is_text) {
+            (b'"', _) => is_text = !is_text,
+            (b'\\', true) => _ = bytes.next(),
+            (b'[' | b'{', false) => {
+                level += 1;
+                deepest = deepest.max(level);
+            }
+            (b']' | b'}', false) => level = level.saturating_sub(1),
+            _ => {}
+        }
+    }
+    deepest
+}
+
 /// A message's bytes without a byte order mark or lone surrogates.
 pub(crate) fn mended(message: &[u8]) -> Cow<'_, [u8]> {
     let message = message

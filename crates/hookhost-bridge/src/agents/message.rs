@@ -5,16 +5,18 @@ use std::path::PathBuf;
 
 use hookhost::Object;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Agent, HookEvent, Moment};
+use crate::json;
 
 /// One message of an agent.
 #[derive(Clone, Debug)]
 pub struct Message {
     pub(super) event: HookEvent,
     pub(super) fields: Fields,
+    /// Its levels of nesting, for the host's limit.
+    pub(super) depth: usize,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -55,7 +57,9 @@ impl Agent {
         struct Head {
             hook_event_name: String,
         }
-        let head: Head = self.decode(message)?;
+        // What is passed over may have any depth.
+        let head: Head =
+            serde_json::from_slice(&json::mended(message)).map_err(|cause| self.invalid(cause))?;
         let find = |agent: Self| agent.events().find(|it| it.name == head.hook_event_name);
         if let Some(event) = find(self) {
             return Ok(Some(event));
@@ -67,10 +71,6 @@ impl Agent {
             }
             None => Ok(None),
         }
-    }
-
-    fn decode<T: DeserializeOwned>(self, message: &[u8]) -> Result<T, MessageError> {
-        serde_json::from_slice(&crate::json::mended(message)).map_err(|cause| self.invalid(cause))
     }
 
     fn invalid(self, cause: impl ToString) -> MessageError {
@@ -87,7 +87,8 @@ impl HookEvent {
     /// # Errors
     /// If a field that the event needs is missing or has the wrong type.
     pub fn parse(self, message: &[u8]) -> Result<Message, MessageError> {
-        let fields: Fields = self.agent.decode(message)?;
+        let fields: Fields = json::parse(&json::mended(message), json::DEEPEST)
+            .map_err(|cause| self.agent.invalid(cause))?;
         let missing = match self.moment {
             Moment::SessionStart | Moment::Stop | Moment::TurnFailure => None,
             Moment::Prompt => fields.prompt.is_none().then_some("prompt"),
@@ -99,6 +100,7 @@ impl HookEvent {
             None => Ok(Message {
                 event: self,
                 fields,
+                depth: json::depth(message),
             }),
         }
     }

@@ -18,6 +18,10 @@ const LAST_EVENTS: Duration = Duration::from_secs(2);
 impl Bridge {
     /// Passes an agent's message through the plugins.
     pub async fn answer(&self, message: &Message) -> Answer {
+        let max_depth = self.host.limits().max_depth;
+        if message.depth > max_depth {
+            return message.event.failure(crate::json::too_deep(max_depth));
+        }
         let session = message.session_id();
         let mut event = match message.event.moment {
             Moment::Prompt => return self.prompt(message).await,

@@ -7,9 +7,10 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all, ready};
 use hookhost::tools::ToolRequest;
-use hookhost::{HookKind, Payload, PluginReport};
+use hookhost::{HookKind, HookPoint, Payload, PluginReport};
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -128,7 +129,7 @@ impl Server {
                     .map(|()| Ok(Value::Null))
                     .boxed();
             }
-            "dispatch" => match payload(&request) {
+            "dispatch" => match self.params(&request).and_then(Dispatch::into_payload) {
                 // A new session reloads the plugins first, and its hooks must not overtake that.
                 Ok(event) if event.kind() == HookKind::Event => {
                     ready(Ok(self.dispatch(event).await)).boxed()
@@ -142,6 +143,10 @@ impl Server {
             std::task::Poll::Ready(outcome) => ready(outcome).boxed(),
             std::task::Poll::Pending => self.work.track_future(work).boxed(),
         }
+    }
+
+    fn params<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Fault> {
+        request.params(self.bridge.host.limits().max_depth)
     }
 
     async fn dispatch(&self, mut payload: Payload) -> Value {
@@ -160,9 +165,10 @@ impl Server {
             "plugins" => Ok(self.plugins()),
             "call" => self.call(&request).await,
             "cancel" => {
-                let Cancel { request } = request.params()?;
+                let Cancel { request } = self.params(&request)?;
                 let call = self.calls.lock().get(&request).cloned();
-                Ok(call.inspect(CancellationToken::cancel).is_some().into())
+                let cancelled = call.inspect(CancellationToken::cancel).is_some();
+                Ok(json!({ "cancelled": cancelled }))
             }
             "settle" => {
                 host.settle().await;
@@ -187,6 +193,7 @@ impl Server {
             json!({
                 "id": plugin.id,
                 "source": plugin.source.map(|source| source.to_string()),
+                "version": plugin.version,
                 "status": plugin.status,
                 "error": plugin.error,
                 "hooks": plugin.hooks,
@@ -201,7 +208,10 @@ impl Server {
     }
 
     async fn call(&self, request: &Request) -> Outcome {
-        let (call, id): (Call, _) = (request.params()?, request.id.clone().unwrap_or_default());
+        let (call, id): (Call, _) = (
+            self.params(request)?,
+            request.id.clone().unwrap_or_default(),
+        );
         let mut tool = ToolRequest::new(call.tool, call.args.unwrap_or_else(|| json!({})));
         tool.session_id = call.session_id;
         tool.message_id = call.message_id;
@@ -223,13 +233,19 @@ impl Server {
     }
 }
 
-fn payload(request: &Request) -> Result<Payload, Fault> {
-    let Dispatch {
-        hook,
-        input,
-        output,
-    } = request.params()?;
-    let kind = hook.parse::<HookKind>();
-    let kind = kind.map_err(|unknown| Fault::new(INVALID_PARAMS, unknown))?;
-    Payload::new(kind, input, output).map_err(|cause| Fault::new(INVALID_PARAMS, cause))
+impl Dispatch {
+    fn into_payload(self) -> Result<Payload, Fault> {
+        let kind = self.hook.parse::<HookKind>().map_err(|unknown| {
+            let cause = match self.hook.parse::<HookPoint>() {
+                Ok(nested) => {
+                    let flat = nested.kinds()[0];
+                    format!("`{nested}` is a nested hook; dispatch `{flat}`, which reaches it")
+                }
+                Err(_) => unknown.to_string(),
+            };
+            Fault::new(INVALID_PARAMS, cause)
+        })?;
+        Payload::new(kind, self.input, self.output)
+            .map_err(|cause| Fault::new(INVALID_PARAMS, cause))
+    }
 }

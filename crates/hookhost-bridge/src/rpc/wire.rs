@@ -40,9 +40,10 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn params<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+    pub(super) fn params<T: DeserializeOwned>(&self, max_depth: usize) -> Result<T, Fault> {
         let text = self.params.as_deref().map_or("{}", RawValue::get);
-        serde_json::from_str(text).map_err(|cause| Fault::new(INVALID_PARAMS, cause))
+        crate::json::parse(text.as_bytes(), max_depth)
+            .map_err(|cause| Fault::new(INVALID_PARAMS, cause))
     }
 }
 
@@ -100,13 +101,15 @@ struct Envelope {
     method: Option<Value>,
     params: Option<Box<RawValue>>,
     #[serde(default, deserialize_with = "present")]
-    result: Option<Value>,
+    result: Option<Box<RawValue>>,
     error: Option<Fault>,
 }
 
 /// Tells `null` from a missing field.
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 fn classify(message: &RawValue) -> Incoming {
@@ -129,7 +132,10 @@ fn classify(message: &RawValue) -> Incoming {
             params: envelope.params,
         }),
         (None, _, Some(fault)) => Incoming::Response(id, Err(fault)),
-        (None, Some(result), None) => Incoming::Response(id, Ok(result)),
+        (None, Some(result), None) => {
+            let result = crate::json::parse(result.get().as_bytes(), crate::json::DEEPEST);
+            Incoming::Response(id, result.map_err(|cause| Fault::new(PARSE_ERROR, cause)))
+        }
         _ => invalid(id, "`method` must be a string"),
     }
 }

@@ -26,7 +26,11 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
             .context("cannot list the hosts")?,
         false => vec![own],
     };
-    let stopped = places.iter().map(hosts_in).sum::<miette::Result<usize>>()?;
+    let stopped = places
+        .iter()
+        .filter(|place| place.path().is_dir())
+        .map(hosts_in)
+        .sum::<miette::Result<usize>>()?;
     if app.options.json {
         let log = log.as_deref().map(|log| log.to_string_lossy());
         app.stdout

@@ -423,3 +423,25 @@ fn a_recorded_session_passes_as_a_test() {
         .run(&["test", "s.jsonl"])
         .exits(1);
 }
+
+#[test]
+fn the_nesting_limit_applies_to_a_message() {
+    let project = Hosted::trusted("guard", GUARD);
+    let mut message = bash("rm -rf x");
+    message["tool_input"]["deep"] = (0..200).fold(json!(1), |inner, _| json!([inner]));
+    project.hook(&message).exits(2).logs("limit of 128 levels");
+    let raised = [&HOOK[..], &["--max-depth=300"]].concat();
+    let run = project.pipe(&raised, message.to_string());
+    run.exits(0).prints("too dangerous");
+}
+
+#[test]
+fn a_stray_file_among_the_hosts_does_not_keep_them_running() {
+    let project = Hosted::trusted("guard", GUARD);
+    project.answer("ls");
+    project.write(
+        project.home.join(".local/state/hookhost/hosts/.DS_Store"),
+        "",
+    );
+    project.run(&["stop", "--all"]).exits(0).prints("Stopped 1");
+}

@@ -142,3 +142,39 @@ fn the_official_mcp_client_lists_and_calls_tools_under_guard() {
         );
     }
 }
+
+#[test]
+fn the_nesting_limit_holds_below_and_above_its_default() {
+    let project = Project::new();
+    project.plugin("guard", GUARD);
+    for (limit, levels, answer) in [
+        ("512", 500, "too dangerous"),
+        ("512", 100_000, "limit of 512 levels"),
+        ("16", 20, "limit of 16 levels"),
+    ] {
+        let mut params = bash("rm -rf \"[");
+        params["output"]["args"]["deep"] = "DEEP".into();
+        let deep = ["[", "]"].map(|bracket| bracket.repeat(levels)).concat();
+        let line = request(7, "dispatch", params).to_string();
+        project
+            .pipe(
+                &["serve", "--max-depth", limit],
+                line.replace("\"DEEP\"", &deep),
+            )
+            .exits(0)
+            .prints(r#""id":7"#)
+            .prints(answer);
+    }
+}
+
+#[test]
+fn a_nested_name_and_a_stray_cancel_get_plain_answers() {
+    let requests = [
+        request(1, "dispatch", json!({ "hook": "shell.beforeExecute" })),
+        request(2, "cancel", json!({ "request": 9 })),
+    ];
+    Project::new()
+        .pipe(&["serve"], jsonl(&requests))
+        .prints("dispatch `tool.execute.before`")
+        .prints(r#""result":{"cancelled":false}"#);
+}
