@@ -11,6 +11,7 @@ use futures::stream::FuturesUnordered;
 use hookhost::discovery::{Environment, project_root};
 use hookhost_bridge::Agent;
 use miette::{Context, IntoDiagnostic};
+use rustix::process::geteuid;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{Instant, interval, sleep_until, timeout};
@@ -123,11 +124,8 @@ impl<'a> Resident<'a> {
     }
 
     async fn answer(&self, stream: UnixStream) -> io::Result<()> {
-        if stream.peer_cred()?.uid() != rustix::process::geteuid().as_raw() {
-            return Err(io::Error::other("it came from another user"));
-        }
-        let (mut stream, mut header, mut message) =
-            (BufReader::new(stream), Vec::new(), Vec::new());
+        let mut stream = admit(stream, geteuid().as_raw())?;
+        let (mut header, mut message) = (Vec::new(), Vec::new());
         let read = async {
             stream.read_until(b'\n', &mut header).await?;
             stream.read_to_end(&mut message).await
@@ -167,7 +165,33 @@ impl<'a> Resident<'a> {
     }
 }
 
+/// Hangs up on any user but `owner`, whatever the modes of the socket and its folder allow.
+fn admit(stream: UnixStream, owner: u32) -> io::Result<BufReader<UnixStream>> {
+    match stream.peer_cred()?.uid() == owner {
+        true => Ok(BufReader::new(stream)),
+        false => Err(io::Error::other("it came from another user")),
+    }
+}
+
 fn log_step(step: std::fmt::Arguments<'_>) {
     let now = humantime::format_rfc3339_seconds(SystemTime::now());
     tracing::info!("{now}: host {} {step}", std::process::id());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Only root can connect as someone else, so here it is the owner who differs.
+    #[tokio::test]
+    async fn only_the_owner_is_admitted() {
+        let user = geteuid().as_raw();
+        let (_hook, host) = UnixStream::pair().unwrap();
+        assert!(admit(host, user).is_ok());
+
+        let (mut hook, host) = UnixStream::pair().unwrap();
+        let refusal = admit(host, user.wrapping_add(1)).unwrap_err();
+        assert_eq!(refusal.to_string(), "it came from another user");
+        assert_eq!(hook.read(&mut [0]).await.unwrap(), 0);
+    }
 }
