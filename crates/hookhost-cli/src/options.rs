@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 use hookhost::Limits;
 use hookhost::context::Url;
@@ -12,6 +12,8 @@ use tracing::level_filters::LevelFilter;
 
 /// JSON is parsed and dropped by recursion, so the stack bounds how far the limit can be raised.
 const DEEPEST: u64 = 512;
+/// The engine does not start in less.
+const SMALLEST_HEAP: usize = 16 << 20;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Global options")]
@@ -28,8 +30,8 @@ pub(crate) struct Options {
     /// Refuse to start if any plugin fails to load
     #[arg(long, global = true)]
     pub(crate) strict: bool,
-    /// What installs packages
-    #[arg(long, global = true, value_enum, default_value_t)]
+    /// What installs packages; only bun fetches from git
+    #[arg(long, global = true, value_name = "NAME", value_enum, default_value_t)]
     pub(crate) installer: Installer,
     /// Send the plugins' `client` calls to a running `opencode serve`
     #[arg(long, global = true, value_name = "URL", value_parser = server_url)]
@@ -68,7 +70,7 @@ struct LimitFlags {
     #[arg(long, global = true, value_name = "TIME", value_parser = duration)]
     shutdown_timeout: Option<Duration>,
     /// The JavaScript heap [default: 1GiB]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = heap_size)]
     max_heap: Option<usize>,
     /// One payload, or one line of a session [default: 64MiB]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
@@ -116,13 +118,23 @@ fn size(text: &str) -> Result<usize, &'static str> {
         .ok_or("give a size above zero, such as 512KiB, 256MiB or 1GiB")
 }
 
+fn heap_size(text: &str) -> Result<usize, &'static str> {
+    let size = size(text).ok().filter(|size| *size >= SMALLEST_HEAP);
+    size.ok_or("give at least 16MiB with its unit, such as 256MiB or 1GiB")
+}
+
 fn count(most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most)
 }
 
 fn level() -> impl TypedValueParser<Value = LevelFilter> {
-    PossibleValuesParser::new(["off", "error", "warn", "info", "debug", "trace"])
-        .try_map(|name| name.parse::<LevelFilter>())
+    // An empty variable counts as unset.
+    let levels = ["off", "error", "warn", "info", "debug", "trace"]
+        .map(|name| PossibleValue::new(name).aliases((name == "info").then_some("")));
+    PossibleValuesParser::new(levels).try_map(|name| match name.as_str() {
+        "" => Ok(LevelFilter::INFO),
+        name => name.parse(),
+    })
 }
 
 fn server_url(text: &str) -> Result<Url, &'static str> {

@@ -39,6 +39,7 @@ fn bad_usage_exits_2_and_says_what_to_write() {
         (&["list", "--hook-timeout", "500"][..], "500ms"),
         (&["list", "--load-timeout", "0s"], "above zero"),
         (&["list", "--max-heap", "lots"], "256MiB"),
+        (&["check", "--max-heap", "256"], "at least 16MiB"),
         (&["list", "--max-depth", "100000"], "512"),
         (&["list", "--server", "localhost:4096"], "http://"),
         (&["list", "--installer", "yarn"], "native, bun"),
@@ -151,7 +152,7 @@ fn the_log_level_chooses_what_is_shown() {
 fn bash_completes_commands() {
     let project = Project::new();
     let script = project.run(&["completions", "bash"]).exits(0).stdout;
-    let attempt = "COMP_WORDS=(hookhost rep); COMP_CWORD=1; _hookhost hookhost rep hookhost; echo ${COMPREPLY[@]}";
+    let attempt = "COMP_WORDS=(hookhost re); COMP_CWORD=1; _hookhost hookhost re hookhost; echo ${COMPREPLY[@]}";
     let run = Run::of(&mut std::process::Command::new("bash"), script + attempt);
     assert_eq!(run.exits(0).stdout, "replay\n");
     for shell in ["zsh", "fish"] {
@@ -160,4 +161,14 @@ fn bash_completes_commands() {
             .exits(0)
             .prints("hook-timeout");
     }
+}
+
+#[test]
+fn an_empty_log_variable_counts_as_unset() {
+    let project = Project::new();
+    project.plugin("p", "export default () => (console.log('hi'), {})");
+    let mut check = project.command(&["check"]);
+    Run::of(check.env("HOOKHOST_LOG", ""), "")
+        .exits(0)
+        .logs("[p] hi");
 }

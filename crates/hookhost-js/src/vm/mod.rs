@@ -47,6 +47,10 @@ impl Vm {
     }
 
     fn bootstrap(shared: &Arc<Shared>) -> Result<Self, hookhost_bus::BoxError> {
+        // Running out of memory this early aborts the process.
+        if shared.limits().max_heap < 16 << 20 {
+            return Err("it needs a heap limit of at least 16 MiB".into());
+        }
         let config = &shared.config;
         let modules = Rc::new(Modules::new(ModulesConfig {
             cache_dir: config.cache_dir.clone(),
