@@ -32,16 +32,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
-    let limits = app.options.limits();
-    // The process's descriptor 0 is empty by now, so its other names must lead here too.
-    let reader = match args.file.to_str() {
-        Some("-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0") => Reader::new(
-            "stdin".into(),
-            app.stdin.try_clone().into_diagnostic()?,
-            limits,
-        ),
-        _ => Reader::open(&args.file, limits)?,
-    };
+    let reader = Reader::open(app, &args.file)?;
     let recorder = args.record.as_deref().map(Recorder::open).transpose()?;
     if recorder
         .as_ref()

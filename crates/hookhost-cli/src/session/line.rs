@@ -112,7 +112,8 @@ fn reject_misspelt_keys(fields: &Object) -> Result<(), Fault> {
         .filter(|key| key.len() < 10 && !KEYS.contains(&key.as_str()));
     for key in strangers {
         let absent = KEYS.iter().filter(|known| !fields.contains_key(**known));
-        let distances = absent.map(|known| (strsim::osa_distance(key, known), known));
+        let distances =
+            absent.map(|known| (strsim::osa_distance(&key.to_lowercase(), known), known));
         if let Some((..=2, known)) = distances.min() {
             let fix = format!("did you mean `{known}`?");
             return Err(Fault::new(format!("`{key}` is not a key of a line"), fix));
@@ -149,8 +150,15 @@ fn request(tool: String, fields: &mut Object) -> Result<ToolRequest, Fault> {
     ] {
         *field = text(fields, key)?.unwrap_or_else(|| "replay".into());
     }
-    if take(fields, "grant") == Some(Value::Bool(true)) {
-        request.supervisor = Some(Arc::new(Consenting));
+    match take(fields, "grant") {
+        None | Some(Value::Bool(false)) => {}
+        Some(Value::Bool(true)) => request.supervisor = Some(Arc::new(Consenting)),
+        Some(_) => {
+            return Err(Fault::new(
+                "`grant` has the wrong form",
+                "write true or false",
+            ));
+        }
     }
     Ok(request)
 }

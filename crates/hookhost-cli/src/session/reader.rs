@@ -6,10 +6,11 @@ use std::path::Path;
 
 use bytesize::ByteSize;
 use hookhost::Limits;
-use miette::miette;
+use miette::{IntoDiagnostic, miette};
 
 use super::json::{self, Nesting};
 use super::{Fault, Line};
+use crate::app::App;
 use crate::terminal;
 
 /// Gives a session's lines, without the blank ones and the comments. It blocks.
@@ -22,7 +23,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// Reads `file`, which errors call `name`.
-    pub(crate) fn new(name: String, file: File, limits: Limits) -> Self {
+    fn new(name: String, file: File, limits: Limits) -> Self {
         let source = BufReader::with_capacity(1 << 16, file);
         Self {
             name,
@@ -32,7 +33,14 @@ impl Reader {
         }
     }
 
-    pub(crate) fn open(path: &Path, limits: Limits) -> miette::Result<Self> {
+    /// Opens a file, or stdin for `-`.
+    pub(crate) fn open(app: &App, path: &Path) -> miette::Result<Self> {
+        let limits = app.options.limits();
+        // The process's descriptor 0 is empty by now, so its other names must lead here too.
+        if let Some("-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0") = path.to_str() {
+            let stdin = app.stdin.try_clone().into_diagnostic()?;
+            return Ok(Self::new("stdin".into(), stdin, limits));
+        }
         let name = terminal::short_path(path);
         match File::open(path) {
             Ok(file) if !path.is_dir() => Ok(Self::new(name, file, limits)),

@@ -191,3 +191,17 @@ fn a_recording_is_a_private_test_of_what_happened() {
     project.plugin("rewriter", "export default () => ({})");
     project.run(&["test"]).exits(1).prints("4 passed, 1 failed");
 }
+
+#[test]
+fn a_recording_survives_an_editor_and_being_moved_away() {
+    let project = Project::new();
+    project.write("s.jsonl", bash("unended").to_string());
+    let mut replay = project.spawn(&["replay", "-", "--json", "--record", "s.jsonl"]);
+    replay.ask(&bash("first"));
+    std::fs::rename(project.dir.join("s.jsonl"), project.dir.join("old.jsonl")).unwrap();
+    replay.ask(&bash("second"));
+    for (file, lines) in [("old.jsonl", 2), ("s.jsonl", 1)] {
+        assert_eq!(project.read(file).lines().count(), lines);
+        project.run(&["test", file]).exits(0).prints("1 passed");
+    }
+}

@@ -214,3 +214,36 @@ fn global_plugins_join_only_on_request() {
         .exits(1)
         .prints("by: mine");
 }
+
+#[test]
+fn tests_come_from_linked_folders_and_from_stdin() {
+    let project = Project::new();
+    let mut line = bash("ls");
+    line["expect"] = json!({ "decision": "none" });
+    project.write("shared/a.jsonl", line.to_string());
+    project.write(".opencode/tests/b.jsonl", line.to_string());
+    for (link, target) in [("shared", "../../shared"), ("circle", ".")] {
+        std::os::unix::fs::symlink(target, project.dir.join(".opencode/tests").join(link)).unwrap();
+    }
+    project.run(&["test"]).exits(0).prints("2 passed");
+    for stdin in ["-", "/dev/stdin"] {
+        let run = project.pipe(&["test", stdin], line.to_string());
+        run.exits(0).prints("1 passed");
+    }
+}
+
+#[test]
+fn a_slip_in_a_key_of_ours_is_not_passed_over() {
+    for (line, cause) in [
+        (
+            r#"{"tool":"t","Expected":{"result":"x"}}"#,
+            "did you mean `expect`",
+        ),
+        (r#"{"tool":"t","grant":"true"}"#, "true or false"),
+    ] {
+        Project::new()
+            .pipe(&["test", "-"], line)
+            .exits(2)
+            .logs(cause);
+    }
+}

@@ -39,6 +39,8 @@ pub(super) async fn run(app: &App, args: &test::Args) -> miette::Result<Exit> {
             return Ok(Exit::Done);
         }
         let changed = interruptible(sources.next_change(&snapshot, began)).await?;
+        // An import of `./helper` is watched with its dot.
+        let changed: PathBuf = changed.components().collect();
         say(format!(
             "\n{}\n",
             style(format!("── {} changed", short_path(&changed))).cyan()

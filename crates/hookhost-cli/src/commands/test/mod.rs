@@ -2,6 +2,7 @@
 
 mod report;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -20,8 +21,8 @@ use crate::terminal::{self, short_path};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Session files, or folders of them [default: .opencode/tests]
-    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    /// Session files, folders of them, or - for stdin [default: .opencode/tests]
+    #[arg(value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
     /// Load your global plugins too, which tests otherwise leave out
     #[arg(long)]
@@ -42,11 +43,11 @@ impl Args {
     /// Where the tests are: the paths given, or `tests` in each `.opencode` folder of the project.
     pub(super) fn roots(&self, plan: &Plan) -> Vec<PathBuf> {
         if !self.paths.is_empty() {
-            return self
-                .paths
-                .iter()
-                .map(|path| plan.directory.join(path))
-                .collect();
+            let whole = |path: &PathBuf| match path.as_os_str() == "-" {
+                true => path.clone(),
+                false => plan.directory.join(path),
+            };
+            return self.paths.iter().map(whole).collect();
         }
         let is_inside = |folder: &&Path| {
             plan.worktree
@@ -99,6 +100,18 @@ pub(super) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
 
 /// Adds the `.jsonl` files in and below `folder`, in order of name.
 pub(super) fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> miette::Result<()> {
+    collect_unseen(folder, files, &mut HashSet::new())
+}
+
+/// Links are followed, and may lead to a folder that was `seen` already.
+fn collect_unseen(
+    folder: &Path,
+    files: &mut Vec<PathBuf>,
+    seen: &mut HashSet<PathBuf>,
+) -> miette::Result<()> {
+    if folder.canonicalize().is_ok_and(|real| !seen.insert(real)) {
+        return Ok(());
+    }
     let mut entries: Vec<_> = fs::read_dir(folder)
         .and_then(Iterator::collect)
         .map_err(|cause| miette!("cannot list {}: {cause}", short_path(folder)))?;
@@ -107,8 +120,8 @@ pub(super) fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> miette::Result
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {
         let path = entry.path();
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            collect(&path, files)?;
+        if path.is_dir() {
+            collect_unseen(&path, files, seen)?;
         } else if path
             .extension()
             .is_some_and(|it| it.eq_ignore_ascii_case("jsonl"))
@@ -132,9 +145,7 @@ fn read(app: &App, file: &Path) -> miette::Result<Session> {
         let expect = expect.map_err(|fault| fault.at(&short_path(file), line.number))?;
         Ok((line, expect))
     };
-    Reader::open(file, app.options.limits())?
-        .map(with_expect)
-        .collect()
+    Reader::open(app, file)?.map(with_expect).collect()
 }
 
 /// Runs one file on a host of its own, so that no state carries over from another.
