@@ -3,6 +3,9 @@
 // It adds PluginContext and NestedHooks to "@opencode-ai/plugin", and makes both global. Where that
 // package is installed, its own types stay in force.
 
+// @ts-ignore Node's types are optional, and TypeScript 6 and later load them only when asked.
+/// <reference types="node" />
+
 declare module "hookhost:types" {
   import type { PluginInput } from "@opencode-ai/plugin"
 
@@ -56,6 +59,8 @@ declare module "hookhost:types" {
     shell?: {
       beforeExecute?(command: string): Maybe<Verdict | { command: string; decision?: Decision; reason?: string }>
       afterExecute?(command: string, result: string): unknown
+      /** Gets the whole call, and may change `output.args`. */
+      "*"?(input: Params, output: { args: any }): Maybe<Verdict>
     }
     permission?: {
       edit?(path: string): Maybe<Verdict>

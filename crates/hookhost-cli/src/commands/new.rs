@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use console::style;
+use hookhost::discovery::project_root;
 use miette::miette;
 use serde_json::json;
 
@@ -43,10 +44,7 @@ fn name(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) fn run(app: &App, Args { name }: &Args) -> miette::Result<Exit> {
-    // Authors often work inside `.opencode` or its `plugins` folder.
-    let mut near = app.directory.ancestors().take(2);
-    let folder = near.find(|folder| folder.ends_with(".opencode"));
-    let folder = folder.map_or_else(|| app.directory.join(".opencode"), Path::to_owned);
+    let folder = folder(&app.directory)?;
     let plugin = folder.join(format!("plugins/{name}.ts"));
     let test = folder.join(format!("tests/{name}.jsonl"));
     let taken = [&plugin, &plugin.with_extension("js"), &test].map(PathBuf::clone);
@@ -81,6 +79,25 @@ pub(super) fn run(app: &App, Args { name }: &Args) -> miette::Result<Exit> {
         app.stdout.lines(created.chain(kept).chain([next.into()]))?;
     }
     Ok(Exit::Done)
+}
+
+/// The nearest `.opencode` of the project, since an agent that is opened above a subfolder would
+/// not load a plugin from it. Without one, a new one in `directory`.
+fn folder(directory: &Path) -> miette::Result<PathBuf> {
+    // Outside git, the root says nothing of an author who works in `.opencode/plugins`.
+    let inside = directory
+        .ancestors()
+        .take(2)
+        .find(|it| it.ends_with(".opencode"));
+    let (root, home) = (project_root(directory)?, std::env::home_dir());
+    let mut nearest = directory
+        .ancestors()
+        .take_while(|it| it.starts_with(&root) && Some(*it) != home.as_deref())
+        .map(|it| it.join(".opencode"));
+    let found = inside
+        .map(Path::to_owned)
+        .or_else(|| nearest.find(|it| it.is_dir()));
+    Ok(found.unwrap_or_else(|| directory.join(".opencode")))
 }
 
 /// A dangling link counts: writing through it would create a file elsewhere.

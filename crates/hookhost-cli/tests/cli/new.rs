@@ -82,3 +82,15 @@ fn bad_names_are_refused() {
     }
     assert!(!project.has(".opencode"));
 }
+
+#[test]
+fn from_a_subfolder_it_joins_the_projects_plugins() {
+    let project = Project::new();
+    project
+        .write("src/deep/a.txt", "")
+        .write(".opencode/plugins/lib/a.ts", "");
+    for (name, folder) in [("one", "src/deep"), ("two", ".opencode/plugins/lib")] {
+        project.run(&["new", name, "-C", folder]).exits(0);
+        assert!(project.has(format!(".opencode/plugins/{name}.ts")));
+    }
+}

@@ -17,6 +17,8 @@ const WITHOUT_IMPORT: &str = r#"export default function (ctx: PluginContext) {
 const WITH_IMPORT: &str = r#"
 import { tool, type Hooks, type NestedHooks, type Plugin, type PluginContext } from "@opencode-ai/plugin"
 
+export const Wild = (): NestedHooks => ({ shell: { "*"(_, output) { output.args.timeout = 1 } } })
+
 export const Flat: Plugin = async ({ client }) => ({
   tool: { echo: tool({ description: "", args: { text: tool.schema.string() }, execute: async (args) => args.text }) },
   "tool.execute.before": async (input) => {
@@ -43,6 +45,8 @@ export default (ctx: PluginContext): Hooks & NestedHooks => {
 /// These errors exist only if the package's own types are in force.
 const REAL_TYPES: &str = r#"
 import { tool, type AuthHook, type Hooks } from "@opencode-ai/plugin"
+import { EOL } from "node:os"
+export const ending: string = process.env.EOL ?? EOL
 export const provider = (auth: AuthHook): string => auth.provider
 // @ts-expect-error
 export const hooks: Hooks = { "tool.execute.before": async (input) => { input.absent } }
@@ -65,7 +69,7 @@ fn same_hooks_as_the_bus() -> String {
     format!(
         r#"import type {{ Hooks }} from "@opencode-ai/plugin"
         type Family = Exclude<keyof NestedHooks, "permission">
-        type Nested = {{ [F in Family]: `${{F}}.${{keyof NonNullable<NestedHooks[F]> & string}}` }}[Family]
+        type Nested = {{ [F in Family]: `${{F}}.${{Exclude<keyof NonNullable<NestedHooks[F]>, "*"> & string}}` }}[Family]
         export const nested: Record<Nested, 1> = {{ {} }}
         export const flat: Record<Exclude<keyof Hooks, "tool" | "auth" | "provider">, 1> = {{ {} }}"#,
         nested.join(", "),
