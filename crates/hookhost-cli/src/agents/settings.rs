@@ -12,6 +12,7 @@ use miette::{IntoDiagnostic, miette};
 /// How much longer than our own deadline the agent waits.
 const MARGIN: Duration = Duration::from_secs(35);
 
+/// The most that any agent accepts. The parser's default would pass a file that none can read.
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -39,6 +40,12 @@ pub(crate) fn path(agent: Agent, project: Option<&Path>, environment: &Environme
         None => moved.unwrap_or_else(|| environment.home().join(folder)),
     };
     folder.join(file)
+}
+
+/// Whether these settings turn every hook off, as Claude Code's can.
+pub(crate) fn disables_hooks(text: &str) -> bool {
+    let settings = jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &SYNTAX);
+    settings.is_ok_and(|settings: serde_json::Value| settings["disableAllHooks"] == true)
 }
 
 /// The hooks that run `words` for an agent.

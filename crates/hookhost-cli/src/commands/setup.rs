@@ -59,6 +59,9 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         None => forwarder(forwarder::path(project, &environment), args)?,
     };
     let changes = change.old != change.new;
+    if !args.remove {
+        warn_of_traps(app, args, &change);
+    }
     // Trust covers subfolders, so here it would cover every project that the user ever clones.
     let holds_home = environment
         .home()
@@ -77,9 +80,13 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
 
     if app.options.json {
         let file = change.file.to_string_lossy();
-        let trusted = trusts.then(|| root.to_string_lossy());
-        let report =
-            json!({ "file": file, "changed": changes, "trusted": trusted, "dryRun": args.dry_run });
+        let report = json!({
+            "file": file,
+            "changed": changes,
+            "project": project.map(Path::to_string_lossy),
+            "trusted": trusts,
+            "dryRun": args.dry_run,
+        });
         return app.stdout.json(&report).map(|()| Exit::Done);
     }
     let (file, root_name) = (short_path(&change.file), plain(root.display()));
@@ -104,6 +111,17 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         });
     }
     app.stdout.lines(lines).map(|()| Exit::Done)
+}
+
+fn warn_of_traps(app: &App, args: &Args, change: &Change) {
+    let file = short_path(&change.file);
+    if change.new.as_deref().is_some_and(settings::disables_hooks) {
+        tracing::warn!("no plugin runs while {file} sets `disableAllHooks`");
+    }
+    let server = app.options.server.as_ref();
+    if !args.global && server.is_some_and(|url| url.password().is_some()) {
+        tracing::warn!("the password of --server goes into {file}, so do not commit that");
+    }
 }
 
 fn hooks(agent: Agent, file: PathBuf, args: &Args) -> miette::Result<Change> {
@@ -192,10 +210,13 @@ impl Change {
         let Some(text) = &self.new else {
             return fs::remove_file(&self.file);
         };
-        let file = self
-            .file
-            .canonicalize()
-            .unwrap_or_else(|_| self.file.clone());
+        let file = match self.file.canonicalize() {
+            Ok(real) => real,
+            Err(_) if self.file.is_symlink() => {
+                return Err(io::Error::other("it is a link that leads to no file"));
+            }
+            Err(_) => self.file.clone(),
+        };
         let folder = file.parent().unwrap_or(&file);
         fs::create_dir_all(folder)?;
         let fresh = fs::Permissions::from_mode(0o666);
@@ -203,6 +224,10 @@ impl Change {
             .permissions(fresh)
             .tempfile_in(folder)?;
         if let Ok(old) = file.metadata() {
+            // A rename would go through all the same.
+            if old.permissions().readonly() {
+                return Err(io::Error::other("it is read-only"));
+            }
             draft.as_file().set_permissions(old.permissions())?;
         }
         draft.write_all(text.as_bytes())?;

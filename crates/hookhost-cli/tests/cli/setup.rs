@@ -180,10 +180,7 @@ fn global_settings_trust_nothing_and_a_program_on_the_path_goes_by_name() {
         "PATH",
         Path::new(env!("CARGO_BIN_EXE_hookhost")).parent().unwrap(),
     );
-    assert_eq!(
-        Run::of(&mut setup, "").exits(0).json()["trusted"],
-        Value::Null
-    );
+    assert_eq!(Run::of(&mut setup, "").exits(0).json()["trusted"], false);
     let handler = handler(&project, project.home.join(".codex/hooks.json"), "Stop");
     assert_eq!(handler["command"], "hookhost hook codex");
     project
@@ -239,4 +236,38 @@ fn the_forwarder_runs_nested_hooks_only_and_is_not_loaded_here() {
         .write(".opencode/plugins/.hookhost.js", "mine")
         .run(&["setup", "opencode"])
         .exits(2);
+}
+
+#[test]
+fn a_read_only_file_and_a_broken_link_are_left_alone() {
+    let project = Project::new();
+    let file = project.write(CLAUDE, "{}").dir.join(CLAUDE);
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o444)).unwrap();
+    project
+        .run(&["setup", "claude-code"])
+        .exits(2)
+        .logs("read-only");
+    assert_eq!(project.read(CLAUDE), "{}");
+
+    fs::remove_file(&file).unwrap();
+    symlink("../dotfiles/claude.json", &file).unwrap();
+    project
+        .run(&["setup", "claude-code"])
+        .exits(2)
+        .logs("a link");
+    assert!(file.is_symlink());
+}
+
+#[test]
+fn hooks_that_are_off_and_a_password_in_the_file_are_pointed_out() {
+    Project::new()
+        .write(CLAUDE, r#"{ "disableAllHooks": true }"#)
+        .run(&[
+            "setup",
+            "claude-code",
+            "--server=http://user:word@localhost",
+        ])
+        .exits(0)
+        .logs("disableAllHooks")
+        .logs("password");
 }
