@@ -99,7 +99,7 @@ impl Client {
                 .try_for_each(|it| (&host).write_all(it));
             let _shows_as_no_reply = sent.and_then(|()| host.shutdown(Shutdown::Write));
             let lines = BufReader::new(host).lines().map_while(Result::ok);
-            let mut replies = lines.map_while(|line| serde_json::from_str(&line).ok());
+            let mut replies = lines.map_while(|line| Reply::parse(&line));
             if !matches!(replies.next(), Some(Reply::Taken)) {
                 continue;
             }

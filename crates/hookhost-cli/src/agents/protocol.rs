@@ -29,6 +29,15 @@ pub(super) enum Reply {
     DependsOn(Vec<String>),
 }
 
+impl Reply {
+    /// The host has held what is in it to `--max-depth`, which may exceed the parser's own limit.
+    pub(super) fn parse(line: &str) -> Option<Self> {
+        let mut parser = serde_json::Deserializer::from_str(line);
+        parser.disable_recursion_limit();
+        Self::deserialize(&mut parser).ok()
+    }
+}
+
 /// Tells the program at a path from the one that was there before an upgrade.
 pub(super) fn build(program: &Path) -> io::Result<String> {
     let file = program.metadata()?;

@@ -426,13 +426,15 @@ fn a_recorded_session_passes_as_a_test() {
 
 #[test]
 fn the_nesting_limit_applies_to_a_message() {
-    let project = Hosted::trusted("guard", GUARD);
-    let mut message = bash("rm -rf x");
+    let rewriter =
+        "export default () => ({ shell: { beforeExecute: () => ({ command: 'rewritten' }) } })";
+    let project = Hosted::trusted("rewriter", rewriter);
+    let mut message = bash("ls");
     message["tool_input"]["deep"] = (0..200).fold(json!(1), |inner, _| json!([inner]));
     project.hook(&message).exits(2).logs("limit of 128 levels");
     let raised = [&HOOK[..], &["--max-depth=300"]].concat();
     let run = project.pipe(&raised, message.to_string());
-    run.exits(0).prints("too dangerous");
+    run.exits(0).prints("rewritten");
 }
 
 #[test]
