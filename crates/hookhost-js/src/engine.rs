@@ -274,7 +274,13 @@ impl Shared {
                 if now.closed {
                     return closed();
                 } else if thread != 0 && thread <= now.abandoned {
-                    return Stop::Lost;
+                    let own = ticket.0.call.lock().map(|(own, _)| (thread, own));
+                    return match now.crash {
+                        Some((_, culprit)) if now.crash == own => {
+                            self.crash_failure(culprit).into()
+                        }
+                        _ => Stop::Lost,
+                    };
                 } else if !now.stalled {
                     stalled_since = None;
                     let _never_dropped = health.changed().await;
@@ -292,6 +298,12 @@ impl Shared {
             answer = answer => answer.map_err(|_| if self.closing.load(Ordering::Acquire) { closed() } else { Stop::Lost }),
             stop = unanswered => Err(stop),
         }
+    }
+
+    fn crash_failure(&self, culprit: crate::shared::Owner) -> Failure {
+        let by = self.registry.lock().name(Some(culprit.instance));
+        let cause = format!("{by} made the engine panic");
+        Failure::Blocked { by, cause }
     }
 
     fn stall_failure(

@@ -67,6 +67,8 @@ pub(crate) struct Health {
     pub(crate) suspect: Option<Owner>,
     /// How many threads have been given up. Their jobs will never answer.
     pub(crate) abandoned: u32,
+    /// The last of them to crash, counted from one, and the call at fault.
+    pub(crate) crash: Option<(u32, Owner)>,
     /// Nothing runs any more.
     pub(crate) closed: bool,
 }

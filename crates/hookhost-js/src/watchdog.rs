@@ -17,7 +17,7 @@ use hookhost_bus::script::{Delivery, Failure};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::shared::{AtomicOwner, CallId, Shared};
+use crate::shared::{AtomicOwner, CallId, Owner, Shared};
 use crate::vm::sentry;
 
 /// How often an overdue slice is looked at.
@@ -133,6 +133,36 @@ impl Watch {
         }
     }
 
+    pub(crate) fn is_in_slice(&self) -> bool {
+        self.slice.load(Relaxed) % 2 == 1
+    }
+
+    /// Gives up a thread that has panicked where it cannot unwind. The call at fault fails.
+    pub(crate) fn abandon_crashed(&self, shared: &Arc<Shared>, culprit: Option<Owner>) {
+        self.abandon(shared, culprit, "it made the engine panic", true);
+    }
+
+    /// Leaves the engine's thread behind, and restarts on a new one.
+    fn abandon(&self, shared: &Arc<Shared>, culprit: Option<Owner>, cause: &str, crashed: bool) {
+        if self.abandoned.swap(true, SeqCst) {
+            return;
+        }
+        self.stop();
+        let instance = culprit.map(|owner| owner.instance);
+        shared.registry.lock().strike(instance, cause);
+        self.fail_deliveries(&Failure::Broken(
+            "the engine was blocked and had to restart".into(),
+        ));
+        shared.health.send_modify(|health| {
+            (health.stalled, health.suspect) = (false, None);
+            health.abandoned += 1;
+            if let Some(culprit) = culprit.filter(|_| crashed) {
+                health.crash = Some((health.abandoned, culprit));
+            }
+        });
+        crate::thread::spawn(shared);
+    }
+
     /// Ends every event that is being handled, as failed.
     pub(crate) fn fail_deliveries(&self, failure: &Failure) {
         let deliveries = std::mem::take(&mut *self.deliveries.lock());
@@ -203,7 +233,7 @@ impl Watchdog {
             thread::sleep(TICK);
             let now = Instant::now();
             let over = watch.slice.load(SeqCst) != slice || now < watch.instant(&watch.alarm);
-            if over || self.shared.closing.load(SeqCst) {
+            if over || watch.stopped.load(SeqCst) || self.shared.closing.load(SeqCst) {
                 self.report_stall(false);
                 return;
             }
@@ -218,7 +248,8 @@ impl Watchdog {
                 self.isolate.terminate_execution();
             }
             if blocked_for >= PATIENCE + 2 * STALL && self.shared.threaded {
-                return self.abandon();
+                let cause = "it blocked the engine in a native call";
+                return watch.abandon(&self.shared, watch.running.get(), cause, false);
             }
         }
     }
@@ -230,21 +261,5 @@ impl Watchdog {
             (health.stalled, health.suspect) = (stalled, suspect);
             *health != before
         });
-    }
-
-    fn abandon(&self) {
-        let cause = "it blocked the engine in a native call";
-        self.watch.abandoned.store(true, SeqCst);
-        self.watch.stopped.store(true, SeqCst);
-        let culprit = self.watch.running.get().map(|owner| owner.instance);
-        self.shared.registry.lock().strike(culprit, cause);
-        self.watch.fail_deliveries(&Failure::Broken(
-            "the engine was blocked and had to restart".into(),
-        ));
-        self.shared.health.send_modify(|health| {
-            (health.stalled, health.suspect) = (false, None);
-            health.abandoned += 1;
-        });
-        crate::thread::spawn(&self.shared);
     }
 }

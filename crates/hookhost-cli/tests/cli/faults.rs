@@ -236,6 +236,25 @@ fn the_engine_restarts_when_its_heap_is_full_until_the_cause_is_set_aside() {
 }
 
 #[test]
+fn a_restart_gives_the_full_heap_back_and_prints_only_its_log() {
+    let project = Project::new();
+    let flags = ["--max-heap", "256MiB", "--hook-timeout", "60s"];
+    let mut session = Session::start(evaluator(&project), &flags);
+    for value in ["new Array(1e5).fill(0)", "new Uint8Array(1e6).fill(1)"] {
+        let hoard = format!(
+            "return (async () => {{ await 0; for (globalThis.all = []; ; ) all.push({value}) }})()"
+        );
+        session
+            .denies(&bash(&hoard), "faulty", "out of memory")
+            .passes(&bash(
+                "const { rss } = process.memoryUsage(); if (rss > 256 << 20) throw rss",
+            ));
+    }
+    let run = session.end();
+    assert!(!run.stderr.contains("JsStackFrame"), "{run:?}");
+}
+
+#[test]
 fn a_native_call_that_never_returns_is_answered_for() {
     let project = Project::new();
     Run::of(Command::new("mkfifo").arg(project.dir.join("fifo")), "").exits(0);

@@ -26,7 +26,8 @@ function addressOf({ unix, hostname, port, tls }) {
 /** @param {Place} place */
 function openListener(place) {
   try {
-    return Deno.listen(addressOf(place));
+    // `Deno.listen` would be held for the plugin a second time.
+    return core.loadExtScript("ext:deno_net/01_net.js").listen(addressOf(place));
   } catch (error) {
     if (!(error instanceof Deno.errors.AddrInUse)) throw error;
     const message = `Failed to start server. Is ${place.unix ?? `port ${place.port}`} in use?`;

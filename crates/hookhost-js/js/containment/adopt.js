@@ -90,7 +90,44 @@ function ownConnections({ Server, Socket }) {
   };
 }
 
+/** @param {{ Socket: any }} dgram */
+function ownDatagrams({ Socket }) {
+  ownEvents(Socket.prototype);
+  const { bind } = Socket.prototype;
+  Socket.prototype.bind = function (/** @type {any[]} */ ...args) {
+    const port = Number(args[0]?.port ?? args[0]);
+    const address = port && `udp ${port}`;
+    // Deno frees the port only once the event loop has turned.
+    if (takeOverAddress(address)) setTimeout(() => bind.apply(this, args));
+    else bind.apply(this, args);
+    const letGo = holdAddress(address, () => runGuarded("closing a socket failed", () => this.close()));
+    this.once("close", letGo);
+    return this;
+  };
+}
+
+/**
+ * SQLite compiles a text with no statement to a null pointer, which Deno goes on to read.
+ *
+ * @param {{ DatabaseSync: any }} sqlite
+ */
+function refuseEmptyStatements({ DatabaseSync }) {
+  const { prepare } = DatabaseSync.prototype;
+  DatabaseSync.prototype.prepare = function (/** @type {unknown[]} */ ...args) {
+    const statement = prepare.apply(this, args);
+    try {
+      // The one getter that checks the pointer.
+      void statement.expandedSQL;
+    } catch {
+      throw Object.assign(new TypeError("The SQL text contains no statement"), { code: "ERR_INVALID_ARG_VALUE" });
+    }
+    return statement;
+  };
+}
+
 export const ADOPTERS = {
   "node:process": ownListeners,
+  "ext:deno_node/dgram.ts": ownDatagrams,
   "ext:deno_node/net.ts": ownConnections,
+  "ext:deno_node/sqlite.ts": refuseEmptyStatements,
 };

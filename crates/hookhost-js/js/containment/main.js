@@ -4,8 +4,9 @@ import { core, internals, primordials } from "ext:core/mod.js";
 import { guardTicks, stopIfOverdue } from "ext:hookhost/host/timers.js";
 import { ops } from "ext:hookhost/ops.js";
 
-const { MathMin, NumberIsNaN } = primordials;
+const { MathMin, NumberIsNaN, ReflectConstruct } = primordials;
 const diverted = core.createLazyLoader("ext:hookhost/containment/diverted.js");
+const denoServers = core.createLazyLoader("ext:hookhost/containment/deno-servers.js");
 const adopt = core.createLazyLoader("ext:hookhost/containment/adopt.js");
 
 ops.op_hookhost_divert_to(
@@ -25,8 +26,45 @@ internals.contain = (specifier, exported) => {
   return exported;
 };
 
-/** Replaces the two globals that no op stands behind. */
+/**
+ * The QuickJS backend makes its errors with these globals, and `deno_core` panics if that fails. So they
+ * can be replaced only by something that works.
+ */
+function keepErrorClasses() {
+  for (const name of ["Error", "RangeError", "ReferenceError", "SyntaxError", "TypeError"]) {
+    let current = Reflect.get(globalThis, name);
+    Object.defineProperty(globalThis, name, {
+      configurable: false,
+      get: () => current,
+      set(replacement) {
+        try {
+          ReflectConstruct(replacement, [""]);
+        } catch (cause) {
+          throw new primordials.TypeError(`${name} can only be replaced by a working constructor`, { cause });
+        }
+        current = replacement;
+      },
+    });
+  }
+}
+
+function ownDenoServers() {
+  const deno = /** @type {any} */ (Deno);
+  for (const name of ["listen", "listenDatagram", "listenTls"]) {
+    const open = deno[name];
+    deno[name] = (/** @type {unknown} */ options) => denoServers().listen(name, open, options);
+  }
+  Object.defineProperty(deno, "serve", {
+    value: (/** @type {unknown[]} */ ...args) => denoServers().serve(...args),
+    writable: true,
+  });
+}
+
+/** Replaces the globals that cannot be contained at an op. */
 internals.containGlobals = () => {
+  keepErrorClasses();
+  ownDenoServers();
+
   // Deno's own would exit a moment later, out of the caller's sight.
   /** @type {any} */ (globalThis).close = () => ops.op_exit();
 

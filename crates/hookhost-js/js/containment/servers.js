@@ -10,14 +10,17 @@ const servers = new Set();
  * Closes the server that an earlier version of the running plugin has at this address.
  *
  * @param {unknown} address A port or a path.
+ * @returns {boolean} Whether there was one.
  */
 export function takeOverAddress(address) {
   const { id, instance } = currentPlugin();
-  if (!address || address === "0") return;
+  if (!address || address === "0") return false;
+  const before = servers.size;
   for (const server of servers) {
     const isEarlier = server.plugin.id === id && server.plugin.instance < instance;
     if (isEarlier && server.address === String(address)) server.release(true);
   }
+  return servers.size < before;
 }
 
 /**

@@ -15,6 +15,7 @@ import { ops } from "ext:hookhost/ops.js";
  * @property {boolean} unloaded Its callbacks must no longer run.
  * @property {(() => unknown)[]} disposers Each runs at most once.
  * @property {Set<() => void>} belongings Each closes something of its own when it is unloaded.
+ * @property {Map<string, Plugin>} tenants The modules that it imported first, by URL. See `js/modules/tenants.js`.
  * @property {(plugin: Plugin) => void} [exit] Runs its `exit` listeners, and removes all that it has on `process`.
  * @property {Map<string, unknown>} tools
  * @property {{ auth: any[], provider: any[] }} offers Its `auth` and `provider` hooks.
@@ -30,7 +31,7 @@ export const plugins = new Map();
  */
 export function newPlugin(instance, id) {
   const offers = { auth: [], provider: [] };
-  const state = { rank: 0, loaded: false, unloaded: false };
+  const state = { rank: 0, loaded: false, unloaded: false, tenants: new Map() };
   return { instance, id, ...state, disposers: [], belongings: new Set(), tools: new Map(), offers };
 }
 

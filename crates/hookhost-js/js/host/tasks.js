@@ -9,6 +9,7 @@ import { ops } from "ext:hookhost/ops.js";
 /** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
 
 const tools = core.createLazyLoader("ext:hookhost/tools/tools.js");
+const tenants = core.createLazyLoader("ext:hookhost/modules/tenants.js");
 const auth = core.createLazyLoader("ext:hookhost/auth/auth.js");
 
 /** @type {Map<number, AbortController>} */
@@ -42,14 +43,19 @@ const TASKS = {
     }
   },
 
-  exit: (plugin) => plugin.exit?.(plugin),
+  exit(plugin) {
+    for (const owner of [...plugin.tenants.values(), plugin]) owner.exit?.(owner);
+  },
 
   unload(plugin) {
     plugin.unloaded = true;
     plugins.delete(plugin.instance);
     rosterChanged();
-    for (const release of plugin.belongings) release();
-    plugin.exit?.(plugin);
+    tenants().rehouse(plugin);
+    for (const owner of [...plugin.tenants.values(), plugin]) {
+      for (const release of owner.belongings) release();
+      owner.exit?.(owner);
+    }
     ops.op_hookhost_end_children(plugin.instance);
   },
 

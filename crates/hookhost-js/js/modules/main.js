@@ -5,12 +5,7 @@ import { ops } from "../ops.js";
 
 const loadRequire = core.createLazyLoader("ext:hookhost/modules/require.js");
 
-/** @param {number} index */
-internals.compileScript = (index) => {
-  const compiled = ops.op_hookhost_compile_script(index);
-  if (typeof compiled !== "function") throw compiled;
-  return compiled;
-};
+internals.runScript = ops.op_hookhost_run_script;
 
 /** @param {unknown} Module */
 internals.adoptRequire = (Module) => loadRequire().adopt(Module);

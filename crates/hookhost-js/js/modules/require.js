@@ -3,6 +3,7 @@
 import { core } from "ext:core/mod.js";
 import { ops } from "../ops.js";
 import { running } from "./runtime.js";
+import { moveIn } from "./tenants.js";
 
 /**
  * @typedef {object} CommonJsModule
@@ -49,7 +50,12 @@ export function adopt(Module) {
         (/** @type {string} */ specifier) => module.require(specifier),
         Module.createRequire(filename),
       );
-      run.call(module.exports, module.exports, require, module, filename, module.path);
+      const outer = moveIn(ops.op_hookhost_module_url(filename));
+      try {
+        run.call(module.exports, module.exports, require, module, filename, module.path);
+      } finally {
+        core.setAsyncContext(outer);
+      }
     }
   };
   for (const extension of [".js", ".cjs", ".mjs", ".json", ".wasm"]) {
@@ -89,7 +95,7 @@ function fileIn(folder) {
 
 /** @param {string} filename */
 function requireModule(filename) {
-  return ops.op_import_sync(ops.op_hookhost_namespace_url(filename, [...running])).namespace;
+  return ops.op_import_sync(ops.op_hookhost_namespace_url(filename, [...running.keys()])).namespace;
 }
 
 /** @param {string} name */

@@ -2,14 +2,27 @@
 // so nothing here loads it before a `require` is really made.
 
 import { core } from "ext:core/mod.js";
+import { moveIn } from "./tenants.js";
 
 const loadNodeModule = core.createLazyLoader("node:module");
 
 /**
- * The URLs of the modules whose code has started and not reached its end (see cycles.rs).
- * @type {Set<string>}
+ * The URLs of the modules whose code has started and not reached its end (see cycles.rs), each with
+ * the async context that it started in.
+ * @type {Map<string, unknown>}
  */
-export const running = new Set();
+export const running = new Map();
+
+/** @param {string} url */
+export function begin(url) {
+  running.set(url, moveIn(url));
+}
+
+/** @param {string} url */
+export function end(url) {
+  core.setAsyncContext(running.get(url));
+  running.delete(url);
+}
 
 /**
  * Gives an `import.meta` the properties that it has in Bun.
@@ -71,7 +84,7 @@ function exportOf(exports, keepWhole, name) {
 
 /** @param {ImportMeta} meta */
 function requireFile({ url, filename }) {
-  running.add(url);
+  running.set(url, undefined);
   try {
     return loadNodeModule().default._load(filename, undefined, false);
   } finally {

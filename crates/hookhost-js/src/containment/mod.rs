@@ -40,6 +40,7 @@ pub(crate) fn extension() -> Extension {
         scripts![
             "containment/adopt.js",
             "containment/children.js",
+            "containment/deno-servers.js",
             "containment/diverted.js",
             "containment/servers.js",
         ],

@@ -23,6 +23,13 @@ const EMBEDDED: [(&str, &str); 4] = [
 /// generated module whose URL starts like this.
 const GATEWAY: &str = "node:hookhost/";
 
+/// The scripts whose exports `js/containment/adopt.js` adjusts.
+const CONTAINED_SCRIPTS: [&str; 3] = [
+    "ext:deno_node/dgram.ts",
+    "ext:deno_node/net.ts",
+    "ext:deno_node/sqlite.ts",
+];
+
 /// The full name of the built-in that is asked for, or `None` if it is something else.
 pub(super) fn resolve(lookup: &Lookup) -> Option<Result<String, ModuleError>> {
     let specifier = lookup.specifier.as_str();
@@ -66,7 +73,7 @@ pub(super) fn behind_gateway(url: &Url) -> Option<&'static str> {
 
 /// Deno's ES modules that are not in its snapshot. `node:module` is made to announce itself, so
 /// that every `require` follows our rules, whoever loads it first. `node:process` announces
-/// itself to `js/containment/`, as does the script behind `node:net`.
+/// itself to `js/containment/`, as do the [`CONTAINED_SCRIPTS`].
 pub(crate) static DENO_MODULES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     let announce = |&(name, source): &(&'static str, &'static str)| match name {
         "node:module" => (
@@ -89,8 +96,8 @@ pub(crate) static DENO_MODULES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
 /// has the real one compiled by [`super::function`], which keeps its bytecode.
 pub(crate) static DENO_SCRIPTS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     let stand_in = |(index, &(name, _)): (usize, &(&'static str, &str))| {
-        let mut exports = format!("__bootstrap.internals.compileScript({index})(__bootstrap)");
-        if name == "ext:deno_node/net.ts" {
+        let mut exports = format!("__bootstrap.internals.runScript({index}, __bootstrap)");
+        if CONTAINED_SCRIPTS.contains(&name) {
             exports = format!("__bootstrap.internals.contain({name:?}, {exports})");
         }
         (

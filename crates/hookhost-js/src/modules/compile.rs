@@ -12,6 +12,7 @@ use super::ModuleError;
 use super::analysis::{Analysis, analyse};
 use super::cache::Cache;
 use super::graph::Content;
+use super::nesting;
 use super::transpile::{Transpiled, parse, transpile};
 use super::tsconfig::CompilerOptions;
 
@@ -21,6 +22,9 @@ const MAX_NESTING: usize = 5_000;
 const STACK_PER_SOURCE_BYTE: usize = 32 << 10;
 const MIN_STACK: usize = 16 << 20;
 const MAX_STACK: usize = 512 << 20;
+/// A script nests without brackets too. The stack grows past `MAX_STACK` for such a chain.
+const MAX_CHAIN: usize = 50_000;
+const STACK_PER_LINK: usize = 32 << 10;
 
 /// A file as JavaScript.
 pub(super) struct Script {
@@ -81,7 +85,10 @@ pub(super) fn compile(
         analysis,
         transpiled,
     } = cache.get_or_insert(&(content.digest, language, options), || {
-        on_parser_thread(path, &text, || compile_text(path, &text, language, options))
+        let chain = nesting::of_operators(&text);
+        on_parser_thread(path, &text, chain, || {
+            compile_text(path, &text, language, options)
+        })
     })?;
     let (mut code, mappings) = match transpiled {
         Some(Transpiled { code, mappings }) => (code, Some(mappings)),
@@ -134,24 +141,32 @@ fn compile_text(
 }
 
 /// Runs `work` where neither deep input nor a panic in the compiler can reach the engine.
+/// `chain` is how deeply the text nests without brackets.
 pub(super) fn on_parser_thread<T: Send>(
     path: &Path,
     text: &str,
+    chain: usize,
     work: impl FnOnce() -> Result<T, ModuleError> + Send,
 ) -> Result<T, ModuleError> {
     let failed = |reason: String| ModuleError::Compile {
         path: path.to_owned(),
         reason,
     };
-    if nests_too_deeply(text) {
+    if nesting::of_brackets(text) > MAX_NESTING {
         return Err(failed(format!(
             "its brackets nest more than {MAX_NESTING} deep"
+        )));
+    }
+    if chain > MAX_CHAIN {
+        return Err(failed(format!(
+            "it chains more than {MAX_CHAIN} operators; split the expression"
         )));
     }
     let stack = text
         .len()
         .saturating_mul(STACK_PER_SOURCE_BYTE)
-        .clamp(MIN_STACK, MAX_STACK);
+        .clamp(MIN_STACK, MAX_STACK)
+        .max(chain * STACK_PER_LINK);
     thread::scope(|scope| {
         thread::Builder::new()
             .name("hookhost-compile".to_owned())
@@ -160,17 +175,5 @@ pub(super) fn on_parser_thread<T: Send>(
             .map_err(|error| failed(error.to_string()))?
             .join()
             .map_err(|_| failed("the compiler crashed on it".to_owned()))?
-    })
-}
-
-fn nests_too_deeply(text: &str) -> bool {
-    let mut depth = 0_usize;
-    text.bytes().any(|byte| {
-        match byte {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth > MAX_NESTING
     })
 }

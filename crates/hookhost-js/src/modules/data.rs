@@ -32,7 +32,7 @@ pub(super) fn parse(format: Format, path: &Path, text: &str) -> Result<Value, Mo
             place: format!("{}:{line}", path.display()),
         }
     };
-    on_parser_thread(path, text, || {
+    on_parser_thread(path, text, 0, || {
         let data = match format {
             Format::Json => {
                 let options = jsonc_parser::ParseOptions {

@@ -19,7 +19,7 @@ pub(super) fn module(script: &Script, url: &Url) -> String {
     let analysis = &script.analysis;
     let url = json!(url);
     let mut prelude =
-        format!(r#"import * as __hookhost from "{RUNTIME}";__hookhost.running.add({url});"#);
+        format!(r#"import * as __hookhost from "{RUNTIME}";__hookhost.begin({url});"#);
     if analysis.uses_import_meta || !analysis.free_names.is_empty() {
         prelude.push_str("__hookhost.completeMeta(import.meta);");
     }
@@ -38,7 +38,7 @@ pub(super) fn module(script: &Script, url: &Url) -> String {
         &[
             &prelude,
             &script.code,
-            &format!("\n;__hookhost.running.delete({url});"),
+            &format!("\n;__hookhost.end({url});"),
         ],
     )
 }

@@ -297,7 +297,10 @@ impl Graph {
             .collect()
     }
 
-    fn used_by<'a>(&'a self, roots: impl IntoIterator<Item = &'a Path>) -> HashSet<&'a Path> {
+    pub(super) fn used_by<'a>(
+        &'a self,
+        roots: impl IntoIterator<Item = &'a Path>,
+    ) -> HashSet<&'a Path> {
         reachable(roots, |path| {
             self.units
                 .get(path)

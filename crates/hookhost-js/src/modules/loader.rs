@@ -21,6 +21,7 @@ use super::kind::FileKind;
 use super::request::{self, Request};
 use super::resolve::{Lookup, Target};
 use super::{ModuleError, Modules, builtins, glue};
+use crate::crashes::stack::TOO_DEEP;
 
 impl ModuleLoader for Modules {
     fn resolve(
@@ -57,6 +58,9 @@ impl ModuleLoader for Modules {
 
         let importer = importer.map(|importer| importer.path);
         match self.locate_import(&written, importer.as_deref())? {
+            Target::Builtin(_) if importer.is_some() && !self.stack.has_room_for_a_builtin() => {
+                Err(JsErrorBox::range_error(TOO_DEEP))
+            }
             Target::Builtin(name) => {
                 Url::parse(&builtins::url(&name)).map_err(JsErrorBox::from_err)
             }

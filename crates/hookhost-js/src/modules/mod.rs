@@ -20,6 +20,7 @@ mod id;
 mod kind;
 mod loader;
 mod manifest;
+mod nesting;
 mod node_services;
 mod ops;
 mod request;
@@ -47,6 +48,7 @@ use self::graph::Graph;
 use self::id::ModuleId;
 pub(crate) use self::ops::extension;
 use self::resolve::{Lookup, Resolver, Target};
+use crate::crashes::stack::StackTop;
 
 /// Where modules are cached and looked for.
 #[derive(Debug, Clone, Default)]
@@ -59,6 +61,7 @@ pub(crate) struct ModulesConfig {
 
 /// The module system of one engine.
 pub(crate) struct Modules {
+    pub(crate) stack: StackTop,
     resolver: Resolver,
     cache: Cache,
     graph: RefCell<Graph>,
@@ -76,6 +79,7 @@ pub(crate) struct Modules {
 impl Modules {
     pub(crate) fn new(config: ModulesConfig) -> Self {
         Self {
+            stack: StackTop::here(),
             resolver: Resolver::new(config.fallback_roots),
             cache: Cache::new(config.cache_dir),
             graph: RefCell::default(),
@@ -140,6 +144,30 @@ impl Modules {
             .borrow_mut()
             .retain(|path, _| !renewed.contains(graph::unit_of(path)));
         self.unclaimed.borrow_mut().clear();
+    }
+
+    /// For each of `urls`, the first of these plugins that uses the module in that version.
+    pub(crate) fn find_users<T: Copy>(
+        &self,
+        urls: &[String],
+        entries: &[(T, Url)],
+    ) -> Vec<Option<T>> {
+        let graph = self.graph.borrow();
+        let entries: Vec<_> = entries
+            .iter()
+            .filter_map(|(plugin, entry)| Some((*plugin, ModuleId::parse(entry.as_str())?.path)))
+            .collect();
+        let used: Vec<_> = entries
+            .iter()
+            .map(|(plugin, entry)| (*plugin, graph.used_by([graph::unit_of(entry)])))
+            .collect();
+        let user = |url: &String| {
+            let id = ModuleId::parse(url).filter(|id| id.version == graph.version(&id.path))?;
+            let unit = graph::unit_of(&id.path);
+            let (plugin, _) = used.iter().find(|(_, units)| units.contains(unit))?;
+            Some(*plugin)
+        };
+        urls.iter().map(user).collect()
     }
 
     /// Every file outside `node_modules` that a plugin has loaded or tried to, sorted.

@@ -15,6 +15,7 @@ use super::kind::FileKind;
 use super::resolve::Target;
 use super::{ModuleError, Modules, builtins, function};
 use crate::embedded::{self, scripts};
+use crate::vm::state::State;
 
 deno_core::extension!(
     hookhost_modules,
@@ -24,7 +25,9 @@ deno_core::extension!(
         op_hookhost_inspect_file,
         op_hookhost_namespace_url,
         op_hookhost_compile_commonjs,
-        op_hookhost_compile_script,
+        op_hookhost_run_script,
+        op_hookhost_module_url,
+        op_hookhost_find_users,
     ],
     options = { modules: Rc<Modules> },
     state = |state, options| state.put(options.modules),
@@ -34,7 +37,11 @@ pub(crate) fn extension(modules: Rc<Modules>) -> Extension {
     embedded::attach(
         hookhost_modules::init(modules),
         scripts!["modules/main.js", "ops.js"],
-        scripts!["modules/require.js", "modules/runtime.js"],
+        scripts![
+            "modules/require.js",
+            "modules/runtime.js",
+            "modules/tenants.js"
+        ],
     )
 }
 
@@ -138,20 +145,41 @@ fn op_hookhost_compile_commonjs<'s>(
     ))
 }
 
-/// The same for the script behind one of [`builtins::DENO_SCRIPTS`].
+/// Runs the script behind one of [`builtins::DENO_SCRIPTS`], and gives its exports.
 #[op2(reentrant)]
-fn op_hookhost_compile_script<'s>(
+fn op_hookhost_run_script<'s>(
     scope: &mut v8::PinScope<'s, '_>,
     index: u32,
+    bootstrap: v8::Local<'s, v8::Value>,
 ) -> Result<v8::Local<'s, v8::Value>, JsErrorBox> {
     let (name, body) = deno_snapshots::RESIDUAL_LAZY_JS
         .get(index as usize)
         .ok_or_else(|| JsErrorBox::range_error("no such script"))?;
-    Ok(function::compile(
-        scope,
-        name,
-        &["__bootstrap"],
-        body,
-        Body::Builtin,
-    ))
+    let compiled = function::compile(scope, name, &["__bootstrap"], body, Body::Builtin);
+    let nothing = v8::undefined(scope).into();
+    Ok(match compiled.try_cast::<v8::Function>() {
+        Ok(script) => script.call(scope, nothing, &[bootstrap]).unwrap_or(nothing),
+        Err(_) => scope.throw_exception(compiled),
+    })
+}
+
+/// The URL of the current version of a file.
+#[op2]
+#[string]
+fn op_hookhost_module_url(state: &OpState, #[string] path: String) -> Result<String, JsErrorBox> {
+    let id = state.borrow::<Rc<Modules>>().id(PathBuf::from(path));
+    Ok(id.to_url()?.into())
+}
+
+/// For each module, a loaded plugin that uses it, or else zero.
+#[op2]
+#[serde]
+fn op_hookhost_find_users(state: &OpState, #[serde] urls: Vec<String>) -> Vec<u32> {
+    let instances = state.borrow::<Rc<State>>().instances.borrow();
+    let entries: Vec<_> = instances
+        .iter()
+        .map(|(id, instance)| (id.0, instance.entry.clone()))
+        .collect();
+    let users = state.borrow::<Rc<Modules>>().find_users(&urls, &entries);
+    users.into_iter().map(Option::unwrap_or_default).collect()
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use deno_ast::swc::parser::error::SyntaxError;
 use deno_ast::{
     DecoratorsTranspileOption, EmitOptions, FoldProgramError, JsxAutomaticOptions,
     JsxClassicOptions, JsxRuntime, MediaType, ModuleKind, ParseDiagnostic, ParseParams,
@@ -29,7 +30,7 @@ pub(super) fn parse(
     let specifier = Url::from_file_path(path).map_err(|()| ModuleError::NotAbsolute {
         path: path.to_owned(),
     })?;
-    deno_ast::parse_program(ParseParams {
+    let parsed = deno_ast::parse_program(ParseParams {
         specifier,
         text,
         media_type,
@@ -37,7 +38,28 @@ pub(super) fn parse(
         scope_analysis: false,
         maybe_syntax: None,
     })
-    .map_err(|diagnostic| syntax_error(path, &diagnostic))
+    .map_err(|diagnostic| syntax_error(path, &diagnostic))?;
+    match parsed
+        .diagnostics()
+        .iter()
+        .find(|found| is_cut_short(found))
+    {
+        Some(diagnostic) => Err(syntax_error(path, diagnostic)),
+        None => Ok(parsed),
+    }
+}
+
+/// The parser reads on past an unfinished construct. The engine would too, into the code that the
+/// loader adds after the file's own, and find fault with that.
+fn is_cut_short(diagnostic: &ParseDiagnostic) -> bool {
+    matches!(
+        diagnostic.kind(),
+        SyntaxError::ConstDeclarationsRequireInitialization
+            | SyntaxError::Eof
+            | SyntaxError::Expected(..)
+            | SyntaxError::TS1005
+            | SyntaxError::UnterminatedBlockComment
+    )
 }
 
 /// The first line of the result is left empty for the header that the loader adds.
@@ -96,8 +118,13 @@ pub(super) fn transpile(
 
 fn syntax_error(path: &Path, diagnostic: &ParseDiagnostic) -> ModuleError {
     let position = diagnostic.display_position();
+    let message = match diagnostic.kind() {
+        // The parser has one code for both, and names only the first.
+        SyntaxError::TS1005 => "Expected a semicolon, or `catch` or `finally` after `try`".into(),
+        other => other.msg().into_owned(),
+    };
     ModuleError::Syntax {
-        message: diagnostic.kind().msg().into_owned(),
+        message,
         place: format!(
             "{}:{}:{}",
             path.display(),

@@ -290,11 +290,15 @@ impl Invocation<'_> {
         wants_value: bool,
     ) -> Result<Started, Stop> {
         v8::tc_scope!(let scope, scope);
-        let Some(returned) = function.call(scope, this, arguments) else {
-            if scope.is_execution_terminating() {
-                self.keep_context();
-                return Err(Failure::TimedOut(self.timeout).into());
-            }
+        let returned = function.call(scope, this, arguments);
+        // Native code, such as that of `node:vm`, can return as if it had not been stopped.
+        if self.state.sentry.has_stopped(self.owner)
+            || (returned.is_none() && scope.is_execution_terminating())
+        {
+            self.keep_context();
+            return Err(Failure::TimedOut(self.timeout).into());
+        }
+        let Some(returned) = returned else {
             let error = scope
                 .exception()
                 .unwrap_or_else(|| v8::undefined(scope).into());

@@ -31,12 +31,14 @@ use crate::modules::{Modules, ModulesConfig};
 use crate::shared::{Owner, Shared};
 use crate::watchdog::Watch;
 use crate::worker::{self, WorkerConfig};
-use crate::{auth, bun, containment, context, tools};
+use crate::{auth, bun, containment, context, crashes, heap, tools};
 
 pub(crate) struct Vm {
     pub(crate) state: Rc<State>,
     pub(crate) modules: Rc<Modules>,
     worker: RefCell<MainWorker>,
+    #[cfg(feature = "quickjs")]
+    leftovers: Option<heap::Leftovers>,
 }
 
 impl Vm {
@@ -66,6 +68,7 @@ impl Vm {
                 context::extension(config.context.clone()),
                 containment::extension(),
                 bun::extension(),
+                crashes::extension(),
             ],
             max_heap: shared.limits().max_heap,
             directory: config.context.directory().to_owned(),
@@ -74,6 +77,8 @@ impl Vm {
         .map_err(|error| error.to_string())?;
 
         let runtime = &mut worker.js_runtime;
+        #[cfg(feature = "quickjs")]
+        let leftovers = heap::Leftovers::track(runtime, shared.limits().max_heap);
         containment::send_output_to_log(runtime)?;
         let api = runtime
             .op_state()
@@ -100,7 +105,8 @@ impl Vm {
             last_call: Cell::new(0),
         });
         runtime.op_state().borrow_mut().put(state.clone());
-        terminate_on_a_full_heap(runtime);
+        heap::terminate_when_full(runtime);
+        crashes::protect(runtime, &state, modules.stack);
         let isolate = runtime.v8_isolate();
         isolate.set_slot(state.clone());
         sentry::patrol(isolate);
@@ -112,6 +118,8 @@ impl Vm {
             state,
             modules,
             worker: RefCell::new(worker),
+            #[cfg(feature = "quickjs")]
+            leftovers,
         };
         let installed = vm.with_scope(now, shared.limits().load_timeout, None, |scope| {
             v8::tc_scope!(let scope, scope);
@@ -169,7 +177,7 @@ impl Vm {
         } else if isolate.is_execution_terminating()
             || state.watch.terminated.load(Ordering::Relaxed)
         {
-            state.condemn(state.watch.running.get(), termination_cause(state));
+            sentry::condemn_terminated(isolate, state);
         }
         result.ok().filter(|_| state.fatal.get().is_none())
     }
@@ -244,29 +252,17 @@ impl Drop for Vm {
     fn drop(&mut self) {
         self.state.watch.stop();
         self.state.instances.take();
+        #[cfg(feature = "quickjs")]
+        if let Some(leftovers) = &self.leftovers {
+            let is_restart = self.state.fatal.get().is_some();
+            leftovers.prepare(&self.worker.get_mut().js_runtime, is_restart);
+        }
         let isolate = self.worker.get_mut().js_runtime.v8_isolate();
         isolate.remove_slot::<Rc<State>>();
         isolate.cancel_terminate_execution();
         // SAFETY: an isolate must be the thread's current one when it is dropped, which follows.
         unsafe { isolate.enter() };
     }
-}
-
-/// QuickJS frees an object twice if a small allocation fails while it builds a stack trace. So once
-/// the heap is full, and until the code has stopped, each failure makes room for small ones.
-fn terminate_on_a_full_heap(runtime: &mut JsRuntime) {
-    const ROOM_TO_STOP: usize = 8 << 20;
-    const ROOM_FOR_A_TRACE: usize = 32 << 10;
-    let isolate = runtime.v8_isolate().thread_safe_handle();
-    runtime.add_near_heap_limit_callback(move |limit, initial| {
-        isolate.terminate_execution();
-        limit
-            + if limit > initial {
-                ROOM_FOR_A_TRACE
-            } else {
-                ROOM_TO_STOP
-            }
-    });
 }
 
 /// `from + timeout`, where a timeout too long to add means a very late deadline.
@@ -300,7 +296,7 @@ fn termination_cause(state: &State) -> String {
     }
 }
 
-fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+pub(crate) fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     text.or_else(|| panic.downcast_ref::<&str>().copied())
         .unwrap_or("no message")

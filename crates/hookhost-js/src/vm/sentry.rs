@@ -5,7 +5,7 @@
 //! until it is lifted, so other plugins' microtasks are run first, and it is lifted as soon as the
 //! culprit has unwound.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::c_void;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use deno_core::v8;
 use hookhost_bus::script::Failure;
 
 use super::state::{Slice, State};
+use crate::crashes::delicate;
 use crate::registry::{InstanceId, Registry};
 use crate::shared::{CallId, Owner};
 
@@ -32,6 +33,8 @@ pub(crate) struct Sentry {
     killed: RefCell<Vec<Option<Owner>>>,
     /// Its own termination is in force.
     terminating: Cell<bool>,
+    /// The async context of the code that found the heap full.
+    hoarder: OnceCell<v8::Global<v8::Value>>,
 }
 
 impl Sentry {
@@ -43,6 +46,24 @@ impl Sentry {
             isolate.cancel_terminate_execution();
         }
         terminating
+    }
+
+    /// Whether this slice has stopped `owner`.
+    #[inline]
+    pub(super) fn has_stopped(&self, owner: Owner) -> bool {
+        self.killed.borrow().contains(&Some(owner))
+    }
+
+    /// An allocation is failing, so the context is only kept, and read once there is room.
+    pub(crate) fn note_full_heap(&self, isolate: &mut v8::Isolate, state: &State) {
+        // From now on the termination is the heap's, and must not be lifted.
+        self.terminating.set(false);
+        v8::scope!(let scope, isolate);
+        let context = v8::Local::new(scope, &state.context);
+        let scope = &v8::ContextScope::new(scope, context);
+        self.hoarder.get_or_init(|| {
+            v8::Global::new(scope, scope.get_continuation_preserved_embedder_data())
+        });
     }
 
     #[inline]
@@ -85,55 +106,79 @@ unsafe extern "C" fn on_interrupt(isolate: v8::UnsafeRawIsolatePtr, _: *mut c_vo
         return;
     }
     let now = Instant::now();
-    let doomed = isolate.is_execution_terminating();
-    if !doomed && now - state.slice.get().started < LONG_SLICE {
+    if state.fatal.get().is_some() {
+        isolate.terminate_execution();
+        return;
+    }
+    if isolate.is_execution_terminating() {
+        // Otherwise it is the `timeout` of `node:vm`, which lifts it again.
+        if state.sentry.hoarder.get().is_some() || state.watch.terminated.load(Ordering::Acquire) {
+            let culprit = culprit(&mut isolate, &state);
+            state.condemn(culprit, super::termination_cause(&state));
+        }
+        return;
+    }
+    if now - state.slice.get().started < LONG_SLICE {
         return;
     }
     v8::scope!(let scope, &mut isolate);
     let context = v8::Local::new(scope, &state.context);
     let scope = &mut v8::ContextScope::new(scope, context);
     let owner = current_owner(scope).or(state.loading.get());
-    if doomed {
-        // The first to be seen after the heap ran out is the one who was allocating.
-        if state.fatal.get().is_none() {
-            state.condemn(owner, super::termination_cause(&state));
-        }
-        return;
-    }
     state.watch.running.set(owner);
-    if is_out_of_time(&state, owner, now) && !is_loading_a_builtin(scope) {
+    if is_out_of_time(&state, owner, now) && !delicate::is_in_progress(now) {
         kill(scope, &state, owner, now);
     }
 }
 
-/// `deno_core` aborts the process if a built-in module is stopped during its first use. That takes
-/// milliseconds, so it is left to finish.
-fn is_loading_a_builtin(scope: &mut v8::PinScope) -> bool {
-    let Some(stack) = v8::StackTrace::current_stack_trace(scope, 32) else {
-        return false;
+/// Who has broken the engine: the code that found the heap full, or else the code that is running.
+pub(crate) fn culprit(isolate: &mut v8::Isolate, state: &State) -> Option<Owner> {
+    v8::scope!(let scope, isolate);
+    let context = v8::Local::new(scope, &state.context);
+    let scope = &mut v8::ContextScope::new(scope, context);
+    let owner = match state.sentry.hoarder.get() {
+        Some(hoarder) => owner_in(scope, v8::Local::new(scope, hoarder)),
+        None => current_owner(scope),
     };
-    for frame in (0..stack.get_frame_count()).filter_map(|index| stack.get_frame(scope, index)) {
-        let [function, script] = [frame.get_function_name(scope), frame.get_script_name(scope)]
-            .map(|name| {
-                name.map(|name| name.to_rust_string_lossy(scope))
-                    .unwrap_or_default()
-            });
-        if !(script.starts_with("ext:") || script.starts_with("node:")) {
-            return false;
-        }
-        if function.ends_with("lazyLoad") || function.ends_with("loadExtScript") {
-            return true;
-        }
-    }
-    false
+    owner.or(state.loading.get()).or(state.watch.running.get())
 }
 
-/// Reads the keys that `js/host/owner.js` puts in the async context.
-pub(crate) fn current_owner(scope: &mut v8::PinScope) -> Option<Owner> {
-    let context = scope
-        .get_continuation_preserved_embedder_data()
-        .try_cast::<v8::Object>()
-        .ok()?;
+/// Ends the engine after a slice that the heap or the watchdog has terminated.
+#[cold]
+pub(super) fn condemn_terminated(isolate: &mut v8::Isolate, state: &State) {
+    let mut owner = state.watch.running.get();
+    if state.sentry.hoarder.get().is_some() {
+        // SAFETY: the isolate belongs to this thread, and is exited at once.
+        unsafe {
+            isolate.enter();
+            owner = culprit(isolate, state);
+            isolate.exit();
+        }
+    }
+    state.condemn(owner, super::termination_cause(state));
+}
+
+/// Ends the engine from inside a slice. A termination that is in force is the deeper `cause`.
+pub(crate) fn condemn_running_code(isolate: &mut v8::Isolate, cause: String) {
+    if let Some(state) = isolate.get_slot::<Rc<State>>().cloned() {
+        let was_stopped = state.sentry.terminating.replace(false);
+        let cause = match isolate.is_execution_terminating() {
+            true if was_stopped => "it timed out in the engine's own code".into(),
+            true => super::termination_cause(&state),
+            false => cause,
+        };
+        state.condemn(culprit(isolate, &state), cause);
+    }
+    isolate.terminate_execution();
+}
+
+pub(crate) fn current_owner(scope: &v8::PinScope) -> Option<Owner> {
+    owner_in(scope, scope.get_continuation_preserved_embedder_data())
+}
+
+/// Reads the keys that `js/host/owner.js` puts in an async context.
+fn owner_in(scope: &v8::PinScope, context: v8::Local<v8::Value>) -> Option<Owner> {
+    let context = context.try_cast::<v8::Object>().ok()?;
     let number = |key| {
         let value = context.get(scope, v8::String::new(scope, key)?.into())?;
         value.is_number().then(|| value.uint32_value(scope))?
@@ -151,7 +196,7 @@ pub(crate) fn running_plugin(isolate: &mut v8::Isolate) -> Arc<str> {
     };
     v8::scope!(let scope, isolate);
     let context = v8::Local::new(scope, &state.context);
-    let owner = current_owner(&mut v8::ContextScope::new(scope, context)).or(state.loading.get());
+    let owner = current_owner(&v8::ContextScope::new(scope, context)).or(state.loading.get());
     let registry = state.shared.registry.lock();
     registry.name(owner.map(|owner| owner.instance))
 }

@@ -51,6 +51,18 @@ on_both_hosts! {
         }
     }
 
+    async fn code_in_node_vm_meets_its_own_deadline_or_the_hooks(kind) {
+        let runs = [
+            ("hook", "vm.runInNewContext('for (;;);')"),
+            ("own", "vm.runInNewContext('for (;;);', {}, { timeout: 50 })"),
+        ];
+        let project = Project::with_plugin("vm", &cases("import vm from 'node:vm'", &runs));
+        let host = kind.start(&project, impatient()).await;
+        host.assert_denied("hook", "vm", "timed out after 700ms").await;
+        host.assert_denied("own", "vm", "timed out after 50ms").await;
+        host.assert_guarded("node:vm").await;
+    }
+
     async fn webassembly_is_stopped(kind) {
         let project = Project::with_plugin("wasm", &cases(WASM, &[("spin", "wasm.exports.f()")]));
         let host = kind.start(&project, impatient()).await;

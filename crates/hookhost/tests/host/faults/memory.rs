@@ -1,6 +1,7 @@
 //! The heap limit, and the restarts that it forces.
 
 use hookhost::hooks::Event;
+use hookhost::tools::ToolRequest;
 use hookhost::{Limits, Status};
 use serde_json::json;
 
@@ -113,6 +114,17 @@ on_both_hosts! {
             host.until_logged(&id, "heard next", index + 1).await;
             host.assert_guarded(name).await;
         }
+    }
+
+    async fn a_tool_that_exhausts_the_heap_is_named(kind) {
+        let id = kind.id("greedy-tool");
+        let source = format!("{HOARD}; export default () => ({{ tool: {{ hoard: {{ execute: hoard }} }} }})");
+        let project = Project::with_plugin(&id, &source);
+        let host = kind.start(&project, small_heap()).await;
+        let outcome = host.drive(host.host().call_tool(ToolRequest::new("hoard", json!({})))).await;
+        let error = outcome.unwrap_err().to_string();
+        assert!(error.contains("the heap limit is 64 MiB"), "{error}");
+        host.until_logged(&id, "restarting the engine", 1).await;
     }
 
     async fn calls_that_a_restart_cuts_off_are_served(kind) {

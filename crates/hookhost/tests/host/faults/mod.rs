@@ -1,6 +1,8 @@
 //! Plugins that hang, crash or exhaust the engine, with a healthy guard behind them.
 
+mod belongings;
 mod blocking;
+mod crashes;
 mod deadlines;
 mod memory;
 mod shutdown;

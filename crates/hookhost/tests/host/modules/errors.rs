@@ -73,6 +73,43 @@ async fn a_syntax_error_is_placed_in_the_source() {
 }
 
 #[tokio::test]
+async fn a_file_that_ends_too_early_is_faulted_within_its_own_lines() {
+    for source in [
+        "export {};\nfunction open() {\n",
+        "module.exports = 1;\nif (true) {\n",
+        "export {};\ntry {}\n",
+        "export {};\nconst a\n",
+        "export {};\n/* open",
+    ] {
+        fails_with(&[("a.js", source)], &["lib/a.js:2:"]).await;
+    }
+}
+
+#[tokio::test]
+async fn a_chain_too_long_for_the_parsers_stack_is_refused() {
+    for link in [
+        "a => ",
+        "!",
+        "a ? b : ",
+        "a = ",
+        "new ",
+        "a + ",
+        "a().",
+        "if (a) b; else ",
+    ] {
+        let chain = format!("{}a", link.repeat(100_000));
+        fails_with(&[("a.ts", &chain)], &["chains more than 50000"]).await;
+    }
+}
+
+#[tokio::test]
+async fn long_data_and_long_files_are_not_chains() {
+    let (data, lines) = ("a+/".repeat(30_000), "a = a + 1\n".repeat(30_000));
+    let source = format!("let a = ['{data}', `{data}`, /'/] // {data}\n{lines}throw 'it ran'");
+    fails_with(&[("a.js", &source)], &["it ran"]).await;
+}
+
+#[tokio::test]
 async fn a_missing_import_is_named_with_its_line() {
     fails_with(
         &[("a.ts", "type A = 1;\nimport './absent';")],

@@ -1,0 +1,35 @@
+//! The engine's heap: stopping the code that fills it, and getting it back at the end.
+
+#[cfg(feature = "quickjs")]
+mod leftovers;
+
+use std::rc::Rc;
+
+use deno_core::{JsRuntime, v8};
+
+#[cfg(feature = "quickjs")]
+pub(crate) use self::leftovers::Leftovers;
+use crate::vm::state::State;
+
+/// QuickJS frees an object twice if a small allocation fails while it builds a stack trace. So once
+/// the heap is full, and until the code has stopped, each failure makes room for small ones.
+pub(crate) fn terminate_when_full(runtime: &mut JsRuntime) {
+    const ROOM_TO_STOP: usize = 8 << 20;
+    const ROOM_FOR_A_TRACE: usize = 32 << 10;
+    // SAFETY: only the isolate's own callback uses the pointer.
+    let isolate = unsafe { runtime.v8_isolate().as_raw_isolate_ptr() };
+    runtime.add_near_heap_limit_callback(move |limit, initial| {
+        // SAFETY: the isolate calls this, on its own thread.
+        let mut isolate = unsafe { v8::Isolate::from_raw_isolate_ptr(isolate) };
+        if let Some(state) = isolate.get_slot::<Rc<State>>().cloned() {
+            state.sentry.note_full_heap(&mut isolate, &state);
+        }
+        isolate.terminate_execution();
+        limit
+            + if limit > initial {
+                ROOM_FOR_A_TRACE
+            } else {
+                ROOM_TO_STOP
+            }
+    });
+}
