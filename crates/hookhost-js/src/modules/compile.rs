@@ -159,7 +159,8 @@ pub(super) fn on_parser_thread<T: Send>(
     }
     if chain > MAX_CHAIN {
         return Err(failed(format!(
-            "it chains more than {MAX_CHAIN} operators; split the expression"
+            "it chains more than {MAX_CHAIN} operators or {} arrow functions; split the expression",
+            MAX_CHAIN / nesting::ARROW
         )));
     }
     let stack = text

@@ -13,6 +13,9 @@ pub(super) fn of_brackets(text: &str) -> usize {
     depths.max().unwrap_or(0)
 }
 
+/// An arrow function counts as this many operators: 8,000 nested ones take the transpiler 1 GB.
+pub(super) const ARROW: usize = 50;
+
 /// The words that are followed by an operand, and so put a level in the syntax tree.
 const OPERATOR_WORDS: [&str; 13] = [
     "as",
@@ -85,7 +88,8 @@ pub(super) fn of_operators(text: &str) -> usize {
                         depth = start.brackets;
                         start = outer.pop().unwrap_or_default();
                     }
-                    // One operator, such as `===` or `=>`, counts once.
+                    b'=' if tail.starts_with(b">") => depth += ARROW - 1,
+                    // One operator, such as `===`, counts once.
                     _ if matches!(tail, [b'=' | b'>', ..]) => {}
                     _ => depth += 1,
                 }

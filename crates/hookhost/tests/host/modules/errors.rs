@@ -100,6 +100,8 @@ async fn a_chain_too_long_for_the_parsers_stack_is_refused() {
         let chain = format!("{}a", link.repeat(100_000));
         fails_with(&[("a.ts", &chain)], &["chains more than 50000"]).await;
     }
+    let arrows = format!("{}a", "a => ".repeat(1001));
+    fails_with(&[("a.ts", &arrows)], &["1000 arrow functions"]).await;
 }
 
 #[tokio::test]
