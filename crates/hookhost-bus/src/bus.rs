@@ -202,10 +202,11 @@ impl Bus {
                 .await;
             return Verdict::none();
         }
-        Run::new(&self.0.settings, session, payload, steps)
-            .through(table)
-            .instrument(span)
-            .await
+        let run = Run::new(&self.0.settings, session, payload, steps);
+        if span.is_disabled() {
+            return run.through(table).await;
+        }
+        run.through(table).instrument(span).await
     }
 
     /// The events that are waiting for script handlers now, oldest first. An engine must start

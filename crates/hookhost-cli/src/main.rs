@@ -27,6 +27,7 @@ struct Cli {
 }
 
 fn main() {
+    grow_the_heap_in_large_steps();
     let Cli {
         command,
         mut options,
@@ -41,4 +42,13 @@ fn main() {
     }
     let app = App::start(options).inspect_err(|error| hook::answer_if_hook(error));
     exit::finish(app.and_then(|app| command.run(&app)))
+}
+
+/// Otherwise glibc makes a system call for every few pages, two thousand while the engine starts.
+fn grow_the_heap_in_large_steps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this sets a number in the allocator, before there is another thread.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 48 << 20);
+    }
 }

@@ -13,6 +13,7 @@ mod heap;
 mod lent;
 mod local;
 mod modules;
+mod quickjs;
 mod registry;
 mod script;
 mod setup;

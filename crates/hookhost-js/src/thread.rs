@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::task::Context;
 
 use crate::driver::Driver;
 use crate::shared::Shared;
@@ -58,7 +59,12 @@ fn run(shared: &Arc<Shared>) {
     let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         runtime.block_on(async {
             let driver = Driver::new(shared.clone());
-            std::future::poll_fn(|cx| driver.poll(cx)).await;
+            let serve = |cx: &mut Context<'_>| {
+                let closed = driver.poll(cx);
+                driver.linger();
+                closed
+            };
+            std::future::poll_fn(serve).await;
         });
     }));
     if served.is_err() {

@@ -104,7 +104,8 @@ impl<'a, S: Session> Run<'a, S> {
             {
                 self.make_way_for_rust(handler)?;
                 let answer = call_sync(&**function, self.payload);
-                self.conclude(handler, answer, None)?;
+                self.count(handler);
+                self.weigh(handler, answer)?;
             } else {
                 self.call(handler, None).await?;
             }
@@ -143,7 +144,11 @@ impl<'a, S: Session> Run<'a, S> {
                 }
             }
         };
-        self.conclude(handler, answer, before)
+        let time = self.count(handler);
+        if let Some(before) = before {
+            self.record(handler, &answer, &before, time)?;
+        }
+        self.weigh(handler, answer)
     }
 
     /// A Rust handler sees the scripts' changes, and its own earlier events first.
@@ -160,20 +165,17 @@ impl<'a, S: Session> Run<'a, S> {
         Continue(())
     }
 
-    /// Counts a call and weighs its answer. `before` is the earlier payload, in a traced dispatch.
-    #[inline]
-    fn conclude(
-        &mut self,
-        handler: &Handler,
-        answer: Result<Verdict, Failure>,
-        before: Option<Payload>,
-    ) -> Flow {
+    /// Counts a call that has just ended, and gives its time.
+    #[inline(always)]
+    fn count(&mut self, handler: &Handler) -> Duration {
         let now = Instant::now();
-        let time = now - std::mem::replace(&mut self.clock, now);
+        let time = now.duration_since(std::mem::replace(&mut self.clock, now));
         handler.owner.counters.add_call(time);
-        if let Some(before) = before {
-            self.record(handler, &answer, &before, time)?;
-        }
+        time
+    }
+
+    #[inline(always)]
+    fn weigh(&mut self, handler: &Handler, answer: Result<Verdict, Failure>) -> Flow {
         match answer {
             Ok(verdict) if verdict.decision == Decision::None => Continue(()),
             Ok(verdict) => self.accept(handler, verdict),

@@ -39,7 +39,7 @@ pub(crate) async fn call_native(
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn call_sync(
     handler: &dyn Fn(&mut Payload) -> Result<Verdict, BoxError>,
     payload: &mut Payload,

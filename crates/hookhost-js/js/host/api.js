@@ -91,8 +91,6 @@ ops.op_hookhost_bind({
   task,
   stringify,
   spin,
-  keys: Object.keys,
   payloads: [],
   plainPrototype: Object.prototype,
-  toJsonKey: "toJSON",
 });

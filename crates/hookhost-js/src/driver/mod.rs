@@ -12,6 +12,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
 
 use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
@@ -47,6 +48,8 @@ pub(crate) struct Driver {
     waker: Waker,
     /// Within `poll`, which turns the event loop last anyway.
     polling: Cell<bool>,
+    /// A job has come in since the last [`linger`](Self::linger).
+    had_job: Cell<bool>,
     /// Another thread has taken over.
     replaced: Cell<bool>,
     closed: Cell<bool>,
@@ -72,6 +75,7 @@ impl Driver {
             waker: Waker::from(wakers.clone()),
             wakers,
             polling: Cell::new(false),
+            had_job: Cell::new(false),
             replaced: Cell::new(false),
             closed: Cell::new(false),
             listed_modules: Cell::new(0),
@@ -122,9 +126,23 @@ impl Driver {
         Poll::Pending
     }
 
+    /// Stays awake for a moment after the last answer. An agent sends several hooks for one action,
+    /// and waking this thread takes longer than most of them.
+    pub(crate) fn linger(&self) {
+        const LINGER: Duration = Duration::from_micros(50);
+        let is_waiting = |vm: Rc<Vm>| vm.state.calls.borrow().earliest().is_some();
+        if self.had_job.take() && !self.vm().is_some_and(is_waiting) {
+            let since = Instant::now();
+            while self.wakers.is_asleep() && since.elapsed() < LINGER {
+                std::thread::yield_now();
+            }
+        }
+    }
+
     fn run_jobs(self: &Rc<Self>, cx: &mut Context<'_>) {
         let (mut inbox, mut jobs) = (self.inbox.borrow_mut(), self.jobs.borrow_mut());
         self.shared.take_jobs(cx.waker(), &mut inbox);
+        self.had_job.set(self.had_job.get() || !inbox.is_empty());
         jobs.extend(inbox.drain(..).map(|job| job(self.clone())));
         while let Poll::Ready(Some(())) = jobs.poll_next_unpin(cx) {}
     }

@@ -25,6 +25,10 @@ impl Wakers {
         !self.asleep.swap(true, SeqCst)
     }
 
+    pub(super) fn is_asleep(&self) -> bool {
+        self.asleep.load(SeqCst)
+    }
+
     #[inline]
     pub(super) fn wake_all(&self) {
         if self.asleep.load(SeqCst) && self.asleep.swap(false, SeqCst) {

@@ -15,6 +15,8 @@ use deno_core::stats::RuntimeActivityStatsFilter;
 use deno_core::{JsRuntime, v8};
 use rustc_hash::FxHashMap;
 
+use crate::quickjs::Realm;
+
 type Block = *mut c_void;
 
 /// `JSMallocFunctions` and `JSMallocState`, with which a `JSRuntime` begins.
@@ -29,19 +31,6 @@ struct Allocator {
     size: usize,
     limit: usize,
     opaque: *const Ledger,
-}
-
-/// The `JSValue` behind the backend's handle to a context.
-#[repr(C)]
-struct ContextHandle {
-    context: *mut c_void,
-    tag: i64,
-}
-
-const CONTEXT_TAG: i64 = 0x7632;
-
-unsafe extern "C" {
-    fn JS_GetRuntime(context: *mut c_void) -> *mut Allocator;
 }
 
 struct Ledger {
@@ -64,14 +53,9 @@ impl Leftovers {
         let context = runtime.main_context();
         v8::scope!(let scope, runtime.v8_isolate());
         let context = v8::Local::new(scope, context);
-        // SAFETY: each of the backend's local handles points to a `JSValue`.
-        let handle = unsafe { &*std::ptr::from_ref(&*context).cast::<ContextHandle>() };
-        if handle.tag != CONTEXT_TAG {
-            return None;
-        }
-        // SAFETY: the tag says that this is a context. Its runtime is larger than an `Allocator`,
-        // and no JavaScript is running.
-        let allocator = unsafe { &mut *JS_GetRuntime(handle.context) };
+        let scope = &v8::ContextScope::new(scope, context);
+        // SAFETY: a runtime is larger than an `Allocator`, and no JavaScript is running.
+        let allocator = unsafe { &mut *Realm::of(scope).runtime().cast::<Allocator>() };
         if allocator.limit != max_heap || !allocator.opaque.is_null() {
             return None;
         }

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
 
 /// The last number changes whenever the same source would compile to a different entry.
-const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-1");
+const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-2");
 const BYTECODE_FOLDER: &str = "bytecode-1";
 const BYTECODE_FOLDER_VARIABLE: &str = "V82JSC_BC_CACHE_DIR";
 const NO_BYTECODE_VARIABLE: &str = "V82JSC_NO_BC_CACHE";
@@ -39,20 +39,34 @@ impl Cache {
         key: &impl Serialize,
         compute: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        let (Some(root), Ok(key)) = (&self.root, serde_json::to_vec(key)) else {
+        let Ok(key) = serde_json::to_vec(key).map(|key| xxh3_128(&key)) else {
             return compute();
         };
-        let folder = root.join(SOURCES_FOLDER);
-        let file = folder.join(format!("{:032x}", xxh3_128(&key)));
-        if let Some(entry) = read_entry(&file) {
+        if let Some(entry) = (self.get(key)).and_then(|json| serde_json::from_slice(&json).ok()) {
             return Ok(entry);
         }
         let entry = compute()?;
-        if let Err(error) = write_entry(&folder, &file, &entry) {
-            tracing::debug!("cannot write {}: {error}", file.display());
+        if let Ok(json) = serde_json::to_vec(&entry) {
+            self.insert(key, &json);
+        }
+        Ok(entry)
+    }
+
+    /// Exactly the bytes that were inserted: a file ends with their checksum.
+    pub(super) fn get(&self, key: u128) -> Option<Vec<u8>> {
+        let mut bytes = fs::read(entry_file(self.root.as_ref()?, key)).ok()?;
+        let (entry, digest) = bytes.split_last_chunk()?;
+        let (length, is_whole) = (entry.len(), xxh3_128(entry).to_le_bytes() == *digest);
+        bytes.truncate(length);
+        is_whole.then_some(bytes)
+    }
+
+    pub(super) fn insert(&self, key: u128, entry: &[u8]) {
+        let Some(root) = &self.root else { return };
+        if let Err(error) = write_entry(root, key, entry) {
+            tracing::debug!("cannot write to the cache in {}: {error}", root.display());
         }
         self.pruned.call_once(|| prune_daily(root));
-        Ok(entry)
     }
 
     /// Starts an engine so that the QuickJS backend keeps its bytecode in this cache, or nowhere.
@@ -87,23 +101,17 @@ impl Cache {
     }
 }
 
-/// An entry is JSON after a checksum of that JSON.
-fn read_entry<T: DeserializeOwned>(file: &Path) -> Option<T> {
-    let bytes = fs::read(file).ok()?;
-    let (digest, json) = bytes.split_first_chunk()?;
-    if xxh3_128(json).to_le_bytes() != *digest {
-        return None;
-    }
-    serde_json::from_slice(json).ok()
+fn entry_file(root: &Path, key: u128) -> PathBuf {
+    root.join(format!("{SOURCES_FOLDER}/{key:032x}"))
 }
 
-fn write_entry(folder: &Path, file: &Path, entry: &impl Serialize) -> io::Result<()> {
-    let json = serde_json::to_vec(entry)?;
-    fs::create_dir_all(folder)?;
+fn write_entry(root: &Path, key: u128, entry: &[u8]) -> io::Result<()> {
+    let folder = root.join(SOURCES_FOLDER);
+    fs::create_dir_all(&folder)?;
     let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
-    temporary.write_all(&xxh3_128(&json).to_le_bytes())?;
-    temporary.write_all(&json)?;
-    temporary.persist(file)?;
+    temporary.write_all(entry)?;
+    temporary.write_all(&xxh3_128(entry).to_le_bytes())?;
+    temporary.persist(entry_file(root, key))?;
     Ok(())
 }
 

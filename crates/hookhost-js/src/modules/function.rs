@@ -4,15 +4,16 @@
 //! once it is linked, so a strict function can be taken from one that is never evaluated.
 
 use deno_core::v8::{self, script_compiler};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
+use super::cache::Cache;
 use super::scanner;
+use crate::quickjs::{self, Realm};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Body {
     Sloppy,
     Strict,
-    /// Strict, and Deno's own: nobody needs its exact line numbers.
-    Builtin,
 }
 
 /// The function, or else the exception that compiling it raised.
@@ -24,13 +25,9 @@ pub(super) fn compile<'s>(
     kind: Body,
 ) -> v8::Local<'s, v8::Value> {
     v8::tc_scope!(let scope, scope);
-    if kind != Body::Sloppy {
+    if kind == Body::Strict {
         let opening = format!("export default function({}) {{", parameters.join(","));
-        let parts = [&opening, body, "\n}"];
-        let text = match kind {
-            Body::Builtin => scanner::unscanned_module(&parts),
-            _ => scanner::module([], false, &parts),
-        };
+        let text = scanner::module([], false, &[&opening, body, "\n}"]);
         if let Some(function) = through_module(scope, name, &text) {
             return function;
         }
@@ -40,6 +37,30 @@ pub(super) fn compile<'s>(
     directly(scope, name, parameters, body)
         .or_else(|| scope.exception())
         .unwrap_or_else(|| v8::undefined(scope).into())
+}
+
+/// Like [`compile`], for one of Deno's scripts. Node's API is some 150 of them, and the backend would
+/// spend as long scanning their text as it takes to run them.
+pub(super) fn compile_builtin<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    cache: &Cache,
+    name: &str,
+    body: &str,
+) -> v8::Local<'s, v8::Value> {
+    const PARAMETER: &str = "__bootstrap";
+    let from_bytecode = || {
+        let realm = Realm::of(scope);
+        let origin = format!("{name} {}", v8::V8::get_version());
+        let key = xxh3_128_with_seed(body.as_bytes(), xxh3_64(origin.as_bytes()));
+        let bytecode = cache.get(key).or_else(|| {
+            let compiled = realm.compile(name, format!("(function({PARAMETER}) {{{body}\n}})"));
+            compiled.inspect(|bytecode| cache.insert(key, bytecode))
+        })?;
+        // SAFETY: this engine compiled it, and the cache checks that it is whole.
+        Some(unsafe { realm.run(&bytecode) }?.to_local(scope))
+    };
+    let function = quickjs::IN_USE.then(from_bytecode).flatten();
+    function.unwrap_or_else(|| compile(scope, name, &[PARAMETER], body, Body::Strict))
 }
 
 fn through_module<'s>(

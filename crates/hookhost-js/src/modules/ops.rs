@@ -149,13 +149,15 @@ fn op_hookhost_compile_commonjs<'s>(
 #[op2(reentrant)]
 fn op_hookhost_run_script<'s>(
     scope: &mut v8::PinScope<'s, '_>,
+    state: Rc<RefCell<OpState>>,
     index: u32,
     bootstrap: v8::Local<'s, v8::Value>,
 ) -> Result<v8::Local<'s, v8::Value>, JsErrorBox> {
     let (name, body) = deno_snapshots::RESIDUAL_LAZY_JS
         .get(index as usize)
         .ok_or_else(|| JsErrorBox::range_error("no such script"))?;
-    let compiled = function::compile(scope, name, &["__bootstrap"], body, Body::Builtin);
+    let modules = state.borrow().borrow::<Rc<Modules>>().clone();
+    let compiled = function::compile_builtin(scope, modules.cache(), name, body);
     let nothing = v8::undefined(scope).into();
     Ok(match compiled.try_cast::<v8::Function>() {
         Ok(script) => script.call(scope, nothing, &[bootstrap]).unwrap_or(nothing),

@@ -43,15 +43,3 @@ pub(super) fn module<'a>(
     text.extend(body.iter().copied());
     text
 }
-
-/// Makes a module of `body`, which has no imports, that the backend's several line-by-line scans
-/// pass over at once: they are a large part of the time that Node's built-ins take to load. To
-/// JavaScript a carriage return ends a line; to those scans the whole text is one comment.
-pub(super) fn unscanned_module(body: &[&str]) -> String {
-    let lines = body.iter().flat_map(|part| part.lines());
-    ["//"]
-        .into_iter()
-        .chain(lines)
-        .collect::<Vec<_>>()
-        .join("\r")
-}

@@ -1,5 +1,6 @@
 //! Calling a handler, an event's handler or a task.
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use deno_core::v8;
@@ -10,9 +11,10 @@ use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
 use super::calls::{Pending, Settled, Stop};
+use super::handles::lend;
 use super::live::{Half, Live};
-use super::state::State;
-use super::values::{Budget, Reader, Unreadable};
+use super::state::{Function, State};
+use super::values::{self, Unconvertible};
 use super::{Vm, deadline, sentry};
 use crate::registry::InstanceId;
 use crate::shared::{CallId, Owner};
@@ -51,7 +53,7 @@ impl Vm {
         let state = &*self.state;
         let timeout = state.shared.limits().hook_timeout;
         let result = self.with_scope(call.started, timeout, Some(owner), |scope| {
-            let Some((function, this)) = handler(scope, state, owner, call) else {
+            let Some(callee) = handler(scope, state, owner, call) else {
                 return Ok(Started::Returned(Value::Null));
             };
             let arguments = arguments(scope, state, call, live)?;
@@ -62,7 +64,7 @@ impl Vm {
                 timeout,
                 awaited: true,
             };
-            invocation.run(scope, function, this, &arguments, call.wants_value)
+            invocation.run(scope, &callee, &arguments, call.wants_value)
         });
         self.refund_others(owner);
         result.unwrap_or_else(|| Err(self.fatal_stop(owner)))
@@ -78,7 +80,7 @@ impl Vm {
                 Some((callee, arguments(scope, state, &call, &mut Live::default())))
             });
             state.watch.deliveries.lock().insert(owner.call, delivery);
-            let Some(((function, this), arguments)) = prepared else {
+            let Some((callee, arguments)) = prepared else {
                 return Ok(Started::Returned(Value::Null));
             };
             let invocation = Invocation {
@@ -88,7 +90,7 @@ impl Vm {
                 timeout,
                 awaited: false,
             };
-            let started = invocation.run(scope, function, this, &arguments?, false);
+            let started = invocation.run(scope, &callee, &arguments?, false);
             scope.perform_microtask_checkpoint();
             started
         });
@@ -121,11 +123,8 @@ impl Vm {
         let result = self.with_scope(started, limits.hook_timeout, Some(owner), |scope| {
             v8::tc_scope!(let scope, scope);
             let [instance, call] = numbers(scope, owner);
-            let mut budget = Budget::new(limits);
-            let (name, argument) = (
-                budget.write_text(scope, name)?.into(),
-                budget.write(scope, argument)?,
-            );
+            let name = values::write_text(scope, limits, name)?;
+            let argument = values::write(scope, limits, argument)?;
             let task = v8::Local::new(scope, &state.api.task);
             task.call(
                 scope,
@@ -152,23 +151,16 @@ impl Vm {
         let limits = state.shared.limits();
         let output = self.with_scope(Instant::now(), limits.hook_timeout, Some(owner), |scope| {
             v8::tc_scope!(let scope, scope);
-            let Some(output) = live
-                .get(scope, state, Half::Output)
-                .and_then(|output| output.try_cast().ok())
-            else {
+            let Some(output) = live.get(scope, state, Half::Output) else {
                 return Ok(None);
             };
-            match Reader::new(scope, &state.api, limits).changed_fields(
-                scope,
-                output,
-                payload.output(),
-            ) {
+            match values::changed_fields(scope, &state.api, limits, output, payload.output()) {
                 Ok(output) => Ok(output),
-                Err(Unreadable::Refused(failure)) => Err(failure),
-                Err(Unreadable::Threw) if state.sentry.lift(scope) => {
+                Err(Unconvertible::Refused(failure)) => Err(failure),
+                Err(Unconvertible::Threw) if state.sentry.lift(scope) => {
                     Err(Failure::TimedOut(limits.hook_timeout))
                 }
-                Err(Unreadable::Threw) => {
+                Err(Unconvertible::Threw) => {
                     let error = scope
                         .exception()
                         .map(|error| error.to_rust_string_lossy(scope))
@@ -208,22 +200,18 @@ impl Vm {
 
 /// Finds a handler's function and enters its plugin's async context.
 #[inline]
-fn handler<'s>(
-    scope: &mut v8::PinScope<'s, '_>,
+fn handler(
+    scope: &mut v8::PinScope,
     state: &State,
     owner: Owner,
     call: &Call<'_>,
-) -> Option<(v8::Local<'s, v8::Function>, Local<'s>)> {
+) -> Option<Rc<Function>> {
     let (_, slot) = InstanceId::of(call.handler);
     let mut instances = state.instances.borrow_mut();
     let instance = instances.get_mut(&owner.instance)?;
-    let handler = instance.functions.get(slot)?.as_ref()?;
-    let callee = (
-        v8::Local::new(scope, &handler.function),
-        v8::Local::new(scope, &handler.this),
-    );
+    let callee = instance.functions.get(slot)?.clone()?;
     let context = match &instance.context {
-        Some((_, context)) => v8::Local::new(scope, context),
+        Some((_, context)) => lend(scope, context),
         None => {
             let new_context = v8::Local::new(scope, &state.api.new_context);
             let context =
@@ -248,7 +236,7 @@ fn arguments<'s>(
     call: &Call<'_>,
     live: &mut Live,
 ) -> Result<SmallVec<[Local<'s>; 3]>, Failure> {
-    let mut budget = Budget::new(state.shared.limits());
+    let limits = state.shared.limits();
     let (input, output) = (call.payload.input(), call.payload.output());
     let mut arguments = SmallVec::new();
     for argument in call.arguments {
@@ -259,12 +247,12 @@ fn arguments<'s>(
                 let output = live
                     .get_or_copy(scope, state, Half::Output, output)?
                     .try_cast::<v8::Object>();
-                let key = budget.write_text(scope, "args")?.into();
+                let key = values::write_text(scope, limits, "args")?;
                 let args = output.ok().and_then(|output| output.get(scope, key));
                 args.unwrap_or_else(|| v8::undefined(scope).into())
             }
-            Argument::Text(text) => budget.write_text(scope, text)?.into(),
-            Argument::Json(value) => budget.write(scope, value)?,
+            Argument::Text(text) => values::write_text(scope, limits, text)?,
+            Argument::Json(value) => values::write(scope, limits, value)?,
             _ => v8::undefined(scope).into(),
         });
     }
@@ -284,11 +272,11 @@ impl Invocation<'_> {
     fn run<'s>(
         &self,
         scope: &mut v8::PinScope<'s, '_>,
-        function: v8::Local<'s, v8::Function>,
-        this: Local<'s>,
+        callee: &Function,
         arguments: &[Local<'s>],
         wants_value: bool,
     ) -> Result<Started, Stop> {
+        let (function, this) = (lend(scope, &callee.function), lend(scope, &callee.this));
         v8::tc_scope!(let scope, scope);
         let returned = function.call(scope, this, arguments);
         // Native code, such as that of `node:vm`, can return as if it had not been stopped.
@@ -314,11 +302,8 @@ impl Invocation<'_> {
             return Ok(Started::Returned(Value::Null));
         }
         if let Ok(text) = value.try_cast::<v8::String>() {
-            return Ok(Started::Returned(
-                Budget::new(self.state.shared.limits())
-                    .read_text(scope, text)?
-                    .into(),
-            ));
+            let text = values::read_text(scope, self.state.shared.limits(), text)?;
+            return Ok(Started::Returned(text.into()));
         }
         Ok(self.hand_over(scope, &self.state.api.watch, returned, wants_value))
     }

@@ -1,8 +1,16 @@
-//! JSON text from the engine, within the payload limits.
+//! JSON text to and from the engine, within the payload limits.
 
 use hookhost_bus::Limits;
 use hookhost_bus::script::Failure;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+pub(super) fn write(value: &impl Serialize, limits: &Limits) -> Result<String, Failure> {
+    let text = serde_json::to_string(value).map_err(|error| Failure::Broken(error.to_string()))?;
+    check_size(text.len(), limits)?;
+    check_depth(text.as_bytes(), limits)?;
+    Ok(text)
+}
 
 pub(crate) fn read<T: DeserializeOwned>(text: &str, limits: &Limits) -> Result<T, Failure> {
     check_size(text.len(), limits)?;

@@ -11,7 +11,7 @@ use hookhost_bus::Object;
 use hookhost_bus::script::Failure;
 
 use super::state::State;
-use super::values::Budget;
+use super::values;
 
 #[derive(Default)]
 pub(crate) struct Places {
@@ -69,7 +69,7 @@ impl Live {
         if let Some(value) = self.get(scope, state, half) {
             return Ok(value);
         }
-        let value = Budget::new(state.shared.limits()).write_object(scope, source)?;
+        let value = values::write_object(scope, state.shared.limits(), source)?;
         let (place, _) = self
             .place
             .get_or_insert_with(|| (state.places.borrow_mut().take(), state.places.clone()));

@@ -1,6 +1,7 @@
 //! One JavaScript engine, and the only ways into it. All JavaScript runs in a watched slice.
 
 pub(crate) mod calls;
+mod handles;
 mod invoke;
 pub(crate) mod json;
 mod live;
@@ -24,6 +25,7 @@ use deno_core::{JsRuntime, v8};
 use deno_runtime::worker::MainWorker;
 use hookhost_bus::script::Failure;
 
+use self::handles::lend;
 pub(crate) use self::invoke::Started;
 pub(crate) use self::live::Live;
 use self::state::{Api, Slice, State};
@@ -31,7 +33,7 @@ use crate::modules::{Modules, ModulesConfig};
 use crate::shared::{Owner, Shared};
 use crate::watchdog::Watch;
 use crate::worker::{self, WorkerConfig};
-use crate::{auth, bun, containment, context, crashes, heap, tools};
+use crate::{auth, bun, containment, context, crashes, heap, quickjs, tools};
 
 pub(crate) struct Vm {
     pub(crate) state: Rc<State>,
@@ -110,9 +112,12 @@ impl Vm {
         let isolate = runtime.v8_isolate();
         isolate.set_slot(state.clone());
         sentry::patrol(isolate);
-        // SAFETY: a new isolate is the thread's current one. It is entered only for each slice, so
-        // that several engines can share a thread, and again in `drop`.
-        unsafe { isolate.exit() };
+        // Several engines can share a thread, so each is entered for a slice, and again in `drop`.
+        // QuickJS lets it stay entered beneath that, which spares swapping its module tables.
+        if !quickjs::IN_USE {
+            // SAFETY: a new isolate is the thread's current one.
+            unsafe { isolate.exit() };
+        }
 
         let vm = Self {
             state,
@@ -192,7 +197,7 @@ impl Vm {
     ) -> Option<R> {
         self.slice(started, timeout, direct, |runtime| {
             v8::scope!(let scope, runtime.v8_isolate());
-            let context = v8::Local::new(scope, &self.state.context);
+            let context = lend(scope, &self.state.context);
             run(&mut v8::ContextScope::new(scope, context))
         })
     }

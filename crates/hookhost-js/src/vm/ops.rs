@@ -81,10 +81,8 @@ fn op_hookhost_bind(
         task: member(scope, api, "task")?,
         stringify: member(scope, api, "stringify")?,
         spin: member(scope, api, "spin")?,
-        keys: member(scope, api, "keys")?,
         payloads: member(scope, api, "payloads")?,
         plain_prototype: member(scope, api, "plainPrototype")?,
-        to_json: member(scope, api, "toJsonKey")?,
     });
     Ok(())
 }
@@ -131,7 +129,7 @@ fn op_hookhost_register(
         v8::Global::new(scope, function),
         v8::Global::new(scope, this),
     );
-    instance.functions[slot] = Some(Function { function, this });
+    instance.functions[slot] = Some(Rc::new(Function { function, this }));
 
     let is_news = known.is_none() && record.loaded;
     drop((registry, instances));

@@ -23,10 +23,8 @@ pub(crate) struct Api {
     pub(crate) task: v8::Global<v8::Function>,
     pub(crate) stringify: v8::Global<v8::Function>,
     pub(crate) spin: v8::Global<v8::Function>,
-    pub(crate) keys: v8::Global<v8::Function>,
     pub(crate) payloads: v8::Global<v8::Array>,
     pub(crate) plain_prototype: v8::Global<v8::Value>,
-    pub(crate) to_json: v8::Global<v8::Value>,
 }
 
 pub(crate) struct Function {
@@ -37,7 +35,7 @@ pub(crate) struct Function {
 pub(crate) struct Instance {
     pub(crate) entry: Url,
     /// By slot.
-    pub(crate) functions: Vec<Option<Function>>,
+    pub(crate) functions: Vec<Option<Rc<Function>>>,
     /// The async context for the next call. It is reused until a call outlasts its slice and keeps it.
     pub(crate) context: Option<(CallId, v8::Global<v8::Value>)>,
 }

@@ -62,7 +62,7 @@ async fn rust_handlers_allocate_nothing_and_start_no_engine() {
 #[tokio::test]
 async fn a_local_call_is_one_poll_and_a_bounded_number_of_allocations() {
     // Most are the backend's: it boxes every handle.
-    for (source, copies, most) in [(GUARD, 1, 10), (EDIT, 1, 70), (EDIT, 10, 170)] {
+    for (source, copies, most) in [(GUARD, 1, 5), (EDIT, 1, 17), (EDIT, 10, 89)] {
         let project = Project::new();
         for copy in 0..copies {
             project.plugin(&format!("p{copy}"), source);

@@ -145,6 +145,8 @@ async fn the_output_comes_back_as_json_stringify_would_give_it() {
         "o.last = Object.create(null); o.last.x = new (class { y = 1; get z() { return 2 } })()",
         "Object.defineProperty(o.a, 'hidden', { value: 1 }); o.a[Symbol()] = 1; o.a.symbol = Symbol()",
         "o.a.list[2].deep = [null, false]; o.same = o.a.list",
+        "o.a.first += 'x'.repeat(9000); o.a.first += 'y'.repeat(9000); o.last = o.a.first.slice(99)",
+        "Object.defineProperty(o.a, 'got', { enumerable: true, get: () => ({ fresh: [1] }) })",
     ];
     let project = Project::with_plugin(
         "p",
@@ -167,6 +169,46 @@ async fn the_output_comes_back_as_json_stringify_would_give_it() {
             "{edit}"
         );
     }
+}
+
+#[tokio::test]
+async fn odd_keys_and_half_an_emoji_cross_both_ways() {
+    // The UTF-8 bytes of the second key spell the first in Latin-1.
+    let keys = ["Ã©", "é", "", "__proto__", "toJSON_", "01", "😀", "a\0b"];
+    let project = Project::with_plugin(
+        "p",
+        r"export default () => ({ 'chat.params'(i, o) {
+           o.seen = i.keys.map((key) => o.given[key])
+           o['\ud83d'] = 'a\ud83db\ude00\ude00'
+         } })",
+    );
+    let given: hookhost::Object = (keys.iter().zip(0..))
+        .map(|(key, number)| (key.to_string(), json!(number)))
+        .collect();
+    let (input, output) = (json!({ "keys": keys }), json!({ "given": given }));
+    let mut payload = Payload::new(HookKind::ChatParams, input, output).unwrap();
+    assert!(!project.host().await.dispatch(&mut payload).await.is_deny());
+    assert_eq!(
+        json!(payload.output()),
+        json!({
+            "given": given,
+            "seen": [0, 1, 2, 3, 4, 5, 6, 7],
+            "\u{fffd}": "a\u{fffd}b\u{fffd}\u{fffd}",
+        })
+    );
+}
+
+#[tokio::test]
+async fn a_history_of_many_messages_is_not_taken_for_a_hang() {
+    let project = Project::with_plugin(
+        "p",
+        "export default () => ({ 'experimental.chat.messages.transform': (_, o) => void o.messages.pop() })",
+    );
+    let message =
+        json!({ "info": { "role": "user" }, "parts": [{ "type": "text", "text": "hi" }] });
+    let mut history = hookhost::hooks::MessagesTransform::new(vec![message; 30_000]);
+    let verdict = project.host().await.dispatch(&mut history).await;
+    assert_eq!((verdict.reason, history.messages().len()), (None, 29_999));
 }
 
 #[tokio::test]

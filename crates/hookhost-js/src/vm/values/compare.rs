@@ -1,0 +1,196 @@
+//! Compares QuickJS values with the JSON they were built from, and converts what differs.
+
+use deno_core::v8;
+use hookhost_bus::{Limits, Object};
+use serde_json::Value as Json;
+
+use super::{Budget, Unconvertible, read_as_json};
+use crate::quickjs::{Key, Kind, Realm, Thrown, Value};
+use crate::vm::handles::lend;
+use crate::vm::state::Api;
+
+/// What a JavaScript value is, next to the JSON that stood in its place.
+enum Read {
+    Same,
+    Changed(Json),
+    /// `undefined`, a function or a symbol.
+    Absent,
+}
+
+pub(super) struct Comparer<'a, 's, 'i> {
+    scope: &'a v8::PinScope<'s, 'i>,
+    api: &'a Api,
+    budget: Budget<'a>,
+    plain_prototype: Value<'s>,
+    to_json: Key<'s>,
+}
+
+impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
+    #[inline]
+    pub(super) fn new(
+        scope: &'a v8::PinScope<'s, 'i>,
+        api: &'a Api,
+        limits: &'a Limits,
+    ) -> Result<Self, Thrown> {
+        let realm = Realm::of(scope);
+        Ok(Self {
+            scope,
+            api,
+            budget: Budget::new(limits),
+            plain_prototype: realm.value(&lend(scope, &api.plain_prototype)),
+            to_json: realm.key("toJSON")?,
+        })
+    }
+
+    /// The object's fields, or `None` if they are still those of `old`.
+    pub(super) fn changed_fields(
+        &mut self,
+        object: &Value<'s>,
+        old: &Object,
+    ) -> Result<Option<Object>, Unconvertible> {
+        self.budget.descend()?;
+        let keys = object.keys()?;
+        // Nothing is built while the fields are the old ones in the old order.
+        let (mut unchanged, mut changed) = (0, None::<Object>);
+        let mut in_order = old.iter();
+        for key in &keys {
+            let expected = in_order.next();
+            let moved = self.changed_text(&key.name()?, expected.map(|(name, _)| name.as_str()))?;
+            let (name, before) = match (&moved, expected) {
+                (Some(name), _) => (name, old.get(name)),
+                (None, Some((name, before))) => (name, Some(before)),
+                (None, None) => continue,
+            };
+            let read = self.read(&object.get(key)?, before)?;
+            if changed.is_none() && moved.is_none() && matches!(read, Read::Same) {
+                unchanged += 1;
+                continue;
+            }
+            let fields = changed.get_or_insert_with(|| first_fields(old, unchanged, keys.len()));
+            let value = match read {
+                Read::Same => before.cloned(),
+                Read::Changed(value) => Some(value),
+                Read::Absent => None,
+            };
+            if let Some(value) = value {
+                fields.insert(name.clone(), value);
+            }
+        }
+        self.budget.ascend();
+        let shortened = || (unchanged < old.len()).then(|| first_fields(old, unchanged, unchanged));
+        Ok(changed.or_else(shortened))
+    }
+
+    fn changed_items(
+        &mut self,
+        array: &Value<'s>,
+        old: &[Json],
+    ) -> Result<Option<Vec<Json>>, Unconvertible> {
+        self.budget.descend()?;
+        let count = array.length()? as usize;
+        self.budget.expect_items(count)?;
+        let mut changed = None::<Vec<Json>>;
+        for index in 0..count {
+            let item = match self.read(&array.item(index as u32)?, old.get(index))? {
+                Read::Same if changed.is_none() => continue,
+                Read::Same => old[index].clone(),
+                Read::Changed(item) => item,
+                Read::Absent => Json::Null,
+            };
+            changed
+                .get_or_insert_with(|| old[..index].to_vec())
+                .push(item);
+        }
+        self.budget.ascend();
+        Ok(changed.or_else(|| (count < old.len()).then(|| old[..count].to_vec())))
+    }
+
+    #[inline]
+    fn changed_text(
+        &mut self,
+        text: &Value<'s>,
+        old: Option<&str>,
+    ) -> Result<Option<String>, Unconvertible> {
+        text.with_bytes(|bytes| {
+            self.budget.spend(bytes.len())?;
+            Ok((old.map(str::as_bytes) != Some(bytes)).then(|| without_surrogates(bytes)))
+        })?
+    }
+
+    /// Gives [`Read::Same`] only if there is an `old` value.
+    fn read(&mut self, value: &Value<'s>, old: Option<&Json>) -> Result<Read, Unconvertible> {
+        let changed = match (value.kind(), old) {
+            (Kind::Text, _) => {
+                let old = old.and_then(Json::as_str);
+                self.changed_text(value, old)?.map(Json::String)
+            }
+            (Kind::Array, Some(Json::Array(old))) => {
+                self.changed_items(value, old)?.map(Json::Array)
+            }
+            (Kind::Array, _) => Some(self.changed_items(value, &[])?.unwrap_or_default().into()),
+            (Kind::Object, _) if self.is_plain(value)? => match old {
+                Some(Json::Object(old)) => self.changed_fields(value, old)?.map(Json::Object),
+                _ => {
+                    let fields = self.changed_fields(value, &Object::new())?;
+                    Some(fields.unwrap_or_default().into())
+                }
+            },
+            (kind, _) => {
+                self.budget.spend(0)?;
+                let new = match kind {
+                    Kind::Number(new) if old.and_then(Json::as_f64) == Some(new) => {
+                        return Ok(Read::Same);
+                    }
+                    Kind::Number(new) => Some(json_number(new)),
+                    Kind::Bool(flag) => Some(flag.into()),
+                    Kind::Null => Some(Json::Null),
+                    Kind::Undefined => None,
+                    // Dates, class instances and the like.
+                    _ => {
+                        let value = value.to_local(self.scope);
+                        read_as_json(self.scope, self.api, &mut self.budget, value)?
+                    }
+                };
+                let Some(new) = new else {
+                    return Ok(Read::Absent);
+                };
+                Some(new).filter(|new| old != Some(new))
+            }
+        };
+        Ok(changed.map_or(Read::Same, Read::Changed))
+    }
+
+    /// Whether its JSON is just its fields.
+    fn is_plain(&self, object: &Value<'s>) -> Result<bool, Thrown> {
+        Ok(object.has_prototype(&self.plain_prototype)?
+            && matches!(object.get(&self.to_json)?.kind(), Kind::Undefined))
+    }
+}
+
+fn first_fields(old: &Object, count: usize, capacity: usize) -> Object {
+    let mut fields = Object::with_capacity(capacity);
+    let kept = old.iter().take(count);
+    fields.extend(kept.map(|(name, value)| (name.clone(), value.clone())));
+    fields
+}
+
+/// Half of a surrogate pair arrives as three invalid bytes, and becomes one U+FFFD.
+fn without_surrogates(bytes: &[u8]) -> String {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.to_owned();
+    }
+    let mark = |invalid: &[u8]| if invalid == [0xED] { "\u{fffd}" } else { "" };
+    let chunks = bytes.utf8_chunks();
+    chunks
+        .flat_map(|chunk| [chunk.valid(), mark(chunk.invalid())])
+        .collect()
+}
+
+/// A whole number has no fraction in JSON, and one that is not finite is `null`.
+fn json_number(number: f64) -> Json {
+    if number.fract() == 0.0 && number.abs() < i64::MAX as f64 {
+        (number as i64).into()
+    } else {
+        number.into()
+    }
+}
