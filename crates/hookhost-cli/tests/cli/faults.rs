@@ -1,5 +1,7 @@
 //! Each way in which a plugin can fail, with a healthy guard that must still answer afterwards.
 
+use std::fs::File;
+use std::io::{Read, Write};
 use std::process::Command;
 
 use rustix::process::Signal;
@@ -252,6 +254,31 @@ fn a_restart_gives_the_full_heap_back_and_prints_only_its_log() {
     }
     let run = session.end();
     assert!(!run.stderr.contains("JsStackFrame"), "{run:?}");
+}
+
+#[test]
+fn a_file_call_that_outlives_its_engine_keeps_its_buffer() {
+    let project = Project::new();
+    let fifo = project.dir.join("fifo");
+    Run::of(Command::new("mkfifo").arg(&fifo), "").exits(0);
+    let mut fifo = File::options().read(true).write(true).open(fifo).unwrap();
+    // Linux's pipes hold this much, so the plugin's write has to wait.
+    fifo.write_all(&[0; 1 << 16]).unwrap();
+
+    evaluator(&project).plugin("zz-guard", GUARD);
+    let mut command = project.command(&["replay", "--json", "-", "--max-heap", "64MiB"]);
+    // This makes the C library overwrite what is freed.
+    let mut session = Session(Running::of(command.env("MALLOC_PERTURB_", "1")));
+    let write = "fs.write(fs.openSync('fifo', 'w'), Buffer.alloc(64, 'x'), () => {}); return Bun.sleep(100)";
+    session
+        .passes(&bash(write))
+        .denies(&bash("new ArrayBuffer(1e9)"), "faulty", "out of memory")
+        .is_guarded();
+
+    let mut drained = vec![0; (1 << 16) + 64];
+    fifo.read_exact(&mut drained).unwrap();
+    assert_eq!(drained[1 << 16..], [b'x'; 64]);
+    session.end().exits(0);
 }
 
 #[test]

@@ -23,6 +23,8 @@ import { ops } from "ext:hookhost/ops.js";
 
 /** @type {Map<number, Plugin>} */
 export const plugins = new Map();
+// Taken before any plugin can replace it.
+const pluginOf = plugins.get.bind(plugins);
 
 /**
  * @param {number} instance
@@ -88,7 +90,7 @@ export function currentPlugin() {
 export function newContext(instance, call) {
   return {
     __proto__: null,
-    hookhostPlugin: plugins.get(instance),
+    hookhostPlugin: pluginOf(instance),
     hookhostInstance: instance,
     hookhostCall: call,
   };

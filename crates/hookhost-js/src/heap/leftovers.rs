@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::rc::Rc;
 
-use deno_core::stats::RuntimeActivityStatsFilter;
+use deno_core::stats::{RuntimeActivity, RuntimeActivityStatsFilter};
 use deno_core::{JsRuntime, v8};
 use rustc_hash::FxHashMap;
 
@@ -33,13 +33,38 @@ struct Allocator {
     opaque: *const Ledger,
 }
 
+/// The blocks that outlive the engine, because another thread may still read or write them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kept {
+    Nothing,
+    LargeBuffers,
+    /// A file call can wait for ever with a small buffer, which may lie in any arena.
+    Everything,
+}
+
+impl Kept {
+    fn for_pending(activities: &[RuntimeActivity]) -> Self {
+        let has_open_file = activities
+            .iter()
+            .any(|it| matches!(it, RuntimeActivity::Resource(_, _, name) if name == "fsFile"));
+        let kept = activities.iter().filter_map(|activity| match activity {
+            RuntimeActivity::AsyncOp(_, _, name) => Some(match *name {
+                "op_node_fs_read_deferred" | "op_node_fs_write_deferred" => Self::Everything,
+                "op_read" | "op_write" | "op_write_all" if has_open_file => Self::Everything,
+                _ => Self::LargeBuffers,
+            }),
+            _ => None,
+        });
+        kept.max().unwrap_or(Self::Nothing)
+    }
+}
+
 struct Ledger {
     /// QuickJS frees this last.
     runtime: Block,
     /// Each block, and whether it may be an array buffer's.
     blocks: RefCell<FxHashMap<Block, bool>>,
-    /// Another thread may still read or write an array buffer.
-    buffers_in_use: Cell<bool>,
+    kept: Cell<Kept>,
     /// The heap may have been full, which makes it worth the time to hand the pages back.
     is_restart: Cell<bool>,
 }
@@ -62,7 +87,7 @@ impl Leftovers {
         let ledger = Rc::new(Ledger {
             runtime: std::ptr::from_mut(allocator).cast(),
             blocks: RefCell::default(),
-            buffers_in_use: Cell::new(true),
+            kept: Cell::new(Kept::Nothing),
             is_restart: Cell::new(false),
         });
         // The earlier blocks came from the C library too, so these functions serve them as well.
@@ -75,9 +100,10 @@ impl Leftovers {
     /// To be called just before the engine is dropped. File I/O that has begun outlives it.
     pub(crate) fn prepare(&self, runtime: &JsRuntime, is_restart: bool) {
         self.0.is_restart.set(is_restart);
-        let filter = RuntimeActivityStatsFilter::default().with_ops();
+        let filter = RuntimeActivityStatsFilter::default();
+        let filter = filter.with_ops().with_resources();
         let stats = runtime.runtime_activity_stats_factory().capture(&filter);
-        self.0.buffers_in_use.set(!stats.dump().active.is_empty());
+        self.0.kept.set(Kept::for_pending(&stats.dump().active));
     }
 }
 
@@ -88,12 +114,20 @@ impl Ledger {
         }
         block
     }
+
+    fn keeps(&self, may_be_buffer: bool) -> bool {
+        match self.kept.get() {
+            Kept::Nothing => false,
+            Kept::LargeBuffers => may_be_buffer,
+            Kept::Everything => true,
+        }
+    }
 }
 
 impl Drop for Ledger {
     fn drop(&mut self) {
         for (block, may_be_buffer) in self.blocks.take() {
-            if !(may_be_buffer && self.buffers_in_use.get()) {
+            if !self.keeps(may_be_buffer) {
                 // SAFETY: the runtime, which holds a count until it is freed, was the block's only user.
                 unsafe { libc::free(block) };
             }
@@ -131,8 +165,10 @@ unsafe extern "C" fn realloc(ledger: *const Ledger, block: Block, size: usize) -
 unsafe extern "C" fn free(ledger: *const Ledger, block: Block) {
     // SAFETY: the runtime passes its own ledger and block. Once it has freed itself, it calls no more.
     unsafe {
-        (*ledger).blocks.borrow_mut().remove(&block);
-        libc::free(block);
+        let may_be_buffer = (*ledger).blocks.borrow_mut().remove(&block);
+        if !(*ledger).keeps(may_be_buffer == Some(true)) {
+            libc::free(block);
+        }
         if block == (*ledger).runtime {
             Rc::decrement_strong_count(ledger);
         }

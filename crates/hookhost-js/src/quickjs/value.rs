@@ -140,7 +140,7 @@ impl<'s> Realm<'s> {
     }
 
     /// Drops the pending exception.
-    pub(super) fn recover(self, _: Thrown) {
+    pub(crate) fn recover(self, _: Thrown) {
         // SAFETY: see the module.
         drop(self.own(unsafe { sys::JS_GetException(self.context) }));
     }

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
 use super::calls::{Pending, Settled, Stop};
+use super::contexts::{enter_context, keep_context, numbers, resume_context};
 use super::handles::lend;
 use super::live::{Half, Live};
 use super::state::{Function, State};
@@ -53,9 +54,10 @@ impl Vm {
         let state = &*self.state;
         let timeout = state.shared.limits().hook_timeout;
         let result = self.with_scope(call.started, timeout, Some(owner), |scope| {
-            let Some(callee) = handler(scope, state, owner, call) else {
+            let Some(callee) = handler(state, owner, call) else {
                 return Ok(Started::Returned(Value::Null));
             };
+            enter_context(scope, state, owner)?;
             let arguments = arguments(scope, state, call, live)?;
             let invocation = Invocation {
                 state,
@@ -76,8 +78,10 @@ impl Vm {
         let (started, timeout) = (Instant::now(), state.shared.limits().hook_timeout);
         let result = self.with_scope(started, timeout, Some(owner), |scope| {
             let prepared = delivery.with_call(|call| {
-                let callee = handler(scope, state, owner, &call)?;
-                Some((callee, arguments(scope, state, &call, &mut Live::default())))
+                let callee = handler(state, owner, &call)?;
+                let arguments = enter_context(scope, state, owner)
+                    .and_then(|()| arguments(scope, state, &call, &mut Live::default()));
+                Some((callee, arguments))
             });
             state.watch.deliveries.lock().insert(owner.call, delivery);
             let Some((callee, arguments)) = prepared else {
@@ -154,6 +158,8 @@ impl Vm {
             let Some(output) = live.get(scope, state, Half::Output) else {
                 return Ok(None);
             };
+            // Getters and `toJSON` run here.
+            resume_context(scope, state, owner)?;
             match values::changed_fields(scope, &state.api, limits, output, payload.output()) {
                 Ok(output) => Ok(output),
                 Err(Unconvertible::Refused(failure)) => Err(failure),
@@ -198,35 +204,11 @@ impl Vm {
     }
 }
 
-/// Finds a handler's function and enters its plugin's async context.
 #[inline]
-fn handler(
-    scope: &mut v8::PinScope,
-    state: &State,
-    owner: Owner,
-    call: &Call<'_>,
-) -> Option<Rc<Function>> {
+fn handler(state: &State, owner: Owner, call: &Call<'_>) -> Option<Rc<Function>> {
     let (_, slot) = InstanceId::of(call.handler);
-    let mut instances = state.instances.borrow_mut();
-    let instance = instances.get_mut(&owner.instance)?;
-    let callee = instance.functions.get(slot)?.clone()?;
-    let context = match &instance.context {
-        Some((_, context)) => lend(scope, context),
-        None => {
-            let new_context = v8::Local::new(scope, &state.api.new_context);
-            let context =
-                new_context.call(scope, v8::undefined(scope).into(), &numbers(scope, owner))?;
-            instance.context = Some((owner.call, v8::Global::new(scope, context)));
-            context
-        }
-    };
-    scope.set_continuation_preserved_embedder_data(context);
-    Some(callee)
-}
-
-fn numbers<'s>(scope: &v8::PinScope<'s, '_>, owner: Owner) -> [Local<'s>; 2] {
-    [owner.instance.0, owner.call.0]
-        .map(|number| v8::Integer::new_from_unsigned(scope, number).into())
+    let instances = state.instances.borrow();
+    instances.get(&owner.instance)?.functions.get(slot)?.clone()
 }
 
 #[inline]
@@ -283,7 +265,7 @@ impl Invocation<'_> {
         if self.state.sentry.has_stopped(self.owner)
             || (returned.is_none() && scope.is_execution_terminating())
         {
-            self.keep_context();
+            keep_context(self.state, self.owner);
             return Err(Failure::TimedOut(self.timeout).into());
         }
         let Some(returned) = returned else {
@@ -326,7 +308,7 @@ impl Invocation<'_> {
             .calls
             .borrow_mut()
             .insert(self.owner.call, pending);
-        self.keep_context();
+        keep_context(self.state, self.owner);
         let [_, call] = numbers(scope, self.owner);
         let wants_value = v8::Boolean::new(scope, wants_value).into();
         let settler = v8::Local::new(scope, settler);
@@ -337,18 +319,6 @@ impl Invocation<'_> {
         );
         scope.perform_microtask_checkpoint();
         Started::Waiting(settled)
-    }
-
-    /// The context now identifies this call alone; the plugin's next call gets a new one.
-    fn keep_context(&self) {
-        if let Some(instance) = self
-            .state
-            .instances
-            .borrow_mut()
-            .get_mut(&self.owner.instance)
-        {
-            instance.context = None;
-        }
     }
 }
 

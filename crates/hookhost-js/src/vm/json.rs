@@ -8,13 +8,22 @@ use serde::de::DeserializeOwned;
 pub(super) fn write(value: &impl Serialize, limits: &Limits) -> Result<String, Failure> {
     let text = serde_json::to_string(value).map_err(|error| Failure::Broken(error.to_string()))?;
     check_size(text.len(), limits)?;
-    check_depth(text.as_bytes(), limits)?;
+    check_depth(text.as_bytes(), limits.max_depth, limits)?;
     Ok(text)
 }
 
 pub(crate) fn read<T: DeserializeOwned>(text: &str, limits: &Limits) -> Result<T, Failure> {
+    read_part(text, limits.max_depth, limits)
+}
+
+/// Reads a part of a payload, in a place that has `levels` of nesting left.
+pub(super) fn read_part<T: DeserializeOwned>(
+    text: &str,
+    levels: usize,
+    limits: &Limits,
+) -> Result<T, Failure> {
     check_size(text.len(), limits)?;
-    check_depth(text.as_bytes(), limits)?;
+    check_depth(text.as_bytes(), levels, limits)?;
     let mut parser = serde_json::Deserializer::from_str(text);
     parser.disable_recursion_limit();
     T::deserialize(&mut parser).map_err(|error| Failure::Broken(format!("it gave {error}")))
@@ -28,15 +37,15 @@ fn check_size(bytes: usize, limits: &Limits) -> Result<(), Failure> {
     }
 }
 
-fn check_depth(text: &[u8], limits: &Limits) -> Result<(), Failure> {
-    if text.len() <= 2 * limits.max_depth {
+fn check_depth(text: &[u8], levels: usize, limits: &Limits) -> Result<(), Failure> {
+    if text.len() <= 2 * levels {
         return Ok(());
     }
     let (mut depth, mut rest) = (0_usize, text);
     while let [byte, tail @ ..] = rest {
         rest = tail;
         match byte {
-            b'[' | b'{' if depth == limits.max_depth => {
+            b'[' | b'{' if depth == levels => {
                 return Err(too_deep(limits));
             }
             b'[' | b'{' => depth += 1,

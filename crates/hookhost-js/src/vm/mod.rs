@@ -1,6 +1,7 @@
 //! One JavaScript engine, and the only ways into it. All JavaScript runs in a watched slice.
 
 pub(crate) mod calls;
+mod contexts;
 mod handles;
 mod invoke;
 pub(crate) mod json;

@@ -129,6 +129,9 @@ async fn the_output_comes_back_as_json_stringify_would_give_it() {
     let edits = [
         "",
         "o.a.list.push(undefined, () => {}, NaN, -0, 1e21, 0.5, 2 ** 40)",
+        "o.last = [2 ** 60, -(2 ** 60), 2 ** 63, 1e-7]",
+        "o.a.list.toJSON = () => 'own'; o.last = new (class extends Array { toJSON() { return 1 } })()",
+        "o.a = Object.assign(Object.create(null), { list: o.a.list, first: o.a.first })",
         "o.a.list.shift()",
         "o.a.list.pop()",
         "o.a.list.length = 5",

@@ -33,7 +33,7 @@ impl<'a, 's> Builder<'a, 's> {
                 _ => realm.float(number.as_f64().unwrap_or_default()),
             },
         };
-        self.budget.spend(0)?;
+        self.budget.spend_scalar(json)?;
         Ok(scalar)
     }
 

@@ -1,8 +1,8 @@
 //! Compares QuickJS values with the JSON they were built from, and converts what differs.
 
 use deno_core::v8;
-use hookhost_bus::{Limits, Object};
-use serde_json::Value as Json;
+use hookhost_bus::{Failure, Limits, Object};
+use serde_json::{Number, Value as Json};
 
 use super::{Budget, Unconvertible, read_as_json};
 use crate::quickjs::{Key, Kind, Realm, Thrown, Value};
@@ -88,14 +88,17 @@ impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
     ) -> Result<Option<Vec<Json>>, Unconvertible> {
         self.budget.descend()?;
         let count = array.length()? as usize;
-        self.budget.expect_items(count)?;
+        (self.budget).expect_new_items(count.saturating_sub(old.len()))?;
         let mut changed = None::<Vec<Json>>;
         for index in 0..count {
             let item = match self.read(&array.item(index as u32)?, old.get(index))? {
                 Read::Same if changed.is_none() => continue,
                 Read::Same => old[index].clone(),
                 Read::Changed(item) => item,
-                Read::Absent => Json::Null,
+                Read::Absent => {
+                    self.budget.spend_scalar(&Json::Null)?;
+                    Json::Null
+                }
             };
             changed
                 .get_or_insert_with(|| old[..index].to_vec())
@@ -124,10 +127,10 @@ impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
                 let old = old.and_then(Json::as_str);
                 self.changed_text(value, old)?.map(Json::String)
             }
-            (Kind::Array, Some(Json::Array(old))) => {
-                self.changed_items(value, old)?.map(Json::Array)
-            }
-            (Kind::Array, _) => Some(self.changed_items(value, &[])?.unwrap_or_default().into()),
+            (Kind::Array, _) if !self.has_to_json(value)? => match old {
+                Some(Json::Array(old)) => self.changed_items(value, old)?.map(Json::Array),
+                _ => Some(self.changed_items(value, &[])?.unwrap_or_default().into()),
+            },
             (Kind::Object, _) if self.is_plain(value)? => match old {
                 Some(Json::Object(old)) => self.changed_fields(value, old)?.map(Json::Object),
                 _ => {
@@ -135,35 +138,37 @@ impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
                     Some(fields.unwrap_or_default().into())
                 }
             },
-            (kind, _) => {
-                self.budget.spend(0)?;
-                let new = match kind {
-                    Kind::Number(new) if old.and_then(Json::as_f64) == Some(new) => {
-                        return Ok(Read::Same);
-                    }
-                    Kind::Number(new) => Some(json_number(new)),
-                    Kind::Bool(flag) => Some(flag.into()),
-                    Kind::Null => Some(Json::Null),
-                    Kind::Undefined => None,
-                    // Dates, class instances and the like.
-                    _ => {
-                        let value = value.to_local(self.scope);
-                        read_as_json(self.scope, self.api, &mut self.budget, value)?
-                    }
-                };
-                let Some(new) = new else {
-                    return Ok(Read::Absent);
-                };
-                Some(new).filter(|new| old != Some(new))
+            (Kind::Number(new), Some(old)) if old.as_f64() == Some(new) => {
+                self.budget.spend_scalar(old)?;
+                None
+            }
+            (Kind::Number(new), _) => self.changed_scalar(json_number(new), old)?,
+            (Kind::Bool(flag), _) => self.changed_scalar(flag.into(), old)?,
+            (Kind::Null, _) => self.changed_scalar(Json::Null, old)?,
+            (Kind::Undefined, _) => return Ok(Read::Absent),
+            // Dates, class instances and the like. They count as changed, since `==` ignores order.
+            _ => {
+                let value = value.to_local(self.scope);
+                let new = read_as_json(self.scope, self.api, &mut self.budget, value)?;
+                return Ok(new.map_or(Read::Absent, Read::Changed));
             }
         };
         Ok(changed.map_or(Read::Same, Read::Changed))
     }
 
+    fn changed_scalar(&mut self, new: Json, old: Option<&Json>) -> Result<Option<Json>, Failure> {
+        self.budget.spend_scalar(&new)?;
+        Ok(Some(new).filter(|new| old != Some(new)))
+    }
+
     /// Whether its JSON is just its fields.
     fn is_plain(&self, object: &Value<'s>) -> Result<bool, Thrown> {
-        Ok(object.has_prototype(&self.plain_prototype)?
-            && matches!(object.get(&self.to_json)?.kind(), Kind::Undefined))
+        Ok(object.has_prototype(&self.plain_prototype)? && !self.has_to_json(object)?)
+    }
+
+    fn has_to_json(&self, object: &Value<'s>) -> Result<bool, Thrown> {
+        let to_json = object.get(&self.to_json)?;
+        Ok(!matches!(to_json.kind(), Kind::Undefined))
     }
 }
 
@@ -188,9 +193,7 @@ fn without_surrogates(bytes: &[u8]) -> String {
 
 /// A whole number has no fraction in JSON, and one that is not finite is `null`.
 fn json_number(number: f64) -> Json {
-    if number.fract() == 0.0 && number.abs() < i64::MAX as f64 {
-        (number as i64).into()
-    } else {
-        number.into()
-    }
+    // Past 2^53 a cast gives other digits than JavaScript prints, which are the fewest that suffice.
+    let whole = number.to_string().parse().ok().and_then(Number::from_i128);
+    whole.map_or_else(|| number.into(), Json::Number)
 }

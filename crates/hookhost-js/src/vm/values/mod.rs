@@ -74,7 +74,10 @@ fn built<'s>(
     match value {
         Ok(value) => Ok(value.to_local(scope)),
         Err(Unconvertible::Refused(failure)) => Err(failure),
-        Err(Unconvertible::Threw) => Err(no_room()),
+        Err(Unconvertible::Threw) => {
+            Realm::of(scope).recover(Thrown);
+            Err(no_room())
+        }
     }
 }
 
@@ -126,8 +129,7 @@ pub(super) fn changed_fields<'s>(
     old: &Object,
 ) -> Result<Option<Object>, Unconvertible> {
     if !quickjs::IN_USE {
-        let new = read_as_json(scope, api, &mut Budget::new(limits), object)?;
-        return Ok(new.filter(|new| new != old));
+        return read_as_json(scope, api, &mut Budget::new(limits), object);
     }
     Comparer::new(scope, api, limits)?.changed_fields(&Realm::of(scope).value(&object), old)
 }
@@ -146,7 +148,7 @@ fn read_as_json<'s, T: DeserializeOwned>(
     };
     let text = read_text(scope, budget.limits, text)?;
     budget.spend(text.len())?;
-    Ok(Some(json::read(&text, budget.limits)?))
+    Ok(Some(json::read_part(&text, budget.levels, budget.limits)?))
 }
 
 #[cold]

@@ -162,11 +162,20 @@ on_both_hosts! {
         assert_eq!(status(&host), Status::SetAside);
     }
 
+    async fn the_holes_of_an_array_count_against_the_heap(kind) {
+        let project = Project::with_plugin("sparse", &cases("", &[("holes", "args.it = []; args.it[5e6] = 1")]));
+        let host = kind.start(&project, small_heap()).await;
+        host.assert_denied("holes", "sparse", "the limit on the heap").await;
+        host.assert_guarded("a sparse array").await;
+    }
+
     async fn a_payload_past_a_limit_denies(kind) {
         let growth = [
             ("wide", "args.it = 'x'.repeat(2e5)"),
             ("deep", "for (let i = 0; i < 200; i++) args = args.it = {}"),
             ("cycle", "args.it = args"),
+            ("holes", "args.it = Array(30_000)"),
+            ("halves", "for (let i = 0; i < 200; i++) args = args.it = i === 100 ? Object.create(null) : {}"),
         ];
         let project = Project::with_plugin("grower", &cases("", &growth));
         let mut limits = Limits::default();
@@ -175,6 +184,8 @@ on_both_hosts! {
         host.assert_denied("wide", "grower", "larger than the limit").await;
         host.assert_denied("deep", "grower", "deeper than the limit").await;
         host.assert_denied("cycle", "grower", "circular").await;
+        host.assert_denied("holes", "grower", "larger than the limit").await;
+        host.assert_denied("halves", "grower", "deeper than the limit").await;
         host.assert_denied(&"x".repeat(200_000), "grower", "larger than the limit").await;
         host.assert_guarded("large payloads").await;
     }

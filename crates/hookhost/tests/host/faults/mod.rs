@@ -51,6 +51,23 @@ on_both_hosts! {
         }
     }
 
+    async fn a_guard_still_runs_when_maps_are_broken(kind) {
+        let vandal = ("vandalise", "return Bun.sleep(1).then(() => void (Map.prototype.get = () => { throw 1 }))");
+        let project = Project::with_plugin("vandal", &cases("", &[vandal, ("throw", "throw 'still here'")]));
+        let host = kind.start(&project, Limits::default()).await;
+        host.assert_passes("vandalise").await;
+        host.assert_denied("throw", "vandal", "still here").await;
+    }
+
+    async fn a_getter_on_the_output_runs_as_the_last_handler(kind) {
+        let id = kind.id("late-getter");
+        let getter = "args.it = { toJSON: () => console.log('mine') }; return Bun.sleep(1)";
+        let project = Project::with_plugin(&id, &cases("", &[("getter", getter)]));
+        let host = kind.start(&project, Limits::default()).await;
+        host.assert_passes("getter").await;
+        assert_eq!(crate::project::logs(&id), ["INFO mine"]);
+    }
+
     async fn overwritten_globals_do_not_reach_the_host(kind) {
         let vandalism = [
             ("vandalise", "const broken = () => { throw 'vandalised' }
