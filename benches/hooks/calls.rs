@@ -183,8 +183,6 @@ impl Ours {
 
     fn call(&self) -> Duration {
         let mut payload = (self.workload.payload)();
-        // The peer's caller keeps its request too, so freeing it is not timed on either side.
-        let _request = payload.clone();
         let (time, verdict) = self.runtime.block_on(async {
             let start = Instant::now();
             let verdict = match &self.host {

@@ -114,13 +114,6 @@ impl Payload {
         Arc::make_mut(&mut self.input)
     }
 
-    pub(crate) fn replace_output(&mut self, output: Object) {
-        match Arc::get_mut(&mut self.output) {
-            Some(own) => *own = output,
-            None => self.output = Arc::new(output),
-        }
-    }
-
     pub(crate) fn input_field(&self, key: &str) -> &Value {
         field(&self.input, key)
     }

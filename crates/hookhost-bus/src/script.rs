@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use crate::events::Delivery;
 pub use crate::failure::Failure;
 pub use crate::paths::touched_paths;
-use crate::{HookPoint, Object, Payload};
+use crate::{HookPoint, Payload};
 
 /// An engine's own number for one of its functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,11 +56,12 @@ pub trait Session {
     /// Calls a function, awaits it under the hook deadline and gives its return value.
     fn call(&mut self, call: Call<'_>) -> impl Future<Output = Result<Value, Failure>>;
 
-    /// The live output, if it differs from `payload`'s.
+    /// Makes the changes to `payload` that handlers have made to the live output: all, or none.
+    /// `is_last` says that the dispatch will end without calling or awaiting anything more.
     ///
     /// # Errors
     /// If handlers left something there that is not JSON, or is past a limit.
-    fn changed_output(&mut self, payload: &Payload) -> Result<Option<Object>, Failure>;
+    fn copy_back(&mut self, payload: &mut Payload, is_last: bool) -> Result<(), Failure>;
 
     /// Drops the live copy, so that nothing done to it later has any effect.
     fn forget(&mut self);
@@ -75,8 +76,8 @@ impl Session for Unavailable {
         Err(self.0.clone())
     }
 
-    fn changed_output(&mut self, _: &Payload) -> Result<Option<Object>, Failure> {
-        Ok(None)
+    fn copy_back(&mut self, _: &mut Payload, _: bool) -> Result<(), Failure> {
+        Ok(())
     }
 
     fn forget(&mut self) {}

@@ -87,7 +87,7 @@ impl<'a, S: Session> Run<'a, S> {
             HookKind::PermissionAsk => Box::pin(self.permission_ask(table)).await,
             _ => self.chain(table.chain(kind)).await,
         };
-        let _denied = self.copy_back();
+        let _denied = self.take_changes(true);
         self.verdict
     }
 
@@ -213,18 +213,21 @@ impl<'a, S: Session> Run<'a, S> {
         nested::apply(point, returned, self.payload)
     }
 
-    /// Brings the scripts' changes into the payload.
+    /// Brings the scripts' changes into the payload, for what follows in this dispatch.
     #[inline]
     fn copy_back(&mut self) -> Flow {
+        self.take_changes(false)
+    }
+
+    #[inline]
+    fn take_changes(&mut self, is_last: bool) -> Flow {
         let Some(editor) = self.editor.take() else {
             return Continue(());
         };
-        match self.session.changed_output(self.payload) {
-            Ok(Some(output)) => self.payload.replace_output(output),
-            Ok(None) => {}
-            Err(failure) => return self.fail(editor, failure),
+        match self.session.copy_back(self.payload, is_last) {
+            Ok(()) => Continue(()),
+            Err(failure) => self.fail(editor, failure),
         }
-        Continue(())
     }
 
     fn accept(&mut self, handler: &Handler, mut verdict: Verdict) -> Flow {
@@ -260,12 +263,8 @@ impl<'a, S: Session> Run<'a, S> {
         }
         handler.owner.counters.add_error();
         // A handler that timed out may still hold the live payload: take what is there now.
-        let left = self
-            .editor
-            .take()
-            .map(|_| self.session.changed_output(self.payload));
-        if let Some(Ok(Some(output))) = left {
-            self.payload.replace_output(output);
+        if self.editor.take().is_some() {
+            let _already_failed = self.session.copy_back(self.payload, false);
         }
         self.session.forget();
 

@@ -14,13 +14,14 @@ use crate::{HookKind, HookPoint, Verdict};
 impl<'a, S: Session> Run<'a, S> {
     pub(super) async fn tool_call(&mut self, table: &'a Table) -> Flow {
         self.chain(table.chain(HookKind::ToolCall)).await?;
-        self.copy_back()?;
         if !table.shell_stage.is_empty() && self.call_view().tool() == "bash" {
+            self.copy_back()?;
             self.shell_stage(&table.shell_stage).await?;
         }
         if table.file_stage.is_empty() && table.permission_stage.is_empty() {
             return Continue(());
         }
+        self.copy_back()?;
         Box::pin(self.file_and_permission_stages(table)).await
     }
 

@@ -51,7 +51,7 @@ impl Config {
     /// The configuration as it was read.
     pub fn new(config: Object) -> Self {
         let mut hook = Self::with([], []);
-        hook.0.replace_output(config);
+        *hook.0.output_mut() = config;
         hook
     }
 

@@ -43,11 +43,14 @@ impl Driver {
                 unready = Box::pin(self.ready()).await.err();
                 self.start_events();
             }
-            // The caller's payload changes only at the end, so dropping this future leaves it whole.
-            let mut attempt = payload.clone();
+            let mut attempt = Attempt {
+                original: Some(payload.clone()),
+                payload,
+            };
             let mut session = EngineSession {
                 driver: self,
                 ticket,
+                original: &mut attempt.original,
                 live: Live::default(),
                 last: None,
                 unready,
@@ -57,10 +60,10 @@ impl Driver {
                 .shared
                 .config
                 .bus
-                .dispatch_in(&mut session, &mut attempt, steps.as_deref_mut())
+                .dispatch_in(&mut session, attempt.payload, steps.as_deref_mut())
                 .await;
             if !session.lost || self.must_close() || attempts.next() == Some(ATTEMPTS) {
-                *payload = attempt;
+                attempt.original = None;
                 return verdict;
             }
             if let Some(steps) = &mut steps {
@@ -70,9 +73,25 @@ impl Driver {
     }
 }
 
+/// Puts the payload back as it was if a dispatch is dropped or tried again.
+struct Attempt<'a> {
+    payload: &'a mut Payload,
+    original: Option<Payload>,
+}
+
+impl Drop for Attempt<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(original) = self.original.take() {
+            *self.payload = original;
+        }
+    }
+}
+
 struct EngineSession<'a> {
     driver: &'a Driver,
     ticket: Option<&'a Ticket>,
+    original: &'a mut Option<Payload>,
     live: Live,
     /// The last call, and the engine generation that it and `live` belong to.
     last: Option<(Owner, u32)>,
@@ -174,16 +193,23 @@ impl Session for EngineSession<'_> {
         }
     }
 
-    fn changed_output(&mut self, payload: &Payload) -> Result<Option<Object>, Failure> {
+    fn copy_back(&mut self, payload: &mut Payload, is_last: bool) -> Result<(), Failure> {
         let Some((owner, _)) = self.last.filter(|_| self.live.has_output()) else {
-            return Ok(None);
+            return Ok(());
         };
         let Some(vm) = self.driver.vm().filter(|_| !self.is_outdated()) else {
             return Err(self.stop(Stop::Lost));
         };
-        let output = vm.changed_output(owner, &self.live, payload);
+        let patch = vm.changed_output(owner, &self.live, payload);
         self.driver.after_slice(&vm);
-        output.map_err(|stop| self.stop(stop))
+        if let Some(patch) = patch.map_err(|stop| self.stop(stop))? {
+            // With the original gone, the payload changes in place instead of being copied.
+            if is_last && !self.lost {
+                *self.original = None;
+            }
+            patch.apply(payload.output_mut());
+        }
+        Ok(())
     }
 
     #[inline]

@@ -4,8 +4,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use deno_core::v8;
+use hookhost_bus::Payload;
 use hookhost_bus::script::{Argument, Call, Delivery, Failure};
-use hookhost_bus::{Object, Payload};
 use serde_json::Value;
 use smallvec::SmallVec;
 use tokio::sync::oneshot;
@@ -15,7 +15,7 @@ use super::contexts::{enter_context, keep_context, numbers, resume_context};
 use super::handles::lend;
 use super::live::{Half, Live};
 use super::state::{Function, State};
-use super::values::{self, Unconvertible};
+use super::values::{self, FieldsPatch, Unconvertible};
 use super::{Vm, deadline, sentry};
 use crate::registry::InstanceId;
 use crate::shared::{CallId, Owner};
@@ -144,13 +144,13 @@ impl Vm {
         settled
     }
 
-    /// The live output as JSON, unless it is what `payload` already holds.
+    /// How the live output differs from `payload`'s, if it does.
     pub(crate) fn changed_output(
         &self,
         owner: Owner,
         live: &Live,
         payload: &Payload,
-    ) -> Result<Option<Object>, Stop> {
+    ) -> Result<Option<FieldsPatch>, Stop> {
         let state = &*self.state;
         let limits = state.shared.limits();
         let output = self.with_scope(Instant::now(), limits.hook_timeout, Some(owner), |scope| {

@@ -4,6 +4,7 @@ use deno_core::v8;
 use hookhost_bus::{Failure, Limits, Object};
 use serde_json::{Number, Value as Json};
 
+use super::patch::{Change, FieldsPatch, Patch};
 use super::{Budget, Unconvertible, read_as_json};
 use crate::quickjs::{Key, Kind, Realm, Thrown, Value};
 use crate::vm::handles::lend;
@@ -12,7 +13,7 @@ use crate::vm::state::Api;
 /// What a JavaScript value is, next to the JSON that stood in its place.
 enum Read {
     Same,
-    Changed(Json),
+    Changed(Change),
     /// `undefined`, a function or a symbol.
     Absent,
 }
@@ -42,18 +43,16 @@ impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
         })
     }
 
-    /// The object's fields, or `None` if they are still those of `old`.
+    /// What turns `old` into the object, or `None` if it is that already.
     pub(super) fn changed_fields(
         &mut self,
         object: &Value<'s>,
         old: &Object,
-    ) -> Result<Option<Object>, Unconvertible> {
+    ) -> Result<Option<FieldsPatch>, Unconvertible> {
         self.budget.descend()?;
-        let keys = object.keys()?;
-        // Nothing is built while the fields are the old ones in the old order.
-        let (mut unchanged, mut changed) = (0, None::<Object>);
+        let mut patch = FieldsPatch::default();
         let mut in_order = old.iter();
-        for key in &keys {
+        for (position, key) in object.keys()?.iter().enumerate() {
             let expected = in_order.next();
             let moved = self.changed_text(&key.name()?, expected.map(|(name, _)| name.as_str()))?;
             let (name, before) = match (&moved, expected) {
@@ -61,51 +60,51 @@ impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
                 (None, Some((name, before))) => (name, Some(before)),
                 (None, None) => continue,
             };
-            let read = self.read(&object.get(key)?, before)?;
-            if changed.is_none() && moved.is_none() && matches!(read, Read::Same) {
-                unchanged += 1;
-                continue;
+            let stays = moved.is_none() && patch.kept == position;
+            match self.read(&object.get(key)?, before)? {
+                Read::Absent => continue,
+                Read::Same if stays => {}
+                Read::Changed(change) if stays => patch.changes.push((position, change)),
+                Read::Same => (patch.added).extend(before.map(|it| (name.clone(), it.clone()))),
+                Read::Changed(change) => {
+                    (patch.added).push((name.clone(), change.applied_to(before)))
+                }
             }
-            let fields = changed.get_or_insert_with(|| first_fields(old, unchanged, keys.len()));
-            let value = match read {
-                Read::Same => before.cloned(),
-                Read::Changed(value) => Some(value),
-                Read::Absent => None,
-            };
-            if let Some(value) = value {
-                fields.insert(name.clone(), value);
-            }
+            patch.kept += usize::from(stays);
         }
         self.budget.ascend();
-        let shortened = || (unchanged < old.len()).then(|| first_fields(old, unchanged, unchanged));
-        Ok(changed.or_else(shortened))
+        Ok(patch.if_it_changes(old.len()))
     }
 
     fn changed_items(
         &mut self,
         array: &Value<'s>,
         old: &[Json],
-    ) -> Result<Option<Vec<Json>>, Unconvertible> {
+    ) -> Result<Option<Patch<Json>>, Unconvertible> {
         self.budget.descend()?;
         let count = array.length()? as usize;
-        (self.budget).expect_new_items(count.saturating_sub(old.len()))?;
-        let mut changed = None::<Vec<Json>>;
-        for index in 0..count {
-            let item = match self.read(&array.item(index as u32)?, old.get(index))? {
-                Read::Same if changed.is_none() => continue,
-                Read::Same => old[index].clone(),
-                Read::Changed(item) => item,
+        let mut patch = Patch {
+            kept: count.min(old.len()),
+            ..Patch::default()
+        };
+        self.budget.expect_new_items(count - patch.kept)?;
+        for position in 0..count {
+            let change = match self.read(&array.item(position as u32)?, old.get(position))? {
+                Read::Same => continue,
+                Read::Changed(change) => change,
                 Read::Absent => {
                     self.budget.spend_scalar(&Json::Null)?;
-                    Json::Null
+                    Change::Set(Json::Null)
                 }
             };
-            changed
-                .get_or_insert_with(|| old[..index].to_vec())
-                .push(item);
+            if position < patch.kept {
+                patch.changes.push((position, change));
+            } else {
+                patch.added.push(change.applied_to(None));
+            }
         }
         self.budget.ascend();
-        Ok(changed.or_else(|| (count < old.len()).then(|| old[..count].to_vec())))
+        Ok(patch.if_it_changes(old.len()))
     }
 
     #[inline]
@@ -125,17 +124,20 @@ impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
         let changed = match (value.kind(), old) {
             (Kind::Text, _) => {
                 let old = old.and_then(Json::as_str);
-                self.changed_text(value, old)?.map(Json::String)
+                let text = self.changed_text(value, old)?;
+                text.map(|text| Change::Set(text.into()))
             }
             (Kind::Array, _) if !self.has_to_json(value)? => match old {
-                Some(Json::Array(old)) => self.changed_items(value, old)?.map(Json::Array),
-                _ => Some(self.changed_items(value, &[])?.unwrap_or_default().into()),
+                Some(Json::Array(old)) => self.changed_items(value, old)?.map(Change::Items),
+                _ => Some(Change::Items(
+                    self.changed_items(value, &[])?.unwrap_or_default(),
+                )),
             },
             (Kind::Object, _) if self.is_plain(value)? => match old {
-                Some(Json::Object(old)) => self.changed_fields(value, old)?.map(Json::Object),
+                Some(Json::Object(old)) => self.changed_fields(value, old)?.map(Change::Fields),
                 _ => {
                     let fields = self.changed_fields(value, &Object::new())?;
-                    Some(fields.unwrap_or_default().into())
+                    Some(Change::Fields(fields.unwrap_or_default()))
                 }
             },
             (Kind::Number(new), Some(old)) if old.as_f64() == Some(new) => {
@@ -150,15 +152,15 @@ impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
             _ => {
                 let value = value.to_local(self.scope);
                 let new = read_as_json(self.scope, self.api, &mut self.budget, value)?;
-                return Ok(new.map_or(Read::Absent, Read::Changed));
+                return Ok(new.map(Change::Set).map_or(Read::Absent, Read::Changed));
             }
         };
         Ok(changed.map_or(Read::Same, Read::Changed))
     }
 
-    fn changed_scalar(&mut self, new: Json, old: Option<&Json>) -> Result<Option<Json>, Failure> {
+    fn changed_scalar(&mut self, new: Json, old: Option<&Json>) -> Result<Option<Change>, Failure> {
         self.budget.spend_scalar(&new)?;
-        Ok(Some(new).filter(|new| old != Some(new)))
+        Ok((old != Some(&new)).then_some(Change::Set(new)))
     }
 
     /// Whether its JSON is just its fields.
@@ -170,13 +172,6 @@ impl<'a, 's, 'i> Comparer<'a, 's, 'i> {
         let to_json = object.get(&self.to_json)?;
         Ok(!matches!(to_json.kind(), Kind::Undefined))
     }
-}
-
-fn first_fields(old: &Object, count: usize, capacity: usize) -> Object {
-    let mut fields = Object::with_capacity(capacity);
-    let kept = old.iter().take(count);
-    fields.extend(kept.map(|(name, value)| (name.clone(), value.clone())));
-    fields
 }
 
 /// Half of a surrogate pair arrives as three invalid bytes, and becomes one U+FFFD.

@@ -8,6 +8,7 @@
 mod budget;
 mod build;
 mod compare;
+mod patch;
 
 use deno_core::v8;
 use hookhost_bus::{Failure, Limits, Object};
@@ -18,6 +19,7 @@ use serde_json::Value;
 use self::budget::Budget;
 use self::build::Builder;
 use self::compare::Comparer;
+pub(crate) use self::patch::FieldsPatch;
 use super::json;
 use super::state::Api;
 use crate::quickjs::{self, Realm, Thrown};
@@ -119,7 +121,7 @@ pub(super) fn read_text(
     String::from_utf8(bytes).map_err(|error| Failure::Broken(error.to_string()))
 }
 
-/// The object's fields, or `None` if they are still those of `old`.
+/// What turns `old` into the object, or `None` if it is that already.
 #[inline]
 pub(super) fn changed_fields<'s>(
     scope: &v8::PinScope<'s, '_>,
@@ -127,9 +129,13 @@ pub(super) fn changed_fields<'s>(
     limits: &Limits,
     object: Local<'s>,
     old: &Object,
-) -> Result<Option<Object>, Unconvertible> {
+) -> Result<Option<FieldsPatch>, Unconvertible> {
     if !quickjs::IN_USE {
-        return read_as_json(scope, api, &mut Budget::new(limits), object);
+        let new: Option<Object> = read_as_json(scope, api, &mut Budget::new(limits), object)?;
+        return Ok(new.map(|fields| FieldsPatch {
+            added: fields.into_iter().collect(),
+            ..FieldsPatch::default()
+        }));
     }
     Comparer::new(scope, api, limits)?.changed_fields(&Realm::of(scope).value(&object), old)
 }
