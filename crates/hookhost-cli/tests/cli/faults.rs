@@ -269,7 +269,7 @@ fn a_file_call_that_outlives_its_engine_keeps_its_buffer() {
     let mut command = project.command(&["replay", "--json", "-", "--max-heap", "64MiB"]);
     // This makes the C library overwrite what is freed.
     let mut session = Session(Running::of(command.env("MALLOC_PERTURB_", "1")));
-    let write = "fs.write(fs.openSync('fifo', 'w'), Buffer.alloc(64, 'x'), () => {}); return Bun.sleep(100)";
+    let write = "Deno.openSync('fifo', { write: true }).write(Buffer.alloc(64, 'x')); return Bun.sleep(100)";
     session
         .passes(&bash(write))
         .denies(&bash("new ArrayBuffer(1e9)"), "faulty", "out of memory")

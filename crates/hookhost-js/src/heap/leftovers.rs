@@ -49,7 +49,7 @@ impl Kept {
             .any(|it| matches!(it, RuntimeActivity::Resource(_, _, name) if name == "fsFile"));
         let kept = activities.iter().filter_map(|activity| match activity {
             RuntimeActivity::AsyncOp(_, _, name) => Some(match *name {
-                "op_node_fs_read_deferred" | "op_node_fs_write_deferred" => Self::Everything,
+                "op_node_fs_read_deferred" => Self::Everything,
                 "op_read" | "op_write" | "op_write_all" if has_open_file => Self::Everything,
                 _ => Self::LargeBuffers,
             }),

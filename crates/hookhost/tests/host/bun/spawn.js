@@ -81,7 +81,7 @@ export default {
     const endings = [
       [{}, (child) => child.kill()],
       [{}, (child) => child.kill(9)],
-      [{}, (child) => child.kill("SIGINT")],
+      [{}, (child) => child.kill("SIGALRM")],
       [{ timeout: 20 }],
       [{ timeout: 20, killSignal: "SIGKILL" }],
       [{ signal: AbortSignal.timeout(20) }],

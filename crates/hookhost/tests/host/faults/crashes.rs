@@ -1,6 +1,9 @@
 //! Mistakes that reach the engine's native code, where a panic would abort the process.
 
+use std::process::Command;
+
 use hookhost::{Limits, Status};
+use tokio::task::{LocalSet, spawn_local};
 
 use crate::either::{Kind, cases, impatient, on_both_hosts};
 use crate::project::Project;
@@ -123,6 +126,24 @@ on_both_hosts! {
 /// A frozen error's message cannot be made text, and `deno_core` reads it outside any op.
 #[tokio::test]
 async fn a_host_moves_to_a_new_thread_after_a_panic_that_cannot_unwind() {
+    // The thread that is left behind locks the panic hook, which the harness waits for as it ends.
+    // So the test runs in a process of its own, and leaves that early.
+    const ALONE: &str = "HOOKHOST_TEST_ALONE";
+    const PASSED: i32 = 42;
+    if std::env::var_os(ALONE).is_none() {
+        let run = Command::new(std::env::current_exe().unwrap())
+            .args(["--nocapture", "after_a_panic_that_cannot_unwind"])
+            .env(ALONE, "1")
+            .output()
+            .unwrap();
+        return assert_eq!(run.status.code(), Some(PASSED), "{run:?}");
+    }
+    let test = async { spawn_local(survive_frozen_errors()).await };
+    let passed = LocalSet::new().run_until(test).await.is_ok();
+    std::process::exit(if passed { PASSED } else { 1 });
+}
+
+async fn survive_frozen_errors() {
     let frozen =
         "export {}; throw Object.freeze(Object.assign(new Error(), { stack: '', message: 1 }))";
     let uses = [
