@@ -270,9 +270,10 @@ fn a_file_call_that_outlives_its_engine_keeps_its_buffer() {
     // This makes the C library overwrite what is freed.
     let mut session = Session(Running::of(command.env("MALLOC_PERTURB_", "1")));
     let write = "Deno.openSync('fifo', { write: true }).write(Buffer.alloc(64, 'x')); return Bun.sleep(100)";
+    let hoard = "for (const all = []; ; ) all.push(new Array(1e5).fill(0))";
     session
         .passes(&bash(write))
-        .denies(&bash("new ArrayBuffer(1e9)"), "faulty", "out of memory")
+        .denies(&bash(hoard), "faulty", "the heap limit is")
         .is_guarded();
 
     let mut drained = vec![0; (1 << 16) + 64];

@@ -39,7 +39,7 @@ async fn assert_each_denies(kind: Kind, hoards: &[(&str, &str)]) {
 
 #[tokio::test]
 async fn a_host_restarts_more_often_than_one_thread_has_function_numbers_for() {
-    assert_each_denies(Kind::Threaded, &[("giant", "new ArrayBuffer(1e9)"); 10]).await;
+    assert_each_denies(Kind::Threaded, &[("hoard", "hoard()"); 10]).await;
 }
 
 #[tokio::test]

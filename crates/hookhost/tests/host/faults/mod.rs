@@ -97,7 +97,10 @@ on_both_hosts! {
 async fn hosts_in_one_process_keep_their_faults_apart() {
     let faults = [
         ("spin", "for (;;);"),
-        ("hoard", "new ArrayBuffer(1e9)"),
+        (
+            "hoard",
+            "for (const all = []; ; ) all.push(new Array(1e5).fill(0))",
+        ),
         (
             "count",
             "throw `call ${(globalThis.calls = (globalThis.calls ?? 0) + 1)}`",
