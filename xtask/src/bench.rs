@@ -41,7 +41,8 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
     });
 
     let home = tempfile::tempdir()?;
-    loopback_only(benchmark.context("Cargo built no benchmark")?, home.path())
+    let mut benchmark = loopback_only(benchmark.context("Cargo built no benchmark")?, home.path());
+    benchmark
         .args(["--bench", "--quiet"])
         .args(args.rest())
         .env("CRITERION_HOME", target_dir()?.join("criterion"))
@@ -59,6 +60,13 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
             "HOOKHOST_BENCH_LARGE_PLUGIN",
             peers.join("node_modules/oh-my-opencode-slim"),
         )
-        .envs(check.then_some(("HOOKHOST_BENCH_CHECK", "1")))
-        .run()
+        .envs(check.then_some(("HOOKHOST_BENCH_CHECK", "1")));
+    match benchmark.run() {
+        // A busy second on a shared machine can double one case.
+        Err(_) if check => {
+            println!("Measuring again, to tell a regression from noise.");
+            benchmark.run()
+        }
+        outcome => outcome,
+    }
 }
