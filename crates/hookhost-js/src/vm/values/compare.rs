@@ -188,6 +188,12 @@ fn without_surrogates(bytes: &[u8]) -> String {
 
 /// A whole number has no fraction in JSON, and one that is not finite is `null`.
 fn json_number(number: f64) -> Json {
+    if number.fract() != 0.0 {
+        return number.into();
+    }
+    if number.abs() < 2_f64.powi(53) {
+        return (number as i64).into();
+    }
     // Past 2^53 a cast gives other digits than JavaScript prints, which are the fewest that suffice.
     let whole = number.to_string().parse().ok().and_then(Number::from_i128);
     whole.map_or_else(|| number.into(), Json::Number)
