@@ -18,7 +18,8 @@ pub enum Scope {
     /// are no error. What it would load is reported as [`Untrusted`](crate::SkipReason::Untrusted).
     GlobalOnly,
     /// The project's and those that variables name, but none from the user's or the machine's
-    /// folders. A project's tests use this, to give the same result for everyone.
+    /// folders, or from a worktree's main checkout. A project's tests use this, to give the same
+    /// result for everyone.
     NoGlobal,
 }
 
@@ -29,6 +30,7 @@ pub struct Discovery {
     directory: PathBuf,
     environment: Option<Environment>,
     pub(crate) scope: Scope,
+    pub(crate) require_trust: bool,
     pub(crate) max_config_size: u64,
     pub(crate) max_depth: usize,
 }
@@ -40,6 +42,7 @@ impl Discovery {
             directory: directory.into(),
             environment: None,
             scope: Scope::All,
+            require_trust: false,
             max_config_size: DEFAULT_MAX_CONFIG_SIZE,
             max_depth: DEFAULT_MAX_DEPTH,
         }
@@ -54,6 +57,13 @@ impl Discovery {
     /// Chooses whose plugins may load. The default is [`Scope::All`].
     pub fn scope(mut self, scope: Scope) -> Self {
         self.scope = scope;
+        self
+    }
+
+    /// Whatever the scope, leaves out what the user's [`TrustStore`](crate::TrustStore) does not
+    /// trust, as [`Scope::GlobalOnly`] does.
+    pub fn require_trust(mut self, require_trust: bool) -> Self {
+        self.require_trust = require_trust;
         self
     }
 

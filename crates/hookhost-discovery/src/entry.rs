@@ -38,6 +38,21 @@ pub(crate) fn classify(spec: &str, base: &Path) -> Source {
     }
 }
 
+/// Whether there is a folder at `path`, or a file, perhaps with an ending added.
+pub(crate) fn exists(path: &Path, probed: &mut dyn FnMut(&Path)) -> bool {
+    path.is_dir() || find_file(path, probed).is_some()
+}
+
+/// The files that a relative path would mean if it started at one of `bases`.
+pub(crate) fn other_readings(spec: &str, bases: &[&Path]) -> Vec<PathBuf> {
+    let reading = |base: &&Path| match classify(spec, base) {
+        Source::File(path) if path.is_dir() => find_entry(&path, &mut |_| ()).ok(),
+        Source::File(path) => find_file(&path, &mut |_| ()),
+        Source::Package(_) => None,
+    };
+    bases.iter().filter_map(reading).collect()
+}
+
 /// Makes a plugin of `source`, following a folder to its entry file. Its id is not yet unique.
 pub(crate) fn candidate(
     mut source: Source,

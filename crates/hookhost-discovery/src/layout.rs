@@ -3,9 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::{Environment, Error, OriginKind, files};
+use crate::{Environment, Error, Origin, OriginKind, files};
 
 const CONFIG_NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+const GLOBAL_NAMES: [&str; 3] = ["config.json", CONFIG_NAMES[0], CONFIG_NAMES[1]];
+const NAMED_FILE: &str = "OPENCODE_CONFIG";
+const NAMED_FOLDER: &str = "OPENCODE_CONFIG_DIR";
+pub(crate) const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
 
 /// One step of discovery.
 pub(crate) enum Step {
@@ -17,6 +21,8 @@ pub(crate) enum Step {
     NamedConfig(PathBuf),
     /// A folder that may hold `plugins/`, `tools/` and a `package.json`.
     Folders(OriginKind, PathBuf),
+    /// A folder whose configs count, of this kind.
+    ConfigFolder(OriginKind, PathBuf),
     /// The text of `OPENCODE_CONFIG_CONTENT`.
     Inline,
 }
@@ -43,6 +49,28 @@ pub(crate) fn project_dirs<'a>(directory: &'a Path, worktree: Option<&Path>) -> 
     directory.ancestors().take_while(inside).collect()
 }
 
+/// The usual global folder, if `XDG_CONFIG_HOME` names another.
+pub(crate) fn abandoned_global(environment: &Environment) -> Option<PathBuf> {
+    let usual = environment.home().join(".config/opencode");
+    let actual = environment.config_dir().join("opencode");
+    (!files::real_path(&actual).starts_with(files::real_path(&usual))).then_some(usual)
+}
+
+/// The variable that brought in `origin`, if one did.
+pub(crate) fn variable_behind(
+    origin: &Origin,
+    directory: &Path,
+    environment: &Environment,
+) -> Option<&'static str> {
+    let named_file = (environment.var(NAMED_FILE)).map(|it| files::resolve(directory, it));
+    match origin.kind {
+        OriginKind::CustomConfig if origin.file == named_file => Some(NAMED_FILE),
+        OriginKind::CustomConfig | OriginKind::CustomFolder => Some(NAMED_FOLDER),
+        OriginKind::InlineConfig => Some(INLINE),
+        _ => None,
+    }
+}
+
 /// Every step for `directory`, whose [`project_dirs`] are `upward`.
 pub(crate) fn steps(directory: &Path, upward: &[&Path], environment: &Environment) -> Vec<Step> {
     use OriginKind as Kind;
@@ -50,9 +78,11 @@ pub(crate) fn steps(directory: &Path, upward: &[&Path], environment: &Environmen
     let configs = |kind, dir: &Path| CONFIG_NAMES.map(|name| Step::Config(kind, dir.join(name)));
 
     let global = environment.config_dir().join("opencode");
-    let global_names = ["config.json", CONFIG_NAMES[0], CONFIG_NAMES[1]];
-    let mut steps = vec![Step::GlobalConfigs(global_names.map(|it| global.join(it)))];
-    steps.extend(named("OPENCODE_CONFIG").map(Step::NamedConfig));
+    let mut steps = vec![
+        Step::ConfigFolder(Kind::GlobalConfig, global.clone()),
+        Step::GlobalConfigs(GLOBAL_NAMES.map(|it| global.join(it))),
+    ];
+    steps.extend(named(NAMED_FILE).map(Step::NamedConfig));
     // Whoever works inside the global folder has had its config read already.
     let real_global = files::real_path(&global);
     for dir in upward.iter().rev().filter(|dir| **dir != real_global) {
@@ -62,9 +92,7 @@ pub(crate) fn steps(directory: &Path, upward: &[&Path], environment: &Environmen
 
     let home = environment.home().join(".opencode");
     let mut users = vec![(home, Kind::GlobalConfig, Kind::GlobalFolder)];
-    users.extend(
-        named("OPENCODE_CONFIG_DIR").map(|it| (it, Kind::CustomConfig, Kind::CustomFolder)),
-    );
+    users.extend(named(NAMED_FOLDER).map(|it| (it, Kind::CustomConfig, Kind::CustomFolder)));
     // The walk upward can pass through a folder of the user's, which stays the user's.
     let projects = upward.iter().map(|dir| {
         let dir = dir.join(".opencode");
@@ -76,13 +104,23 @@ pub(crate) fn steps(directory: &Path, upward: &[&Path], environment: &Environmen
     let mut seen = HashSet::from([real_global]);
     for (dir, config_kind, folder_kind) in projects.chain(users.iter().cloned()) {
         if seen.insert(files::real_path(&dir)) {
+            steps.push(Step::ConfigFolder(config_kind, dir.clone()));
             steps.extend(configs(config_kind, &dir));
             steps.push(Step::Folders(folder_kind, dir));
         }
     }
 
+    // Nothing loads from there. It is read to say what the variable has left behind.
+    if let Some(dir) = abandoned_global(environment)
+        && !seen.contains(&files::real_path(&dir))
+    {
+        steps.extend(GLOBAL_NAMES.map(|it| Step::Config(Kind::GlobalConfig, dir.join(it))));
+        steps.push(Step::Folders(Kind::GlobalFolder, dir));
+    }
+
     steps.push(Step::Inline);
     if let Some(dir) = &environment.managed_dir {
+        steps.push(Step::ConfigFolder(Kind::ManagedConfig, dir.clone()));
         steps.extend(configs(Kind::ManagedConfig, dir));
     }
     steps

@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod address;
+mod bans;
+mod checkouts;
 mod config;
 mod discovery;
 mod entry;
@@ -14,12 +16,17 @@ mod package;
 mod plan;
 mod planner;
 mod scan;
+mod tidy;
 mod trust;
+mod worktree;
 
 pub use discovery::{Discovery, Scope};
 pub use environment::Environment;
 pub use error::{Error, ErrorKind};
 pub use layout::project_root;
 pub use package::package_entry;
-pub use plan::{Origin, OriginKind, Plan, Plugin, SkipReason, Skipped, Source, ToolFile};
+pub use plan::{
+    ConfigFolder, Origin, OriginKind, Plan, Plugin, SkipReason, Skipped, Source, ToolFile,
+};
 pub use trust::TrustStore;
+pub use worktree::Worktree;

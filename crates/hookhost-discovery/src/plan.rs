@@ -17,6 +17,8 @@ pub struct Plan {
     pub directory: PathBuf,
     /// The root of the git checkout that holds it.
     pub worktree: Option<PathBuf>,
+    /// In a linked worktree, the repository's main checkout, which adds what the worktree lacks.
+    pub main_checkout: Option<PathBuf>,
     /// The plugins, in load order.
     pub plugins: Vec<Plugin>,
     /// Everything that was found and does not load.
@@ -25,6 +27,8 @@ pub struct Plan {
     pub tools: Vec<ToolFile>,
     /// The folders whose `package.json` must be installed before plugins load.
     pub install_dirs: Vec<PathBuf>,
+    /// The config folders whose content counts, in load order. Many do not exist.
+    pub config_folders: Vec<ConfigFolder>,
     /// Every config merged into one object. Its `plugin` list is that of this plan.
     pub config: Value,
     /// The files and folders whose change, creation or removal can alter this plan, sorted. Many
@@ -32,6 +36,16 @@ pub struct Plan {
     pub watch: Vec<PathBuf>,
     /// The variables that configs read through `{env:NAME}`.
     pub variables: BTreeSet<String>,
+}
+
+/// A folder that may hold a config: the global one, a `.opencode`, or the administrator's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ConfigFolder {
+    /// Its absolute path.
+    pub path: PathBuf,
+    /// The kind of a config in it, which says whose it is.
+    pub kind: OriginKind,
 }
 
 /// One plugin to load.
@@ -193,11 +207,19 @@ pub struct Skipped {
     pub reason: SkipReason,
 }
 
+impl Skipped {
+    /// Whether this is a [`Misplaced`](SkipReason::Misplaced) entry for that plugin.
+    pub fn was_meant_for(&self, plugin: &Source) -> bool {
+        matches!((&self.reason, plugin), (SkipReason::Misplaced(meant), Source::File(file)) if meant == file)
+    }
+}
+
 /// Why something does not load. It displays as a phrase for the user.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SkipReason {
-    /// It is the project's, and the scope was [`Scope::GlobalOnly`](crate::Scope::GlobalOnly).
+    /// It is the project's, and the project is not trusted or the scope was
+    /// [`Scope::GlobalOnly`](crate::Scope::GlobalOnly).
     #[error("the project is not trusted")]
     Untrusted,
     /// The same package or the same real file loads from this later place.
@@ -209,10 +231,31 @@ pub enum SkipReason {
     /// This variable turns it off.
     #[error("turned off by {0}")]
     Disabled(&'static str),
-    /// A global config file is broken, which does not stop the other sources.
+    /// It would load, but this variable moves the user's config or trust to another folder.
+    #[error("{0} points away from the folder that lets it load")]
+    Redirected(&'static str),
+    /// A config that this variable brings in lists it with another version or other options.
+    #[error("{0} replaces its version or its options")]
+    Overridden(&'static str),
+    /// The entry leads to no file. It was meant for this one, which loads anyway.
+    #[error("the entry leads to no file, since a path starts at its config's folder; {} loads \
+             without it, so correct or remove it", .0.display())]
+    Misplaced(PathBuf),
+    /// A global config file, or one of a worktree's main checkout, is broken, which does not stop
+    /// the other sources.
     #[error("the config is broken: {0}; {fix}", fix = .0.fix())]
     BrokenConfig(Error),
     /// It is no plugin, for the reason given: a test file, a dangling link, an empty entry.
     #[error("{0}")]
     Ignored(&'static str),
+}
+
+impl SkipReason {
+    /// The variable that keeps it from loading, if one does.
+    pub fn variable(&self) -> Option<&'static str> {
+        match self {
+            Self::Disabled(name) | Self::Redirected(name) | Self::Overridden(name) => Some(name),
+            _ => None,
+        }
+    }
 }

@@ -1,22 +1,20 @@
 //! Takes the steps of discovery and gathers what they find into a plan.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use url::Url;
 
+use crate::bans::Bans;
+use crate::checkouts::Checkouts;
 use crate::config::{self, Config, Document, Entry, Substitution};
-use crate::layout::{self, Step};
+use crate::layout::{self, INLINE, Step};
 use crate::scan::{Found, scan};
 use crate::{
-    Discovery, Environment, Error, Origin, OriginKind, Plan, Plugin, Scope, SkipReason, Skipped,
-    Source, ToolFile, entry, files, ids, order,
+    ConfigFolder, Discovery, Environment, Error, Origin, OriginKind, Plan, Plugin, Scope,
+    SkipReason, Skipped, Source, ToolFile, Worktree, entry, files, ids, order, tidy,
 };
-
-const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
-const NO_PROJECT: &str = "OPENCODE_DISABLE_PROJECT_CONFIG";
-const NO_PLUGINS: &str = "OPENCODE_PURE";
 
 pub(crate) fn plan(
     discovery: &Discovery,
@@ -25,19 +23,29 @@ pub(crate) fn plan(
 ) -> Result<Plan, Error> {
     let worktree = layout::git_root(directory);
     let upward = layout::project_dirs(directory, worktree);
+    let linked = worktree.and_then(Worktree::at);
+    let checkouts =
+        (linked.as_ref().and_then(Checkouts::of)).filter(|_| discovery.scope != Scope::NoGlobal);
+    let checkouts = checkouts.as_ref();
+    let root = worktree.unwrap_or(directory);
     let mut planner = Planner {
         discovery,
         environment,
+        checkouts,
+        bans: Bans::new(discovery, environment, root, checkouts)?,
         plan: Plan {
             directory: directory.to_owned(),
             worktree: worktree.map(Path::to_owned),
+            main_checkout: checkouts.map(|it| it.main.clone()),
             ..Plan::default()
         },
         settings: Map::new(),
         // A new repository moves the root. An existing one changes too often to be watched.
         watch: (upward.iter().filter(|dir| Some(**dir) != worktree))
             .map(|dir| dir.join(".git"))
+            .chain(linked.iter().flat_map(Worktree::pointers))
             .collect(),
+        meant: HashMap::new(),
     };
     for step in layout::steps(directory, &upward, environment) {
         planner.take(step)?;
@@ -48,10 +56,14 @@ pub(crate) fn plan(
 struct Planner<'a> {
     discovery: &'a Discovery,
     environment: &'a Environment,
+    checkouts: Option<&'a Checkouts>,
+    bans: Bans<'a>,
     /// Until the end, its plugins include duplicates.
     plan: Plan,
     settings: Map<String, Value>,
     watch: BTreeSet<PathBuf>,
+    /// For an entry that leads to no file, the files that it may have been meant for.
+    meant: HashMap<Source, Vec<PathBuf>>,
 }
 
 impl Planner<'_> {
@@ -63,7 +75,11 @@ impl Planner<'_> {
                 }
             }
             Step::GlobalConfigs(paths) => self.add_global_configs(paths),
-            Step::Config(kind, path) => self.add_config_file(kind, &path)?,
+            Step::Config(kind, path) => {
+                for path in self.in_each_checkout(kind, &path) {
+                    self.add_config_file(kind, &path)?;
+                }
+            }
             Step::NamedConfig(path) => {
                 let kind = OriginKind::CustomConfig;
                 if !path.exists() && !path.is_symlink() {
@@ -73,22 +89,45 @@ impl Planner<'_> {
                 self.add_config_file(kind, &path)?;
             }
             Step::Folders(kind, dir) => self.add_folders(kind, &dir)?,
+            Step::ConfigFolder(kind, dir) => {
+                for path in self.in_each_checkout(kind, &dir) {
+                    if self.bans.on_source(&Origin::new(kind, &path)).is_none() {
+                        self.plan.config_folders.push(ConfigFolder { path, kind });
+                    }
+                }
+            }
             Step::Inline => self.add_inline_config()?,
         }
         Ok(())
     }
 
-    /// Why nothing from this kind of place may be evaluated.
-    fn ban(&self, kind: OriginKind) -> Option<SkipReason> {
-        use OriginKind::{GlobalConfig, GlobalFolder, ManagedConfig};
-        if !kind.is_project() {
-            let is_global = matches!(kind, GlobalConfig | GlobalFolder | ManagedConfig);
-            (is_global && self.discovery.scope == Scope::NoGlobal)
-                .then_some(SkipReason::Ignored("global sources are left out"))
-        } else if self.environment.is_on(NO_PROJECT) {
-            Some(SkipReason::Disabled(NO_PROJECT))
+    /// A project's path, after its twin in the main checkout if this is a linked worktree.
+    fn in_each_checkout(&self, kind: OriginKind, path: &Path) -> Vec<PathBuf> {
+        let checkouts = self.checkouts.filter(|_| kind.is_project());
+        match checkouts.and_then(|it| it.twins(path)) {
+            Some([own, main]) => vec![main, own],
+            None => vec![path.to_owned()],
+        }
+    }
+
+    fn is_lent(&self, origin: &Origin) -> bool {
+        self.checkouts.is_some_and(|it| it.lends(origin))
+    }
+
+    /// The worktree's version of a file that either checkout may have, or else the main checkout's.
+    fn own_version(&mut self, origin: &Origin, path: &Path) -> PathBuf {
+        let checkouts = self.checkouts.filter(|_| origin.is_project());
+        let Some([own, main]) = checkouts.and_then(|it| it.twins(path)) else {
+            return path.to_owned();
+        };
+        let mut exists =
+            |path: &Path| entry::exists(path, &mut |it| _ = self.watch.insert(it.into()));
+        if exists(&own) {
+            own
+        } else if self.bans.allow_main_checkout() && exists(&main) {
+            main
         } else {
-            (self.discovery.scope == Scope::GlobalOnly).then_some(SkipReason::Untrusted)
+            path.to_owned()
         }
     }
 
@@ -113,9 +152,16 @@ impl Planner<'_> {
 
     fn add_config_file(&mut self, kind: OriginKind, path: &Path) -> Result<(), Error> {
         let origin = Origin::new(kind, path);
-        match (self.read_config(path, &origin), self.ban(kind)) {
+        match (
+            self.read_config(path, &origin),
+            self.bans.on_source(&origin),
+        ) {
             (Ok(config), ban) => self.add_config(config, &origin, |_| ban.clone()),
             (Err(_), Some(ban)) => self.skip_file(path, origin, ban),
+            // A merge in progress there must not stop the work here.
+            (Err(error), None) if self.is_lent(&origin) => {
+                self.skip_file(path, origin, SkipReason::BrokenConfig(error));
+            }
             (Err(error), None) => return Err(error),
         }
         Ok(())
@@ -149,7 +195,7 @@ impl Planner<'_> {
     }
 
     fn parse(&mut self, document: Document<'_>, origin: &Origin) -> Result<Config, Error> {
-        let allowed = self.ban(origin.kind).is_none();
+        let allowed = self.bans.on_source(origin).is_none();
         let mut substitution = Substitution {
             environment: self.environment,
             base: &self.base_of(origin),
@@ -175,7 +221,9 @@ impl Planner<'_> {
         origin: &Origin,
         objection: impl Fn(&str) -> Option<SkipReason>,
     ) {
-        if self.ban(origin.kind).is_none() {
+        let has_own_version = self.is_lent(origin)
+            && (origin.file.as_deref()).is_some_and(|file| self.own_version(origin, file) != file);
+        if self.bans.on_source(origin).is_none() && !has_own_version {
             config::merge(&mut self.settings, config.settings);
         }
         if config.has_stray_plugins_key {
@@ -201,77 +249,106 @@ impl Planner<'_> {
                 let objection = objection
                     .clone()
                     .or(spec.trim().is_empty().then_some(empty));
-                self.add_plugin(entry::classify(&spec, &base), origin, options, objection);
+                let source = entry::classify(&spec, &base);
+                let missing = self
+                    .add_plugin(source, origin, options, objection)
+                    .filter(|plugin| plugin.problem.is_some())
+                    .map(|plugin| plugin.source.clone());
+                if let Some(source) = missing {
+                    let (above, below) = (base.parent().unwrap_or(&base), base.join(".opencode"));
+                    let bases = [above, &below, &self.plan.directory, self.environment.home()];
+                    self.meant
+                        .insert(source, entry::other_readings(&spec, &bases));
+                }
             }
         }
     }
 
+    /// Gives the plugin, unless it was skipped.
     fn add_plugin(
         &mut self,
         source: Source,
         origin: Origin,
         options: Option<Value>,
         objection: Option<SkipReason>,
-    ) {
-        let pure = self.environment.is_on(NO_PLUGINS);
-        if let Some(reason) = objection.or(pure.then_some(SkipReason::Disabled(NO_PLUGINS))) {
-            return self.plan.skipped.push(Skipped {
+    ) -> Option<&Plugin> {
+        let source = match source {
+            Source::File(path) => Source::File(self.own_version(&origin, &path)),
+            package => package,
+        };
+        if let Some(reason) = objection.or_else(|| self.bans.on_plugins(&origin)) {
+            self.plan.skipped.push(Skipped {
                 source,
                 origin,
                 reason,
             });
+            return None;
         }
         let mut probed = |path: &Path| _ = self.watch.insert(path.to_owned());
         let plugin = entry::candidate(source, origin, options, &mut probed);
         self.plan.plugins.push(plugin);
+        self.plan.plugins.last()
     }
 
     fn add_folders(&mut self, kind: OriginKind, dir: &Path) -> Result<(), Error> {
-        let ban = self.ban(kind);
-        let mut manifests = vec![dir.join("package.json")];
-        for name in ["plugin", "plugins", "tool", "tools"] {
-            let folder = dir.join(name);
-            let origin = Origin::new(kind, &folder);
-            let holds_plugins = name.starts_with("plugin");
-            let found = match (scan(&folder), &ban) {
-                (Err(_), Some(ban)) => {
-                    self.skip_file(&folder, origin.clone(), ban.clone());
-                    Vec::new()
-                }
-                (found, _) => found?,
-            };
-            for Found { path, objection } in found {
-                let origin = origin.clone();
-                match objection.map(SkipReason::Ignored).or_else(|| ban.clone()) {
-                    Some(reason) => self.skip_file(&path, origin, reason),
-                    None if holds_plugins => {
-                        self.add_plugin(Source::File(path), origin, None, None)
+        const NAMES: [&str; 4] = ["plugin", "plugins", "tool", "tools"];
+        for name in NAMES {
+            for (Found { path, objection }, origin) in self.scan(kind, &dir.join(name))? {
+                let objection = objection.map(SkipReason::Ignored);
+                match (objection, self.bans.on_source(&origin)) {
+                    (Some(reason), _) => self.skip_file(&path, origin, reason),
+                    (None, ban) if name.starts_with("plugin") => {
+                        self.add_plugin(Source::File(path), origin, None, ban);
                     }
-                    None => self.add_tool(path, origin),
+                    (None, ban) => {
+                        let path = self.own_version(&origin, &path);
+                        match ban {
+                            Some(reason) => self.skip_file(&path, origin, reason),
+                            None => self.add_tool(path, origin),
+                        }
+                    }
                 }
             }
-            manifests.push(folder.join("package.json"));
-            self.watch.insert(folder);
         }
-
-        // OpenCode leaves a manifest in each of its folders. Alone, it is no cause to ask for trust.
-        let withheld = |it: &Skipped| Some(&it.reason) == ban.as_ref();
-        let matters = self.plan.skipped.iter().any(withheld);
-        for manifest in manifests {
-            match &ban {
-                _ if !manifest.is_file() => {}
-                None => self
-                    .plan
-                    .install_dirs
-                    .extend(manifest.parent().map(Into::into)),
-                Some(ban) if matters => {
-                    self.skip_file(&manifest, Origin::new(kind, dir), ban.clone())
-                }
-                Some(_) => {}
+        for dir in self.in_each_checkout(kind, dir) {
+            for folder in [dir.clone()]
+                .into_iter()
+                .chain(NAMES.map(|it| dir.join(it)))
+            {
+                self.add_manifest(folder, Origin::new(kind, &dir));
             }
-            self.watch.insert(manifest);
         }
         Ok(())
+    }
+
+    /// Lists a folder and its twin as one, alphabetically.
+    fn scan(&mut self, kind: OriginKind, folder: &Path) -> Result<Vec<(Found, Origin)>, Error> {
+        let mut all = Vec::new();
+        for folder in self.in_each_checkout(kind, folder) {
+            let origin = Origin::new(kind, &folder);
+            match (scan(&folder), self.bans.on_source(&origin)) {
+                (Err(_), Some(ban)) => self.skip_file(&folder, origin, ban),
+                (found, _) => all.extend(found?.into_iter().map(|it| (it, origin.clone()))),
+            }
+            self.watch.insert(folder);
+        }
+        all.sort_by_cached_key(|(found, _)| found.rank());
+        Ok(all)
+    }
+
+    fn add_manifest(&mut self, folder: PathBuf, origin: Origin) {
+        let manifest = folder.join("package.json");
+        // OpenCode leaves a manifest in each of its folders. Alone, it is no cause to ask for trust.
+        let matters = |ban| self.plan.skipped.iter().any(|it| it.reason == ban);
+        match self.bans.on_source(&origin) {
+            _ if !manifest.is_file() => {}
+            None => self.plan.install_dirs.push(folder),
+            Some(ban) if !self.is_lent(&origin) && matters(ban.clone()) => {
+                self.skip_file(&manifest, origin, ban);
+            }
+            Some(_) => {}
+        }
+        self.watch.insert(manifest);
     }
 
     fn add_tool(&mut self, path: PathBuf, origin: Origin) {
@@ -293,12 +370,19 @@ impl Planner<'_> {
             mut plan,
             mut settings,
             watch,
+            environment,
             ..
         } = self;
-        plan.plugins = order::deduplicate(plan.plugins, &mut plan.skipped);
+        plan.plugins = order::deduplicate(plan.plugins, &mut plan.skipped, |origin| {
+            layout::variable_behind(origin, &plan.directory, environment)
+        });
         plan.tools = order::deduplicate_tools(plan.tools, &mut plan.skipped);
+        tidy::excuse_misplaced(&mut plan, &self.meant);
         ids::make_unique(&mut plan.plugins, &mut plan.tools);
-        forget_listed(&mut plan.skipped, &plan.plugins);
+        tidy::forget_what_loads(&mut plan);
+        if let Some(checkouts) = self.checkouts {
+            tidy::forget_twins(&mut plan, checkouts);
+        }
 
         let mut seen = HashSet::new();
         plan.install_dirs
@@ -313,22 +397,6 @@ impl Planner<'_> {
         plan.watch = watch.into_iter().collect();
         plan
     }
-}
-
-/// What a scan passed over is not skipped after all if a config lists it, or a file inside it.
-fn forget_listed(skipped: &mut Vec<Skipped>, plugins: &[Plugin]) {
-    let loaded: HashSet<&Path> = plugins
-        .iter()
-        .filter_map(|plugin| match &plugin.source {
-            Source::File(path) => Some(path.ancestors()),
-            Source::Package(_) => None,
-        })
-        .flatten()
-        .collect();
-    skipped.retain(|it| match (&it.source, &it.reason) {
-        (Source::File(path), SkipReason::Ignored(_)) => !loaded.contains(path.as_path()),
-        _ => true,
-    });
 }
 
 /// A plugin as OpenCode shows it in its merged config.

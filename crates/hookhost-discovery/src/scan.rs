@@ -1,5 +1,6 @@
 //! The scripts in a `plugins/` or `tools/` folder.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -24,17 +25,24 @@ pub(crate) struct Found {
     pub(crate) objection: Option<&'static str>,
 }
 
-/// Lists a folder alphabetically, ignoring case, with bytes breaking ties.
+impl Found {
+    /// Its place in the alphabet, ignoring case, with bytes breaking ties.
+    pub(crate) fn rank(&self) -> (String, OsString) {
+        let name = self.path.file_name().unwrap_or_default();
+        (name.to_string_lossy().to_lowercase(), name.to_owned())
+    }
+}
+
+/// Lists a folder, in no order.
 pub(crate) fn scan(dir: &Path) -> Result<Vec<Found>, Error> {
     let listing = fs::read_dir(dir).and_then(|entries| {
         let names = entries.map(|entry| Ok(entry?.file_name()));
         names.collect::<std::io::Result<Vec<_>>>()
     });
-    let mut names = match listing {
+    let names = match listing {
         Err(cause) if files::is_absent(&cause) => return Ok(Vec::new()),
         other => other.map_err(|cause| Error::io(dir, &cause))?,
     };
-    names.sort_by_cached_key(|name| (name.to_string_lossy().to_lowercase(), name.clone()));
 
     let found = names.into_iter().filter_map(|name| {
         let path = dir.join(&name);

@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Environment, Error, ErrorKind, Scope, files, project_root};
+use crate::{Environment, Error, ErrorKind, Scope, Worktree, files, project_root};
 
 const VERSION: u32 = 1;
 
 /// The user's decisions on folders, in `hookhost/trust.json` under the data folder.
 ///
 /// A decision belongs to a folder's real path and covers its subfolders and all later edits, as in
-/// an editor. The nearest decision wins. Any number of processes may use the store at once.
+/// an editor. The nearest decision wins. A linked [`Worktree`] with none of its own shares its
+/// repository's. Any number of processes may use the store at once.
 #[derive(Clone, Debug)]
 pub struct TrustStore {
     path: PathBuf,
@@ -29,7 +30,22 @@ struct Decisions {
 
 impl Decisions {
     fn trusts(&self, real: &Path) -> bool {
-        real.ancestors().find_map(|dir| self.folders.get(dir)) == Some(&true)
+        for dir in real.ancestors() {
+            if let Some(decision) = self.folders.get(dir) {
+                return *decision;
+            }
+            if let Some(worktree) = Worktree::at(dir) {
+                // Of the repository and the folder around the worktree, a refusal by either counts.
+                let decisions = [worktree.repository(), dir].map(|it| self.nearest(it));
+                return decisions.into_iter().flatten().min() == Some(true);
+            }
+        }
+        false
+    }
+
+    fn nearest(&self, real: &Path) -> Option<bool> {
+        real.ancestors()
+            .find_map(|dir| self.folders.get(dir).copied())
     }
 }
 
@@ -79,8 +95,8 @@ impl TrustStore {
         self.update(|decisions| _ = decisions.folders.insert(real, true))
     }
 
-    /// Ends trust in `folder` and all inside it, even if a parent stays trusted or the folder is
-    /// gone. Returns whether that changed anything.
+    /// Ends trust in `folder`, all inside it and its linked worktrees, even if a parent stays
+    /// trusted or the folder is gone. Returns whether that changed anything.
     ///
     /// # Errors
     ///
@@ -89,10 +105,12 @@ impl TrustStore {
         let folder = folder.as_ref();
         let absolute = std::path::absolute(folder).map_err(|cause| Error::io(folder, &cause))?;
         let real = files::real_path(&absolute);
+        let worktrees = Worktree::all_of(&real);
+        let roots = || worktrees.iter().map(Worktree::root).chain([&*real]);
         self.update(|decisions| {
-            decisions.folders.retain(|dir, _| !dir.starts_with(&real));
-            if decisions.trusts(&real) {
-                decisions.folders.insert(real, false);
+            (decisions.folders).retain(|dir, _| !roots().any(|root| dir.starts_with(root)));
+            if roots().any(|root| decisions.trusts(root)) {
+                decisions.folders.insert(real.clone(), false);
             }
         })
     }

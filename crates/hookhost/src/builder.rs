@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hookhost_bus::{Limits, Plugin};
 use hookhost_context::{Client, Url};
-use hookhost_discovery::{Discovery, Environment, Plan, Scope, TrustStore};
+use hookhost_discovery::{Discovery, Environment, Plan, Scope};
 
 use crate::core::Core;
 use crate::packages::{PackageOptions, Packages};
@@ -69,7 +69,8 @@ impl Builder {
     }
 
     /// Leaves out the project's plugins, config and installs unless the user's
-    /// [`TrustStore`] trusts it. Use this when the user did not choose the directory for us.
+    /// [`TrustStore`](hookhost_discovery::TrustStore) trusts it. Use this when the user did not
+    /// choose the directory for us.
     pub fn require_trust(self, require_trust: bool) -> Self {
         Self {
             require_trust,
@@ -179,18 +180,10 @@ impl Builder {
     /// # Errors
     /// If the directory, a project config or the trust store cannot be read.
     pub fn plan(&self) -> Result<Plan, Error> {
-        let trusted = match self.require_trust {
-            true => TrustStore::new(&self.environment).scope(&self.directory)?,
-            false => Scope::All,
-        };
-        let scope = if trusted == Scope::All {
-            self.scope
-        } else {
-            trusted
-        };
         let discovery = Discovery::new(&self.directory)
             .environment(self.environment.clone())
-            .scope(scope)
+            .scope(self.scope)
+            .require_trust(self.require_trust)
             .max_config_size(self.limits.max_config_size as u64)
             .max_depth(self.limits.max_depth);
         Ok(discovery.run()?)

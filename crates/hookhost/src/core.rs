@@ -187,7 +187,15 @@ impl Core {
 
     pub(crate) fn reports(&self) -> Vec<PluginReport> {
         let generation = self.generation();
-        let discovered = generation.slots.iter().map(|slot| self.report_slot(slot));
+        let discovered = generation.slots.iter().map(|slot| {
+            let mut report = self.report_slot(slot);
+            let misplaced = generation
+                .skipped
+                .iter()
+                .filter(|it| it.was_meant_for(&slot.source));
+            (report.warnings).extend(misplaced.map(|it| format!("{}: {}", it.origin, it.reason)));
+            report
+        });
         discovered
             .chain(
                 self.options

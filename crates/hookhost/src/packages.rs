@@ -93,7 +93,8 @@ impl Packages {
     }
 
     async fn install_folder(&self, folder: &Path, plan: &Plan) -> Installation {
-        let in_project = folder.starts_with(plan.worktree.as_ref().unwrap_or(&plan.directory));
+        let in_project = folder.starts_with(plan.worktree.as_ref().unwrap_or(&plan.directory))
+            || plan.main_checkout.iter().any(|it| folder.starts_with(it));
         let store = if in_project {
             &self.project
         } else {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use clap::builder::PossibleValuesParser;
-use hookhost::discovery::{Environment, TrustStore, project_root};
+use hookhost::discovery::{Environment, project_root};
 use hookhost_bridge::Agent;
 use miette::{Context, IntoDiagnostic, bail, miette};
 use serde_json::json;
@@ -62,11 +62,7 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     if !args.remove {
         warn_of_traps(app, args, &change);
     }
-    // Trust covers subfolders, so here it would cover every project that the user ever clones.
-    let holds_home = environment
-        .home()
-        .canonicalize()
-        .is_ok_and(|home| home.starts_with(&root));
+    let holds_home = super::trust::holds_home(&root, &environment);
     let trusts = !(args.remove || args.global || holds_home);
     if !args.dry_run {
         if changes {
@@ -74,7 +70,7 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
             saved.with_context(|| format!("cannot write {}", short_path(&change.file)))?;
         }
         if trusts {
-            TrustStore::new(&environment).trust(&root)?;
+            super::trust::grant(&root, &environment)?;
         }
     }
 
@@ -89,7 +85,10 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         });
         return app.stdout.json(&report).map(|()| Exit::Done);
     }
-    let (file, root_name) = (short_path(&change.file), plain(root.display()));
+    let (file, root_name) = (
+        short_path(&change.file),
+        super::trust::extent(&root, &environment),
+    );
     let mut lines = match (changes, args.dry_run, args.remove) {
         (false, _, false) => vec![format!("{file} is set up already.")],
         (false, _, true) => vec![format!("{file} has nothing of hookhost.")],

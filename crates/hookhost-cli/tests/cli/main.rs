@@ -18,5 +18,6 @@ mod replay;
 mod serve;
 mod session_files;
 mod setup;
+mod situations;
 mod test;
 mod types;

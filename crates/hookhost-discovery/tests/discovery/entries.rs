@@ -171,3 +171,36 @@ fn only_clashing_ids_are_qualified() {
         ]
     );
 }
+
+#[test]
+fn a_path_from_the_wrong_folder_is_excused_only_if_its_file_loads_anyway() {
+    for (config, entry) in [
+        (
+            "project/.opencode/opencode.json",
+            ".opencode/plugins/hint.js",
+        ),
+        (
+            "project/.opencode/opencode.json",
+            "./.opencode/plugins/hint",
+        ),
+        ("project/opencode.json", "./plugins/hint.js"),
+        (
+            "home/.config/opencode/opencode.json",
+            ".opencode/plugins/hint.js",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.touch("project", &[".opencode/plugins/hint.js", "guards/hint.js"]);
+        sandbox.list(config, json!([entry]));
+        let plan = sandbox.plan();
+        assert_eq!(ids(&plan), ["hint"]);
+        let meant = sandbox.path("project/.opencode/plugins/hint.js");
+        assert_eq!(plan.skipped[0].reason, SkipReason::Misplaced(meant));
+
+        sandbox.list(
+            "project/.opencode/opencode.json",
+            json!(["./guards/hint.js"]),
+        );
+        assert!(sandbox.plan().plugins[0].problem.is_some());
+    }
+}

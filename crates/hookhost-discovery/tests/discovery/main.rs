@@ -10,3 +10,5 @@ mod sandbox;
 mod sources;
 mod substitution;
 mod trust;
+mod variables;
+mod worktrees;
