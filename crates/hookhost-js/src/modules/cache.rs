@@ -12,8 +12,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
 
-/// The last number changes whenever the same source would compile to a different entry.
-const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-2");
+/// The last number changes whenever the same source would compile to a different entry, or to none.
+const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-3");
+const ANY_SOURCES_FOLDER: &str = "modules-";
 const BYTECODE_FOLDER: &str = "bytecode-1";
 const BYTECODE_FOLDER_VARIABLE: &str = "V82JSC_BC_CACHE_DIR";
 const NO_BYTECODE_VARIABLE: &str = "V82JSC_NO_BC_CACHE";
@@ -115,7 +116,7 @@ fn write_entry(root: &Path, key: u128, entry: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// Removes entries that have not been used for a month: every edit of a plugin leaves some.
+/// Removes entries that have not been used for a month: every edit and every upgrade leaves some.
 fn prune_daily(root: &Path) {
     let older_than = |time: io::Result<SystemTime>, age| {
         time.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
@@ -125,8 +126,11 @@ fn prune_daily(root: &Path) {
     if !due || fs::write(&stamp, "").is_err() {
         return;
     }
-    let folders = [SOURCES_FOLDER, BYTECODE_FOLDER].map(|folder| fs::read_dir(root.join(folder)));
-    for entry in folders.into_iter().flatten().flatten().flatten() {
+    let is_ours = |name: &str| name.starts_with(ANY_SOURCES_FOLDER) || name == BYTECODE_FOLDER;
+    let folders = fs::read_dir(root).into_iter().flatten().flatten();
+    let folders = folders.filter(|folder| folder.file_name().to_str().is_some_and(is_ours));
+    let entries = folders.flat_map(|folder| fs::read_dir(folder.path()));
+    for entry in entries.flatten().flatten() {
         if entry.metadata().is_ok_and(|file| {
             older_than(file.accessed(), MAX_UNUSED) && older_than(file.modified(), MAX_UNUSED)
         }) {

@@ -23,6 +23,7 @@ mod manifest;
 mod nesting;
 mod node_services;
 mod ops;
+mod recovery;
 mod request;
 mod resolve;
 mod scanner;

@@ -7,13 +7,14 @@ use deno_ast::swc::parser::error::SyntaxError;
 use deno_ast::{
     DecoratorsTranspileOption, EmitOptions, FoldProgramError, JsxAutomaticOptions,
     JsxClassicOptions, JsxRuntime, MediaType, ModuleKind, ParseDiagnostic, ParseParams,
-    ParsedSource, SourceMapOption, TranspileError, TranspileModuleOptions, TranspileOptions,
+    ParsedSource, SourceMapOption, SourceTextInfo, TranspileError, TranspileModuleOptions,
+    TranspileOptions,
 };
 use deno_core::url::Url;
 use serde::{Deserialize, Serialize};
 
-use super::ModuleError;
 use super::tsconfig::CompilerOptions;
+use super::{ModuleError, recovery};
 
 /// JavaScript, and the `mappings` of the source map that leads back from it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,32 +33,33 @@ pub(super) fn parse(
     })?;
     let parsed = deno_ast::parse_program(ParseParams {
         specifier,
-        text,
+        text: text.clone(),
         media_type,
         capture_tokens: false,
         scope_analysis: false,
         maybe_syntax: None,
     })
-    .map_err(|diagnostic| syntax_error(path, &diagnostic))?;
+    .map_err(|diagnostic| syntax_error(path, &text, &diagnostic))?;
     match parsed
         .diagnostics()
         .iter()
-        .find(|found| is_cut_short(found))
+        .find(|found| is_obscure_to_the_engine(found))
     {
-        Some(diagnostic) => Err(syntax_error(path, diagnostic)),
+        Some(diagnostic) => Err(syntax_error(path, &text, diagnostic)),
         None => Ok(parsed),
     }
 }
 
-/// The parser reads on past an unfinished construct. The engine would too, into the code that the
-/// loader adds after the file's own, and find fault with that.
-fn is_cut_short(diagnostic: &ParseDiagnostic) -> bool {
+/// The engine finds the errors in plain JavaScript, but would explain these badly: it knows no
+/// conflict markers, and reads on past an unfinished construct into code that the loader adds.
+fn is_obscure_to_the_engine(diagnostic: &ParseDiagnostic) -> bool {
     matches!(
         diagnostic.kind(),
         SyntaxError::ConstDeclarationsRequireInitialization
             | SyntaxError::Eof
             | SyntaxError::Expected(..)
             | SyntaxError::TS1005
+            | SyntaxError::TS1185
             | SyntaxError::UnterminatedBlockComment
     )
 }
@@ -77,6 +79,10 @@ pub(super) fn transpile(
         reason,
     };
 
+    let text = parsed.text().clone();
+    if let Some(error) = recovery::first_error(&parsed) {
+        return Err(syntax_error(path, &text, &error));
+    }
     let options = TranspileOptions {
         decorators: decorators(options),
         jsx: Some(jsx_runtime(options)),
@@ -98,7 +104,7 @@ pub(super) fn transpile(
             | TranspileError::FoldProgram(FoldProgramError::ParseDiagnostics(found))
                 if !found.0.is_empty() =>
             {
-                syntax_error(path, &found.0[0])
+                syntax_error(path, &text, &found.0[0])
             }
             _ => failed(error.to_string()),
         })?
@@ -116,21 +122,23 @@ pub(super) fn transpile(
     })
 }
 
-fn syntax_error(path: &Path, diagnostic: &ParseDiagnostic) -> ModuleError {
-    let position = diagnostic.display_position();
+fn syntax_error(path: &Path, text: &Arc<str>, diagnostic: &ParseDiagnostic) -> ModuleError {
+    let lines = SourceTextInfo::new(text.clone());
+    let position = lines.line_and_column_display(diagnostic.range().start);
+    // Among types the parser knows no markers, and blames something near them.
+    let conflict = recovery::conflict_line(text);
+    let (line, column) = conflict.map_or((position.line_number, position.column_number), |line| {
+        (line, 1)
+    });
     let message = match diagnostic.kind() {
+        _ if conflict.is_some() => "Unresolved merge conflict".into(),
         // The parser has one code for both, and names only the first.
         SyntaxError::TS1005 => "Expected a semicolon, or `catch` or `finally` after `try`".into(),
         other => other.msg().into_owned(),
     };
     ModuleError::Syntax {
         message,
-        place: format!(
-            "{}:{}:{}",
-            path.display(),
-            position.line_number,
-            position.column_number
-        ),
+        place: format!("{}:{line}:{column}", path.display()),
     }
 }
 

@@ -2,6 +2,7 @@
 //! `main.ts` asserts what Bun does. It runs under real Bun and as a plugin's import.
 
 mod errors;
+mod recovery;
 mod versions;
 
 use std::path::Path;
@@ -32,7 +33,8 @@ same_as_bun!(
     legacy_decorators,
     resolution,
     scanner,
-    typescript
+    typescript,
+    unchecked_types
 );
 
 fn as_saved_on_windows(text: &str) -> String {
