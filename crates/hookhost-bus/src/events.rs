@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
@@ -23,6 +23,7 @@ use crate::hooks::sealed::View;
 use crate::plugin::Callee;
 use crate::script::{Call, Failure, ScriptHandler};
 use crate::table::Handler;
+use crate::turn::Turn;
 use crate::{Limits, Payload};
 
 thread_local! {
@@ -172,8 +173,8 @@ pub(crate) struct Lane {
     waiting: Mutex<VecDeque<Delivery>>,
     /// Counts a delivery until its handler has begun, a moment after it leaves `waiting`.
     unstarted: AtomicUsize,
-    /// Held while starting handlers, which may dispatch and so come back here.
-    starting: ReentrantMutex<()>,
+    /// Held while starting handlers, which may dispatch and so come to this lane or any other.
+    starting: Arc<Turn>,
 }
 
 impl Lane {
@@ -198,7 +199,7 @@ impl Lane {
 
     /// Runs each waiting Rust handler up to its first await, and leaves the rest to a task.
     pub(crate) fn start_all(&self, timeout: Duration) {
-        let _in_order = self.starting.lock();
+        let _in_order = self.starting.take();
         while let Some(delivery) = self.pop() {
             let mut handling = Box::pin(async move {
                 let mut event = delivery.queued.event.clone();

@@ -16,6 +16,7 @@ pub mod script;
 mod stats;
 mod table;
 pub mod tools;
+mod turn;
 mod verdict;
 
 pub use async_trait::async_trait;

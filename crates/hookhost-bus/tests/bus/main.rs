@@ -3,6 +3,7 @@
 mod quoted_names;
 
 mod events;
+mod lanes;
 mod payloads;
 mod stages;
 mod verdicts;
