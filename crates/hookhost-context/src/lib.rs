@@ -2,6 +2,8 @@
 
 mod client;
 mod context;
+#[cfg_attr(not(unix), path = "lifeline/unsupported.rs")]
+mod lifeline;
 mod log;
 mod project;
 mod shell;
@@ -10,6 +12,8 @@ pub use client::{Client, Reply, Request, StandaloneClient};
 #[cfg(feature = "server")]
 pub use client::{ServerClient, ServerClientError};
 pub use context::Context;
+#[doc(hidden)]
+pub use lifeline::Lifeline;
 pub use log::{LOG_TARGET, Level, log};
 pub use project::Project;
 pub use shell::{Command, Hold, Output, Running, Script, Shell, ShellError, expand_braces};

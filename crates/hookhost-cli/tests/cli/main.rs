@@ -9,6 +9,7 @@ mod install;
 mod list;
 mod modules;
 mod new;
+mod orphans;
 mod process;
 mod project;
 mod reference;

@@ -9,6 +9,7 @@ use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
 use super::ShellError;
+use crate::Lifeline;
 
 #[derive(Debug)]
 pub(super) struct Job {
@@ -21,7 +22,7 @@ pub(super) struct Job {
 #[derive(Debug, Default)]
 struct State {
     /// Each process leads a group, so that its descendants can be ended with it.
-    groups: Vec<u32>,
+    groups: Vec<(u32, Lifeline)>,
     failure: Option<ShellError>,
 }
 
@@ -48,7 +49,15 @@ impl Job {
         let mut state = self.state.lock();
         state.failure.get_or_insert(failure);
         self.aborted.cancel();
-        state.groups.drain(..).for_each(group::kill);
+        for (group, _lifeline) in state.groups.drain(..) {
+            group::kill(group);
+        }
+    }
+
+    /// The lifelines of what a script that has ended left running in the background.
+    pub(super) fn leftovers(&self) -> Vec<Lifeline> {
+        let groups = std::mem::take(&mut self.state.lock().groups);
+        groups.into_iter().map(|(_, lifeline)| lifeline).collect()
     }
 
     /// Does `work`, unless the job is aborted first.
@@ -71,7 +80,7 @@ impl Job {
         self.state
             .lock()
             .groups
-            .retain(|&group| Some(group) != id || group::exists(group));
+            .retain(|&(group, _)| Some(group) != id || group::exists(group));
         status
     }
 
@@ -83,8 +92,10 @@ impl Job {
         }
         #[cfg(unix)]
         command.process_group(0);
+        Lifeline::prepare();
         let child = command.kill_on_drop(true).spawn()?;
-        state.groups.extend(child.id());
+        let group = child.id().map(|id| (id, Lifeline::tie(id)));
+        state.groups.extend(group);
         Ok(child)
     }
 }

@@ -32,6 +32,7 @@ use tokio::sync::{oneshot, watch};
 pub use self::braces::expand_braces;
 use self::job::Job;
 pub use self::script::Script;
+use crate::Lifeline;
 
 const DEFAULT_OUTPUT_LIMIT: usize = 64 << 20;
 
@@ -250,6 +251,7 @@ impl Shell {
         for job in &self.jobs.borrow().running {
             job.abort(ShellError::Killed);
         }
+        self.jobs.send_modify(|jobs| jobs.leftovers.clear());
     }
 }
 
@@ -257,6 +259,8 @@ impl Shell {
 struct Jobs {
     started: u64,
     running: Vec<Arc<Job>>,
+    /// What finished commands left in the background. It stays after a shutdown, but not a kill.
+    leftovers: Vec<Lifeline>,
 }
 
 /// Counts as a running command until it is dropped; see [`Shell::hold`].
@@ -270,7 +274,10 @@ pub struct Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.jobs
-            .send_modify(|jobs| jobs.running.retain(|job| !Arc::ptr_eq(job, &self.job)));
+        self.jobs.send_modify(|jobs| {
+            jobs.running.retain(|job| !Arc::ptr_eq(job, &self.job));
+            jobs.leftovers.retain(Lifeline::is_alive);
+            jobs.leftovers.extend(self.job.leftovers());
+        });
     }
 }

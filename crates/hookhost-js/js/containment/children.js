@@ -33,6 +33,7 @@ export function start(spawn, request, apiName) {
     const env = request.clearEnv ? request.env : [...Object.entries(ops.op_env()), ...request.env];
     // To Deno, `detached` means a session, and so a process group, of its own.
     const apart = { stdin, stdout, stderr, extraStdio, env, clearEnv: true, detached: true };
+    if (!request.detached) ops.op_hookhost_expect_child();
     const child = spawn({ ...request, ...apart }, apiName);
     if (!request.detached) ops.op_hookhost_own_child(plugin.instance, child.pid);
     return child;

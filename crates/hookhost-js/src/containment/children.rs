@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use deno_core::{OpState, op2};
+use hookhost_context::Lifeline;
 use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions};
@@ -15,9 +16,15 @@ use crate::watchdog::TICK;
 
 #[derive(Default)]
 pub(crate) struct Children {
-    groups: Mutex<Vec<(InstanceId, Pid)>>,
+    groups: Mutex<Vec<Group>>,
     /// Their output that is still on its way to the log.
     pub(super) logging: Outstanding,
+}
+
+struct Group {
+    owner: InstanceId,
+    id: Pid,
+    _lifeline: Lifeline,
 }
 
 impl Children {
@@ -45,15 +52,15 @@ impl Children {
     }
 
     fn signal(&self, signal: Signal, chosen: impl Fn(InstanceId) -> bool) {
-        for (_, group) in self.living().iter().filter(|(owner, _)| chosen(*owner)) {
-            let _already_gone = process::kill_process_group(*group, signal);
+        for group in self.living().iter().filter(|group| chosen(group.owner)) {
+            let _already_gone = process::kill_process_group(group.id, signal);
         }
     }
 
-    fn living(&self) -> parking_lot::MutexGuard<'_, Vec<(InstanceId, Pid)>> {
+    fn living(&self) -> parking_lot::MutexGuard<'_, Vec<Group>> {
         let mut groups = self.groups.lock();
-        groups.retain(|&(_, group)| {
-            process::test_kill_process_group(group).is_ok() && !is_stranger(group)
+        groups.retain(|group| {
+            process::test_kill_process_group(group.id).is_ok() && !is_stranger(group.id)
         });
         groups
     }
@@ -67,13 +74,23 @@ fn is_stranger(pid: Pid) -> bool {
 }
 
 #[op2(fast)]
+pub(super) fn op_hookhost_expect_child() {
+    Lifeline::prepare();
+}
+
+#[op2(fast)]
 pub(super) fn op_hookhost_own_child(state: &OpState, instance: u32, pid: u32) {
     let state = state.borrow::<Rc<State>>();
-    let Some(group) = Pid::from_raw(pid.cast_signed()) else {
+    let Some(id) = Pid::from_raw(pid.cast_signed()) else {
         return;
     };
+    let group = Group {
+        owner: InstanceId(instance),
+        id,
+        _lifeline: Lifeline::tie(pid),
+    };
     let children = &state.shared.children;
-    children.living().push((InstanceId(instance), group));
+    children.living().push(group);
     if state
         .shared
         .closing

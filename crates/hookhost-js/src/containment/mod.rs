@@ -25,6 +25,7 @@ deno_core::extension!(
     ops = [
         blocking::op_hookhost_wait_for_child,
         children::op_hookhost_end_children,
+        children::op_hookhost_expect_child,
         children::op_hookhost_own_child,
         children::op_hookhost_signals_host,
         divert::op_hookhost_divert_to,
