@@ -164,7 +164,7 @@ impl Vm {
                 Ok(output) => Ok(output),
                 Err(Unconvertible::Refused(failure)) => Err(failure),
                 Err(Unconvertible::Threw) if state.sentry.lift(scope) => {
-                    Err(Failure::TimedOut(limits.hook_timeout))
+                    Err(state.sentry.failure(limits.hook_timeout))
                 }
                 Err(Unconvertible::Threw) => {
                     let error = scope
@@ -266,7 +266,7 @@ impl Invocation<'_> {
             || (returned.is_none() && scope.is_execution_terminating())
         {
             keep_context(self.state, self.owner);
-            return Err(Failure::TimedOut(self.timeout).into());
+            return Err(self.state.sentry.failure(self.timeout).into());
         }
         let Some(returned) = returned else {
             let error = scope

@@ -33,6 +33,8 @@ pub(crate) struct Sentry {
     killed: RefCell<Vec<Option<Owner>>>,
     /// Its own termination is in force.
     terminating: Cell<bool>,
+    /// Its latest termination was for a shutdown, not for a deadline.
+    for_shutdown: Cell<bool>,
     /// The async context of the code that found the heap full.
     hoarder: OnceCell<v8::Global<v8::Value>>,
 }
@@ -52,6 +54,14 @@ impl Sentry {
     #[inline]
     pub(super) fn has_stopped(&self, owner: Owner) -> bool {
         self.killed.borrow().contains(&Some(owner))
+    }
+
+    /// What the call that it has just stopped fails with.
+    pub(super) fn failure(&self, timeout: Duration) -> Failure {
+        match self.for_shutdown.get() {
+            true => Failure::Broken("it was still running when the host shut down".into()),
+            false => Failure::TimedOut(timeout),
+        }
     }
 
     /// An allocation is failing, so the context is only kept, and read once there is room.
@@ -213,10 +223,7 @@ fn is_out_of_time(state: &State, owner: Option<Owner>, now: Instant) -> bool {
     if state.sentry.killed.borrow().contains(&owner) {
         return true;
     }
-    let curfews = state.shared.curfews.get();
-    if state.shared.closing.load(Ordering::Acquire)
-        || curfews.is_some_and(|curfews| is_past_curfew(curfews, state.slice.get(), now))
-    {
+    if must_yield_to_shutdown(state, now) {
         // All but the microtask that `kill` queues.
         return owner.is_none_or(|owner| owner.call != CallId(0));
     }
@@ -240,6 +247,12 @@ fn is_out_of_time(state: &State, owner: Option<Owner>, now: Instant) -> bool {
     now >= state.slice.get().deadline
 }
 
+fn must_yield_to_shutdown(state: &State, now: Instant) -> bool {
+    let curfews = state.shared.curfews.get();
+    state.shared.closing.load(Ordering::Acquire)
+        || curfews.is_some_and(|curfews| is_past_curfew(curfews, state.slice.get(), now))
+}
+
 /// A slice ends at the first curfew after its start. One that starts after the last has no time.
 fn is_past_curfew(curfews: &[Instant], slice: Slice, now: Instant) -> bool {
     let next = curfews.iter().find(|curfew| **curfew > slice.started);
@@ -257,6 +270,8 @@ fn kill(scope: &mut v8::PinScope, state: &State, owner: Option<Owner>, now: Inst
         scope.terminate_execution();
         return;
     }
+    let for_shutdown = must_yield_to_shutdown(state, now);
+    state.sentry.for_shutdown.set(for_shutdown);
     blame(state, owner, now);
 
     // What follows in this slice starts with a clean sheet.
@@ -287,7 +302,7 @@ fn blame(state: &State, owner: Option<Owner>, now: Instant) {
         .borrow_mut()
         .refund(hog, now - state.slice.get().started);
     if let Some(timeout) = timeout {
-        state.settle(hog, Err(Failure::TimedOut(timeout).into()));
+        state.settle(hog, Err(state.sentry.failure(timeout).into()));
     } else if state
         .sentry
         .killed
@@ -303,10 +318,14 @@ fn blame(state: &State, owner: Option<Owner>, now: Instant) {
             .registry
             .lock()
             .name(owner.map(|owner| owner.instance));
-        let took = now - state.slice.get().started;
-        tracing::error!(
-            plugin = &*plugin,
-            "stopped a callback that timed out after {took:.1?}"
-        );
+        let (plugin, took) = (&*plugin, now - state.slice.get().started);
+        if state.sentry.for_shutdown.get() {
+            tracing::warn!(
+                plugin,
+                "shutdown cut short a callback that was still running"
+            );
+        } else {
+            tracing::error!(plugin, "stopped a callback that timed out after {took:.1?}");
+        }
     }
 }

@@ -6,7 +6,7 @@ use hookhost::Limits;
 use hookhost::hooks::Event;
 
 use crate::either::on_both_hosts;
-use crate::project::{Project, logs};
+use crate::project::{Project, eventually, logs};
 
 on_both_hosts! {
     async fn it_drains_events_then_disposes_then_tells_exit_listeners(kind) {
@@ -38,6 +38,26 @@ on_both_hosts! {
         host.drive(host.host().emit(Event::session_idle("s"))).await;
         host.shutdown().await;
         assert!(logs(&id).contains(&"INFO disposed".to_owned()), "{:#?}", logs(&id));
+    }
+
+    async fn what_it_cuts_short_is_not_said_to_have_timed_out(kind) {
+        let mut limits = Limits::default();
+        limits.hook_timeout = Duration::from_secs(3600);
+        limits.shutdown_timeout = Duration::from_secs(2);
+        for (name, hooks) in [
+            ("timer", "async event() { setTimeout(() => { for (;;); }); await Bun.sleep(50) }"),
+            ("handler", "event() { for (;;); }"),
+            ("resumed", "async event() { await Bun.sleep(1); for (;;); }"),
+        ] {
+            let id = kind.id(&format!("cut-{name}"));
+            let project = Project::with_plugin(&id, &format!("export default () => ({{ {hooks} }})"));
+            let host = kind.start(&project, limits).await;
+            host.host().emit(Event::session_idle("s")).await;
+            host.shutdown().await;
+            eventually(async || !logs(&id).is_empty()).await;
+            let names_shutdown = |line: &String| line.contains("shutdown") || line.contains("shut down");
+            assert!(logs(&id).iter().all(names_shutdown), "{:#?}", logs(&id));
+        }
     }
 
     async fn it_does_not_wait_for_a_hooks_deadline(kind) {
