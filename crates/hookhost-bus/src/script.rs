@@ -65,6 +65,11 @@ pub trait Session {
 
     /// Drops the live copy, so that nothing done to it later has any effect.
     fn forget(&mut self);
+
+    /// Whether the caller has gone, so that no further handler is to be called.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 /// A session for when there is no engine to call: every script handler fails in the same way.

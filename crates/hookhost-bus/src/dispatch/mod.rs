@@ -154,6 +154,9 @@ impl<'a, S: Session> Run<'a, S> {
     /// A Rust handler sees the scripts' changes, and its own earlier events first.
     #[inline]
     fn make_way_for_rust(&mut self, handler: &Handler) -> Flow {
+        if self.session.is_cancelled() {
+            return self.fail(handler, Failure::Cancelled);
+        }
         self.copy_back()?;
         self.session.forget();
         if !handler.owner.lane.is_idle() {

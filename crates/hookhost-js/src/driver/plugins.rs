@@ -51,6 +51,9 @@ impl Driver {
     pub(crate) async fn task(&self, task: &Task, ticket: Option<&Ticket>) -> Result<Value, Stop> {
         self.ready().await?;
         self.start_events();
+        if ticket.is_some_and(Ticket::is_cancelled) {
+            return Err(Failure::Cancelled.into());
+        }
         if !self
             .vm()
             .is_some_and(|vm| vm.state.instances.borrow().contains_key(&task.instance))

@@ -28,6 +28,12 @@ pub(crate) struct Ticket {
     pub(crate) call: Mutex<Option<(Owner, Instant)>>,
 }
 
+impl Ticket {
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+}
+
 impl Driver {
     pub(crate) async fn dispatch(
         &self,
@@ -140,12 +146,6 @@ impl Session for EngineSession<'_> {
         if self.lost || (self.live.has_output() && self.is_outdated()) {
             return Err(self.stop(Stop::Lost));
         }
-        if self
-            .ticket
-            .is_some_and(|ticket| ticket.cancelled.load(Ordering::Relaxed))
-        {
-            return Err(Failure::Cancelled);
-        }
         if driver.shared.closing.load(Ordering::Relaxed) {
             return self.absent(&call);
         }
@@ -154,6 +154,9 @@ impl Session for EngineSession<'_> {
             self.unready.clone().map_or(Ok(()), Err)?;
             Box::pin(driver.ready()).await?;
             call.started = Instant::now();
+        }
+        if self.is_cancelled() {
+            return Err(Failure::Cancelled);
         }
         let started = {
             let instance = InstanceId::of(call.handler).0;
@@ -210,6 +213,11 @@ impl Session for EngineSession<'_> {
             patch.apply(payload.output_mut());
         }
         Ok(())
+    }
+
+    #[inline]
+    fn is_cancelled(&self) -> bool {
+        self.ticket.is_some_and(Ticket::is_cancelled)
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! Plugins that hang, crash or exhaust the engine, with a healthy guard behind them.
 
+mod abandoned;
 mod belongings;
 mod blocking;
 mod crashes;
