@@ -19,6 +19,12 @@ pub trait Observer: Send + Sync + 'static {
     /// A hook was dispatched as `sent`, and the handlers left it as `answered`.
     fn dispatched(&self, sent: &Payload, answered: &Payload, verdict: &Verdict);
 
+    /// Like [`dispatched`](Self::dispatched), but the agent could not take what the handlers made
+    /// of it. By default this counts as a dispatch that changed nothing.
+    fn unapplied(&self, sent: &Payload, verdict: &Verdict) {
+        self.dispatched(sent, sent, verdict);
+    }
+
     /// A custom tool was called.
     fn called(&self, request: &ToolRequest, result: &Result<ToolOutput, ToolError>);
 }
@@ -48,14 +54,18 @@ impl Bridge {
     }
 
     pub(crate) async fn dispatch(&self, hook: &mut (impl AsMut<Payload> + Send)) -> Verdict {
+        let hearing = self.hear(hook).await;
+        hearing.report(hook.as_mut(), true);
+        hearing.verdict
+    }
+
+    /// Dispatches, and leaves it to the caller to say what became of the outcome.
+    pub(crate) async fn hear(&self, hook: &mut (impl AsMut<Payload> + Send)) -> Hearing<'_> {
         let payload = hook.as_mut();
-        let Some(observer) = &self.observer else {
-            return self.host.dispatch(payload).await;
-        };
-        let sent = payload.clone();
-        let verdict = self.host.dispatch(payload).await;
-        observer.dispatched(&sent, payload, &verdict);
-        verdict
+        Hearing {
+            observed: (self.observer.as_deref()).map(|observer| (observer, payload.clone())),
+            verdict: self.host.dispatch(payload).await,
+        }
     }
 
     pub(crate) async fn call_tool(&self, request: ToolRequest) -> Result<ToolOutput, ToolError> {
@@ -65,6 +75,31 @@ impl Bridge {
         let result = self.host.call_tool(request.clone()).await;
         observer.called(&request, &result);
         result
+    }
+}
+
+/// A dispatch that the observer has not been told of yet.
+#[must_use]
+pub(crate) struct Hearing<'a> {
+    /// The observer, and the payload as it was sent.
+    observed: Option<(&'a dyn Observer, Payload)>,
+    pub(crate) verdict: Verdict,
+}
+
+impl Hearing<'_> {
+    /// `is_applied` says whether the agent takes what the handlers made of the hook.
+    pub(crate) fn close(self, hook: &mut impl AsMut<Payload>, is_applied: bool) {
+        self.report(hook.as_mut(), is_applied);
+    }
+
+    fn report(&self, answered: &Payload, is_applied: bool) {
+        match &self.observed {
+            Some((observer, sent)) if is_applied => {
+                observer.dispatched(sent, answered, &self.verdict)
+            }
+            Some((observer, sent)) => observer.unapplied(sent, &self.verdict),
+            None => {}
+        }
     }
 }
 

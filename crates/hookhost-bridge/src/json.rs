@@ -1,7 +1,9 @@
 //! JSON as JavaScript programs write it.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
+use hookhost::Object;
 use serde::de::{DeserializeOwned, Error};
 
 /// The nesting that is read where no host's limit is at hand. Parsing recurses, so there must be one.
@@ -38,6 +40,22 @@ pub(crate) fn depth(json: &[u8]) -> usize {
         }
     }
     deepest
+}
+
+/// An object as one line of JSON, with every character outside ASCII escaped.
+pub(crate) fn ascii_line(object: Object) -> String {
+    let json = serde_json::Value::Object(object).to_string();
+    let mut line = String::with_capacity(json.len() + 1);
+    for character in json.chars().chain(['\n']) {
+        if character.is_ascii() {
+            line.push(character);
+            continue;
+        }
+        for unit in character.encode_utf16(&mut [0; 2]) {
+            let _cannot_fail = write!(line, "\\u{unit:04x}");
+        }
+    }
+    line
 }
 
 /// A message's bytes without a byte order mark or lone surrogates.

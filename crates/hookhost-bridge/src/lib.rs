@@ -6,7 +6,9 @@ mod json;
 mod mcp;
 mod rpc;
 
-pub use crate::agents::{Agent, Answer, HookEvent, Message, MessageError};
+#[doc(hidden)]
+pub use crate::agents::settings as agent_settings;
+pub use crate::agents::{Agent, Answer, Envelope, HookEvent, Message, MessageError};
 pub use crate::bridge::{Bridge, Observer};
 pub use crate::json::without_lone_surrogates;
 pub use crate::rpc::Rpc;

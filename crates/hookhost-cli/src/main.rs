@@ -28,18 +28,12 @@ struct Cli {
 
 fn main() {
     grow_the_heap_in_large_steps();
-    let Cli {
-        command,
-        mut options,
-    } = Cli::try_parse().unwrap_or_else(|error| {
+    let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| {
         if error.use_stderr() {
             hook::answer_if_hook(error.to_string().lines().next().unwrap_or_default());
         }
         error.exit()
     });
-    if let Command::Hook(args) = &command {
-        options.project = options.project.or_else(|| args.project());
-    }
     let app = App::start(options).inspect_err(|error| hook::answer_if_hook(error));
     exit::finish(app.and_then(|app| command.run(&app)))
 }

@@ -6,14 +6,16 @@ use hookhost::Object;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Agent, HookEvent, Moment};
+use super::{HookEvent, Moment};
+
+pub(super) const NOTICES: &str = "systemMessage";
 
 /// The reply to a message. The default, `{}`, is no objection.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[must_use]
 #[non_exhaustive]
 pub struct Answer {
-    /// The JSON for stdout.
+    /// The JSON for stdout. [`HookEvent::stdout`] writes it as the agent needs it.
     pub output: Object,
     /// Text for stderr. With it, the hook must exit with status 2, and otherwise with 0.
     pub error: Option<String>,
@@ -21,13 +23,29 @@ pub struct Answer {
 
 impl Answer {
     /// Adds a line that the agent shows to the user.
-    pub fn with_notice(mut self, notice: impl Display) -> Self {
-        let text = match self.output.get("systemMessage").and_then(Value::as_str) {
+    pub fn with_notice(self, notice: impl Display) -> Self {
+        let text = match self.notices() {
             Some(earlier) => format!("{earlier}\n{notice}"),
             None => notice.to_string(),
         };
-        self.output.insert("systemMessage".into(), text.into());
-        self
+        self.with(NOTICES, text)
+    }
+
+    /// The lines for the user.
+    #[doc(hidden)]
+    pub fn notices(&self) -> Option<&str> {
+        self.output.get(NOTICES)?.as_str()
+    }
+
+    pub(super) fn of(key: &str, value: impl Into<Value>) -> Self {
+        Self::default().with(key, value)
+    }
+
+    /// An answer with this field in its `hookSpecificOutput`.
+    pub(super) fn specific(event: HookEvent, key: &str, value: impl Into<Value>) -> Self {
+        let mut specific = json!({ "hookEventName": event.name });
+        specific[key] = value.into();
+        Self::of("hookSpecificOutput", specific)
     }
 
     pub(super) fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
@@ -35,24 +53,16 @@ impl Answer {
         self
     }
 
-    /// Sets a field of `hookSpecificOutput`.
-    pub(super) fn with_specific(
-        mut self,
-        event: HookEvent,
-        key: &str,
-        value: impl Into<Value>,
-    ) -> Self {
-        let specific = self.output.entry("hookSpecificOutput");
-        specific.or_insert_with(|| json!({ "hookEventName": event.name }))[key] = value.into();
-        self
-    }
-
-    /// Adds text for the model, if there is any.
-    pub(super) fn with_context(self, event: HookEvent, text: &str) -> Self {
-        match text.trim() {
-            "" => self,
-            text => self.with_specific(event, "additionalContext", text),
+    /// Says what both say.
+    pub(super) fn and(mut self, other: Self) -> Self {
+        for (key, value) in other.output {
+            match (self.output.entry(key).or_insert(Value::Null), value) {
+                (Value::Object(own), Value::Object(more)) => own.extend(more),
+                (slot, value) => *slot = value,
+            }
         }
+        self.error = self.error.or(other.error);
+        self
     }
 }
 
@@ -65,41 +75,28 @@ impl HookEvent {
             return Answer::default().with_notice(format_args!("hookhost failed: {cause}"));
         }
         let reason = format!("Blocked, because hookhost could not ask the plugins: {cause}");
+        let answer = self.deny(&reason);
         Answer {
             // A permission request takes only JSON for an answer.
-            error: (self.moment != Moment::Permission).then(|| reason.clone()),
-            ..self.block(reason)
+            error: (self.moment != Moment::Permission).then_some(reason),
+            ..answer
         }
     }
 
-    pub(super) fn block(self, reason: String) -> Answer {
-        let answer = Answer::default();
-        match (self.agent, self.moment) {
-            (Agent::Gemini, _) => answer.with("decision", "deny").with("reason", reason),
-            (_, Moment::ToolCall) => self.decide("deny", reason),
-            (_, Moment::Permission) => {
-                let decision = json!({ "behavior": "deny", "message": reason });
-                answer.with_specific(self, "decision", decision)
-            }
-            _ => answer.with("decision", "block").with("reason", reason),
-        }
+    /// What to print for an answer's [`output`](Answer::output): its notices are where this agent
+    /// takes them, and all is ASCII, since an agent may decode a long answer piece by piece.
+    pub fn stdout(self, output: Object) -> String {
+        let lines = (self.profile().replies.lines)(self, output);
+        lines.into_iter().map(crate::json::ascii_line).collect()
     }
 
-    pub(super) fn decide(self, decision: &str, reason: String) -> Answer {
-        Answer::default()
-            .with_specific(self, "permissionDecision", decision)
-            .with_specific(self, "permissionDecisionReason", reason)
+    /// Whether the notices of an answer to this event get through to the user.
+    #[doc(hidden)]
+    pub fn shows_notices(self) -> bool {
+        (self.profile().replies.shows_notices)(self)
     }
 
-    /// Has the tool run with `input`, without approving the call.
-    pub(super) fn rewrite(self, answer: Answer, input: Value) -> Answer {
-        match self.agent {
-            Agent::ClaudeCode => answer.with_specific(self, "updatedInput", input),
-            // Codex takes a rewrite only with this word, and still asks for its own approval.
-            Agent::Codex => answer
-                .with_specific(self, "permissionDecision", "allow")
-                .with_specific(self, "updatedInput", input),
-            Agent::Gemini => answer.with_specific(self, "tool_input", input),
-        }
+    pub(super) fn deny(self, reason: &str) -> Answer {
+        (self.profile().replies.deny)(self, reason)
     }
 }

@@ -7,7 +7,7 @@ use hookhost::Object;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Agent, HookEvent, Moment};
+use super::{HookEvent, Moment};
 use crate::json;
 
 /// One message of an agent.
@@ -19,6 +19,7 @@ pub struct Message {
     pub(super) depth: usize,
 }
 
+/// A message under the names that most agents use.
 #[derive(Clone, Debug, Deserialize)]
 pub(super) struct Fields {
     pub(super) session_id: Option<String>,
@@ -26,9 +27,11 @@ pub(super) struct Fields {
     pub(super) cwd: Option<PathBuf>,
     pub(super) source: Option<String>,
     pub(super) prompt: Option<String>,
+    pub(super) command_name: Option<String>,
+    pub(super) command_args: Option<String>,
     pub(super) tool_name: Option<String>,
     pub(super) tool_input: Option<Value>,
-    tool_use_id: Option<String>,
+    pub(super) tool_use_id: Option<String>,
     #[serde(default)]
     pub(super) tool_response: Value,
     #[serde(default)]
@@ -39,45 +42,13 @@ pub(super) struct Fields {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this is not a hook message of {agent}: {cause}")]
 pub struct MessageError {
-    agent: Agent,
+    agent: &'static str,
     cause: String,
 }
 
-impl Agent {
-    /// The event that a message is about, or `None` if plugins have no part in it.
-    ///
-    /// This reads only the event's name, so it can tell how to refuse a message that is otherwise
-    /// unusable.
-    ///
-    /// # Errors
-    /// If the message is not JSON, names no event, or is a guarded event of another agent.
-    pub fn event_of(self, message: &[u8]) -> Result<Option<HookEvent>, MessageError> {
-        #[derive(Deserialize)]
-        #[serde(expecting = "an object")]
-        struct Head {
-            hook_event_name: String,
-        }
-        // What is passed over may have any depth.
-        let head: Head =
-            serde_json::from_slice(&json::mended(message)).map_err(|cause| self.invalid(cause))?;
-        let find = |agent: Self| agent.events().find(|it| it.name == head.hook_event_name);
-        if let Some(event) = find(self) {
-            return Ok(Some(event));
-        }
-        let mut foreign = Self::ALL.iter().copied().filter_map(find);
-        match foreign.find(|event| event.is_guarded()) {
-            Some(HookEvent { agent, name, .. }) => {
-                Err(self.invalid(format!("`{name}` is an event of {agent}")))
-            }
-            None => Ok(None),
-        }
-    }
-
-    fn invalid(self, cause: impl ToString) -> MessageError {
-        MessageError {
-            agent: self,
-            cause: cause.to_string(),
-        }
+impl MessageError {
+    pub(super) const fn new(agent: &'static str, cause: String) -> Self {
+        Self { agent, cause }
     }
 }
 
@@ -87,16 +58,23 @@ impl HookEvent {
     /// # Errors
     /// If a field that the event needs is missing or has the wrong type.
     pub fn parse(self, message: &[u8]) -> Result<Message, MessageError> {
-        let fields: Fields = json::parse(&json::mended(message), json::DEEPEST)
-            .map_err(|cause| self.agent.invalid(cause))?;
+        let invalid = |cause| MessageError::new(self.profile().name, cause);
+        let fields = json::parse(&json::mended(message), json::DEEPEST).and_then(|mut fields| {
+            (self.profile().messages.normalise)(self, &mut fields);
+            Fields::deserialize(Value::Object(fields))
+        });
+        let fields = fields.map_err(|cause| invalid(cause.to_string()))?;
         let missing = match self.moment {
-            Moment::SessionStart | Moment::Stop | Moment::TurnFailure => None,
+            Moment::SessionStart | Moment::Stop | Moment::TurnFailure | Moment::Unheard => None,
             Moment::Prompt => fields.prompt.is_none().then_some("prompt"),
-            _ if fields.tool_name.is_none() => Some("tool_name"),
-            _ => fields.tool_input.is_none().then_some("tool_input"),
+            Moment::SlashCommand => fields.command_name.is_none().then_some("command_name"),
+            Moment::ToolCall | Moment::Permission | Moment::ToolResult | Moment::ToolFailure => {
+                (fields.tool_name.is_none().then_some("tool_name"))
+                    .or(fields.tool_input.is_none().then_some("tool_input"))
+            }
         };
         match missing {
-            Some(field) => Err(self.agent.invalid(format!("missing field `{field}`"))),
+            Some(field) => Err(invalid(format!("missing field `{field}`"))),
             None => Ok(Message {
                 event: self,
                 fields,
@@ -107,6 +85,11 @@ impl HookEvent {
 }
 
 impl Message {
+    /// The event that it is about.
+    pub const fn event(&self) -> HookEvent {
+        self.event
+    }
+
     /// The agent's id for the session.
     pub fn session_id(&self) -> &str {
         self.fields.session_id.as_deref().unwrap_or_default()
@@ -125,11 +108,13 @@ impl Message {
         self.fields.tool_input.as_ref().unwrap_or(&Value::Null)
     }
 
-    /// Gemini CLI sends no id, but a call and its result repeat the same input.
+    /// Some agents send no id, but a call and its result repeat the same input.
     pub(super) fn call_id(&self) -> String {
         self.fields.tool_use_id.clone().unwrap_or_else(|| {
             let mut hasher = DefaultHasher::new();
-            (self.tool_name(), self.tool_input()).hash(&mut hasher);
+            self.tool_input().hash(&mut hasher);
+            let tools = &self.event.profile().tools;
+            (tools.identify(self.tool_name(), self.tool_input()).name).hash(&mut hasher);
             format!("call_{:016x}", hasher.finish())
         })
     }
@@ -138,11 +123,29 @@ impl Message {
     pub(super) fn origin(&self) -> Object {
         let cwd = self.fields.cwd.as_ref().map(|cwd| cwd.to_string_lossy());
         let known = [
-            ("agent", Some(self.event.agent.name())),
+            ("agent", Some(self.event.profile().name)),
             ("tool", self.fields.tool_name.as_deref()),
             ("cwd", cwd.as_deref()),
         ];
         let entry = |(key, value): (&str, Option<&str>)| Some((key.to_owned(), value?.into()));
         known.into_iter().filter_map(entry).collect()
+    }
+}
+
+/// Gives each field the second name of its pair, unless a field has that name already.
+pub(super) fn rename(fields: &mut Object, names: &[(&str, &str)]) {
+    for (theirs, ours) in names {
+        if let Some(value) = fields.swap_remove(*theirs) {
+            fields.entry(*ours).or_insert(value);
+        }
+    }
+}
+
+/// Unpacks a field that holds an object or a list as JSON text.
+pub(super) fn unpack(fields: &mut Object, key: &str) {
+    let text = fields.get(key).and_then(Value::as_str).unwrap_or_default();
+    let parsed = json::parse(&json::mended(text.as_bytes()), json::DEEPEST);
+    if let Ok(value @ (Value::Object(_) | Value::Array(_))) = parsed {
+        fields.insert(key.into(), value);
     }
 }

@@ -1,97 +1,96 @@
-//! The command hooks of Claude Code, Codex and Gemini CLI.
+//! The command hooks of other agents. All that is particular to one is in its file in `profiles/`.
 
 mod answer;
 mod call;
-mod gemini;
+mod envelope;
 mod message;
 mod patch;
+mod profile;
+mod profiles;
 mod respond;
 mod result;
+pub mod settings;
+mod subjects;
 mod tools;
 
 use std::fmt;
 
 pub use self::answer::Answer;
+pub use self::envelope::Envelope;
 pub use self::message::{Message, MessageError};
-
-/// An agent that runs a command at each step, with a message on stdin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Agent {
-    /// Claude Code.
-    ClaudeCode,
-    /// Codex.
-    Codex,
-    /// Gemini CLI.
-    Gemini,
-}
+use self::profile::Profile;
+pub use self::profiles::Agent;
+use self::settings::Settings;
 
 /// One of an agent's hook events that plugins can hear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HookEvent {
-    agent: Agent,
+    /// `None` if the message is in no form that we know.
+    sender: Option<Agent>,
     name: &'static str,
     moment: Moment,
 }
 
 /// What an event means, whatever an agent calls it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Moment {
     SessionStart,
     Prompt,
+    SlashCommand,
     ToolCall,
     Permission,
     ToolResult,
     ToolFailure,
     Stop,
     TurnFailure,
+    /// Plugins have no part in it.
+    Unheard,
 }
 
 impl Agent {
-    /// Every agent.
-    pub const ALL: &[Self] = &[Self::ClaudeCode, Self::Codex, Self::Gemini];
-
-    /// `claude-code`, `codex` or `gemini`.
+    /// Its name on the command line, such as `claude-code`.
     pub const fn name(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "claude-code",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-        }
+        self.profile().name
+    }
+
+    /// Its name in a sentence, such as `Claude Code`.
+    #[doc(hidden)]
+    pub const fn title(self) -> &'static str {
+        self.profile().title
+    }
+
+    /// Where its hooks are registered, or `None` if it only reads the files of other agents.
+    #[doc(hidden)]
+    pub const fn settings(self) -> Option<&'static Settings> {
+        self.profile().settings.as_ref()
+    }
+
+    /// The other agents whose hooks it runs too.
+    #[doc(hidden)]
+    pub const fn borrows_from(self) -> &'static [Self] {
+        self.profile().borrows_from
     }
 
     /// The events to register a hook for.
     pub fn events(self) -> impl Iterator<Item = HookEvent> {
-        const CODEX: &[(&str, Moment)] = &[
-            ("SessionStart", Moment::SessionStart),
-            ("UserPromptSubmit", Moment::Prompt),
-            ("PreToolUse", Moment::ToolCall),
-            ("PermissionRequest", Moment::Permission),
-            ("PostToolUse", Moment::ToolResult),
-            ("Stop", Moment::Stop),
-        ];
-        const FAILURES: &[(&str, Moment)] = &[
-            ("PostToolUseFailure", Moment::ToolFailure),
-            ("StopFailure", Moment::TurnFailure),
-        ];
-        const GEMINI: &[(&str, Moment)] = &[
-            ("SessionStart", Moment::SessionStart),
-            ("BeforeAgent", Moment::Prompt),
-            ("BeforeTool", Moment::ToolCall),
-            ("AfterTool", Moment::ToolResult),
-            ("AfterAgent", Moment::Stop),
-        ];
-        let tables: &[&[_]] = match self {
-            Self::ClaudeCode => &[CODEX, FAILURES],
-            Self::Codex => &[CODEX],
-            Self::Gemini => &[GEMINI],
-        };
-        let rows = tables.iter().copied().flatten();
-        rows.map(move |&(name, moment)| HookEvent {
-            agent: self,
+        let rows = self.profile().events.registered.iter();
+        rows.map(move |row| self.event(row))
+    }
+
+    fn event_named(self, name: &str) -> Option<HookEvent> {
+        let events = &self.profile().events;
+        let heard = events.registered.iter().chain(events.understood).copied();
+        let unheard = events.unheard.iter().map(|name| (*name, Moment::Unheard));
+        let row = heard.chain(unheard).find(|row| row.0 == name)?;
+        Some(self.event(&row))
+    }
+
+    const fn event(self, &(name, moment): &(&'static str, Moment)) -> HookEvent {
+        HookEvent {
+            sender: Some(self),
             name,
             moment,
-        })
+        }
     }
 }
 
@@ -107,11 +106,19 @@ impl HookEvent {
         self.name
     }
 
-    /// Whether the agent waits here for leave to go on: with a prompt, a tool call or a permission.
+    /// Whether the agent waits here for leave to go on: with a prompt, a slash command, a tool
+    /// call or a permission.
     pub const fn is_guarded(self) -> bool {
         matches!(
             self.moment,
-            Moment::Prompt | Moment::ToolCall | Moment::Permission
+            Moment::Prompt | Moment::SlashCommand | Moment::ToolCall | Moment::Permission
         )
+    }
+
+    const fn profile(self) -> &'static Profile {
+        match self.sender {
+            Some(agent) => agent.profile(),
+            None => &profiles::stranger::PROFILE,
+        }
     }
 }

@@ -1,71 +1,114 @@
-//! Each agent's tools under the names that OpenCode, and so every plugin, uses.
+//! An agent's tools under the names that OpenCode, and so every plugin, uses.
 
 use hookhost::Object;
 use serde_json::Value;
 
-use super::Agent;
+use super::call::Call;
+use super::profile::Tools;
+use super::subjects::Subject;
 
 /// Pairs of an agent's name for an argument and OpenCode's.
 pub(super) type Renames = &'static [(&'static str, &'static str)];
 
-const FILE: Renames = &[("file_path", "filePath")];
-const EDIT: Renames = &[
-    ("file_path", "filePath"),
-    ("old_string", "oldString"),
-    ("new_string", "newString"),
-    ("replace_all", "replaceAll"),
-];
-const NOTEBOOK: Renames = &[("notebook_path", "filePath"), ("new_source", "newString")];
-const REPLACE: Renames = &[EDIT[0], EDIT[1], EDIT[2], ("allow_multiple", "replaceAll")];
-const SEARCH: Renames = &[("dir_path", "path"), ("include_pattern", "include")];
+/// Works out what a call touches, or says why that cannot be told.
+pub(super) type FindSubjects = fn(&Call<'_>) -> Result<Vec<Subject>, String>;
 
-/// OpenCode's name for a tool, and the arguments that it names differently.
-pub(super) fn lookup(agent: Agent, tool: &str, input: &Value) -> (String, Renames) {
-    use Agent::{ClaudeCode, Codex, Gemini};
-    let (name, renames): (&str, Renames) = match (agent, tool) {
-        (ClaudeCode | Codex, "Bash" | "PowerShell") => ("bash", &[]),
-        // Without a command, it listens to a socket.
-        (ClaudeCode, "Monitor") if input.get("command").is_some() => ("bash", &[]),
-        (ClaudeCode, "Read") => ("read", FILE),
-        (ClaudeCode, "NotebookRead") => ("read", NOTEBOOK),
-        (ClaudeCode, "Write") => ("write", FILE),
-        (ClaudeCode, "Edit") => ("edit", EDIT),
-        (ClaudeCode, "MultiEdit") => ("multiedit", EDIT),
-        (ClaudeCode, "NotebookEdit") => ("edit", NOTEBOOK),
-        (ClaudeCode, "Glob") => ("glob", &[]),
-        (ClaudeCode, "Grep") => ("grep", &[("glob", "include")]),
-        (ClaudeCode, "LS") => ("list", &[]),
-        (ClaudeCode, "WebFetch") => ("webfetch", &[]),
-        (ClaudeCode, "WebSearch") => ("websearch", &[]),
-        (ClaudeCode, "Agent" | "Task") => ("task", &[]),
-        (ClaudeCode, "Skill") => ("skill", &[("skill", "name")]),
-        (ClaudeCode, "TodoWrite") => ("todowrite", &[]),
-        (ClaudeCode, "AskUserQuestion") => ("question", &[]),
+/// A tool that is built into an agent.
+pub(super) struct Tool {
+    names: &'static [&'static str],
+    /// OpenCode's name, if it has such a tool.
+    ours: Option<&'static str>,
+    applies: fn(&Value) -> bool,
+    pub(super) renames: Renames,
+    pub(super) reaches: &'static [(Reach, &'static str)],
+    pub(super) subjects: Option<FindSubjects>,
+}
 
-        (Codex, "apply_patch") => ("apply_patch", &[("command", "patchText")]),
-        (Codex, "view_image") => ("read", &[("path", "filePath")]),
+/// What a tool does with an argument that no guard would look at by itself.
+#[derive(Clone, Copy)]
+pub(super) enum Reach {
+    /// It returns or uploads this file's content.
+    Reads,
+    Edits,
+    /// It opens this URL.
+    Opens,
+    /// It gives this text to a shell.
+    Runs,
+}
 
-        (Gemini, "run_shell_command") => ("bash", &[("dir_path", "workdir")]),
-        (Gemini, "read_file" | "read_many_files") => ("read", FILE),
-        (Gemini, "write_file") => ("write", FILE),
-        (Gemini, "replace") => ("edit", REPLACE),
-        (Gemini, "glob") => ("glob", SEARCH),
-        (Gemini, "grep_search" | "search_file_content") => ("grep", SEARCH),
-        (Gemini, "list_directory") => ("list", SEARCH),
-        (Gemini, "web_fetch") => ("webfetch", &[]),
-        (Gemini, "google_web_search") => ("websearch", &[]),
-        (Gemini, "invoke_agent") => ("task", &[("agent_name", "subagent_type")]),
-        (Gemini, "activate_skill") => ("skill", &[]),
-        (Gemini, "write_todos") => ("todowrite", &[]),
+impl Tool {
+    /// The tools that OpenCode calls `ours`.
+    pub(super) const fn new(names: &'static [&'static str], ours: &'static str) -> Self {
+        Self {
+            ours: Some(ours),
+            ..Self::own(names)
+        }
+    }
 
-        // OpenCode calls an MCP tool `<server>_<tool>`.
-        (Gemini, other) => (other.strip_prefix("mcp_").unwrap_or(other), &[]),
-        (_, other) => match other.strip_prefix("mcp__") {
-            Some(mcp) => return (mcp.replacen("__", "_", 1), &[]),
-            None => (other, &[]),
-        },
-    };
-    (name.to_owned(), renames)
+    /// Tools that OpenCode lacks, which keep their names.
+    pub(super) const fn own(names: &'static [&'static str]) -> Self {
+        Self {
+            names,
+            ours: None,
+            applies: |_| true,
+            renames: &[],
+            reaches: &[],
+            subjects: None,
+        }
+    }
+
+    /// Only for an input that passes this test.
+    pub(super) const fn when(self, applies: fn(&Value) -> bool) -> Self {
+        Self { applies, ..self }
+    }
+
+    pub(super) const fn renaming(self, renames: Renames) -> Self {
+        Self { renames, ..self }
+    }
+
+    /// Each pointer leads to a text in the agent's input, or to a list of texts.
+    pub(super) const fn reaching(self, reaches: &'static [(Reach, &'static str)]) -> Self {
+        Self { reaches, ..self }
+    }
+
+    pub(super) const fn with_subjects(self, find: FindSubjects) -> Self {
+        Self {
+            subjects: Some(find),
+            ..self
+        }
+    }
+}
+
+/// The tool of one call.
+pub(super) struct Identity {
+    /// Its name for plugins.
+    pub(super) name: String,
+    pub(super) kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    BuiltIn(&'static Tool),
+    Mcp,
+    Unknown,
+}
+
+impl Tools {
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.built_in.iter().any(|tool| tool.names.contains(&name))
+    }
+
+    pub(super) fn identify(&self, name: &str, input: &Value) -> Identity {
+        let is_it = |tool: &&Tool| tool.names.contains(&name) && (tool.applies)(input);
+        let (name, kind) = match self.built_in.iter().find(is_it) {
+            Some(tool) => (tool.ours.unwrap_or(name).to_owned(), Kind::BuiltIn(tool)),
+            None => match (self.mcp_name)(name) {
+                Some(name) => (name, Kind::Mcp),
+                None => (name.to_owned(), Kind::Unknown),
+            },
+        };
+        Identity { name, kind }
+    }
 }
 
 /// Exchanges the two names of each argument. An exchange is its own way back, and loses nothing
@@ -78,7 +121,7 @@ pub(super) fn exchange(args: &Object, renames: Renames) -> Object {
                 .or((key == ours).then_some(theirs))
         });
         let value = match value {
-            Value::Array(edits) if key == "edits" => {
+            Value::Array(edits) if key == "edits" || other == Some("edits") => {
                 let edit = |edit: &Value| match edit {
                     Value::Object(edit) => exchange(edit, renames).into(),
                     other => other.clone(),

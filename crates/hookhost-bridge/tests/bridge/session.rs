@@ -114,12 +114,18 @@ fn a_failure_blocks_guarded_events_and_no_others() {
     for event in Agent::ALL.iter().flat_map(|agent| agent.events()) {
         let (answer, name) = (event.failure("it broke"), event.name());
         let output = json!(answer.output).to_string();
-        let blocks = output.contains(r#""deny""#) || output.contains(r#""block""#);
+        let blocks = [r#""deny""#, r#""block""#, r#""continue":false"#]
+            .iter()
+            .any(|it| output.contains(it));
         let guards = [
             "UserPromptSubmit",
             "PreToolUse",
+            "UserPromptExpansion",
+            "PreSkillShellCommand",
             "BeforeAgent",
             "BeforeTool",
+            "beforeSubmitPrompt",
+            "preToolUse",
         ]
         .contains(&name);
         assert_eq!(blocks, guards || name == "PermissionRequest", "{name}");

@@ -18,7 +18,6 @@ use miette::{Context, IntoDiagnostic, bail};
 use super::flags::{self, HookFlags};
 use super::place::Place;
 use super::protocol::{self, Header, Reply};
-use crate::app::App;
 use crate::options::Options;
 
 /// A host may be on its way out, and so may its successor.
@@ -44,13 +43,17 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub(crate) fn new(app: &App, flags: &HookFlags) -> miette::Result<Self> {
-        let root = project_root(&app.directory)?;
-        let mut options: Options = app.options.clone();
+    pub(crate) fn new(
+        directory: PathBuf,
+        options: &Options,
+        flags: &HookFlags,
+    ) -> miette::Result<Self> {
+        let root = project_root(&directory)?;
+        let mut options = options.clone();
         (options.project, options.json) = (None, false);
         Ok(Self {
             place: Place::of(&root, &Environment::from_process()),
-            directory: app.directory.clone(),
+            directory,
             program: std::env::current_exe().into_diagnostic()?,
             flags: format!("{options:?} {:?} {:?}", flags.idle_timeout, flags.record),
         })
@@ -136,6 +139,7 @@ impl Client {
             .args(["resident", socket])
             .args(flags::given(&["project"]))
             .current_dir(&self.directory)
+            .env("PWD", &self.directory)
             .stdin(OwnedFd::from(listener))
             .stdout(Stdio::null())
             .stderr(self.place.open_log()?);

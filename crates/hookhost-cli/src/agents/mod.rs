@@ -53,6 +53,12 @@ impl Observer for Recording {
         self.add(Action::Hook(sent.clone()), outcome);
     }
 
+    fn unapplied(&self, sent: &Payload, verdict: &Verdict) {
+        if let Err(error) = self.0.record_unapplied(sent, verdict) {
+            tracing::error!("{error}");
+        }
+    }
+
     fn called(&self, request: &ToolRequest, result: &Result<ToolOutput, ToolError>) {
         let outcome = Outcome::Tool(request.tool.clone(), result.clone());
         self.add(Action::Tool(Box::new(request.clone())), outcome);

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use hookhost::discovery::{Environment, project_root};
-use hookhost_bridge::Agent;
+use hookhost_bridge::{Agent, Envelope};
 use miette::{Context, IntoDiagnostic};
 use rustix::process::geteuid;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -142,7 +142,7 @@ impl<'a> Resident<'a> {
         }
         let header: Header = serde_json::from_slice(&header)?;
         let agent = Agent::ALL.iter().find(|agent| agent.name() == header.agent);
-        let event = agent.and_then(|agent| agent.event_of(&message).ok()?);
+        let event = agent.and_then(|agent| Some(Envelope::read(*agent, &message).ok()?.event()));
         let event = event.ok_or_else(|| io::Error::other("it names no known event"))?;
 
         stream.write_all(&protocol::line(&Reply::Taken)?).await?;

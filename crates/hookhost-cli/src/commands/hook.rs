@@ -11,41 +11,29 @@ use std::thread;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hookhost_bridge::{Agent, Answer, HookEvent};
-use miette::{IntoDiagnostic, bail, miette};
+use hookhost_bridge::{Agent, Answer, Envelope, HookEvent};
+use miette::{Context, IntoDiagnostic, bail, miette};
 
 use crate::agents::client::Client;
 use crate::agents::describe;
 use crate::agents::flags::HookFlags;
 use crate::app::App;
 use crate::exit::{self, Exit};
+use crate::terminal::plain;
 
 /// The event that this process answers, once it is known. It decides what a failure looks like.
 static EVENT: OnceLock<HookEvent> = OnceLock::new();
+/// The log of the host that it asks, once it asks one.
+static LOG: OnceLock<PathBuf> = OnceLock::new();
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The agent whose message is on stdin
+    /// The agent whose settings run this; the message itself tells who sent it
     #[arg(value_parser = PossibleValuesParser::new(Agent::ALL.iter().map(|agent| agent.name()))
         .try_map(|name| agent_named(&name).ok_or("unknown agent")))]
     agent: Agent,
     #[command(flatten)]
     flags: HookFlags,
-}
-
-impl Args {
-    /// The folder that the agent opened, if its hooks can run elsewhere. The `cwd` of a message is
-    /// no guide: the model chooses it, and could leave the project's guards behind.
-    pub(crate) fn project(&self) -> Option<PathBuf> {
-        let variable = match self.agent {
-            Agent::ClaudeCode => "CLAUDE_PROJECT_DIR",
-            Agent::Gemini => "GEMINI_PROJECT_DIR",
-            _ => return None,
-        };
-        std::env::var_os(variable)
-            .filter(|it| !it.is_empty())
-            .map(PathBuf::from)
-    }
 }
 
 pub(crate) fn agent_named(name: &str) -> Option<Agent> {
@@ -63,14 +51,12 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
             "this command is for {agent} to run"
         );
     }
-    let client = Client::new(app, &args.flags);
-    let log = client.as_ref().map(Client::log_path).unwrap_or_default();
     let stdout = app.stdout.file.try_clone().into_diagnostic()?;
     let waited = humantime::format_duration(args.flags.deadline);
     after(args.flags.deadline, move || {
-        let late = match EVENT.get() {
+        let late = match LOG.get() {
             None => miette!("stdin did not end within {waited}"),
-            Some(_) => miette!(
+            Some(log) => miette!(
                 help = format!(
                     "see {}, and run `hookhost stop` if it stays so",
                     log.display()
@@ -80,14 +66,24 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         };
         conclude(Err(late), stdout)
     })?;
-    let outcome =
-        read_event(args.agent, &app.stdin, app.options.limits().max_payload).and_then(|message| {
-            match EVENT.get() {
-                Some(_) => client?.ask(args.agent, &message),
-                None => Ok(Answer::default()),
-            }
-        });
-    conclude(outcome, &app.stdout.file)
+    conclude(answer(app, args), &app.stdout.file)
+}
+
+fn answer(app: &App, args: &Args) -> miette::Result<Answer> {
+    let limit = app.options.limits().max_payload;
+    let (envelope, message) = read_message(args.agent, &app.stdin, limit)?;
+    if let Some(answer) = envelope.answer_without_plugins() {
+        return Ok(answer);
+    }
+    let opened = envelope.project(args.agent);
+    let directory = match opened.filter(|_| app.options.project.is_none()) {
+        Some(folder) => (folder.canonicalize().into_diagnostic())
+            .with_context(|| format!("cannot work in {}", plain(folder.display())))?,
+        None => app.directory.clone(),
+    };
+    let client = Client::new(directory, &app.options, &args.flags)?;
+    LOG.get_or_init(|| client.log_path());
+    client.ask(args.agent, &message)
 }
 
 /// If this process is a hook that could not even start, answers as the event calls for and exits.
@@ -101,15 +97,18 @@ pub(crate) fn answer_if_hook(cause: impl Display) {
     };
     let limit = hookhost::Limits::default().max_payload;
     if after(Duration::from_secs(5), || Exit::Invalid.now()).is_ok()
-        && read_event(agent, io::stdin(), limit).is_ok()
+        && let Ok((envelope, _)) = read_message(agent, io::stdin(), limit)
     {
-        let answer = EVENT.get().map(|event| event.failure(cause));
-        conclude(Ok(answer.unwrap_or_default()), io::stdout())
+        conclude(Ok(envelope.event().failure(cause)), io::stdout())
     }
 }
 
-/// Reads the message, and sets [`EVENT`] if plugins have a part in it.
-fn read_event(agent: Agent, stdin: impl Read, limit: usize) -> miette::Result<Vec<u8>> {
+/// Reads the message, and sets [`EVENT`].
+fn read_message(
+    agent: Agent,
+    stdin: impl Read,
+    limit: usize,
+) -> miette::Result<(Envelope, Vec<u8>)> {
     let mut message = Vec::new();
     stdin
         .take(limit as u64 + 1)
@@ -121,10 +120,9 @@ fn read_event(agent: Agent, stdin: impl Read, limit: usize) -> miette::Result<Ve
             "the hook message is longer than {limit} bytes"
         );
     }
-    if let Some(event) = agent.event_of(&message).into_diagnostic()? {
-        EVENT.get_or_init(|| event);
-    }
-    Ok(message)
+    let envelope = Envelope::read(agent, &message).into_diagnostic()?;
+    EVENT.get_or_init(|| envelope.event());
+    Ok((envelope, message))
 }
 
 /// Runs `give_up` if the process is still there after `time`, whatever it is stuck in.
@@ -140,14 +138,15 @@ fn after(time: Duration, give_up: impl FnOnce() + Send + 'static) -> miette::Res
 fn conclude(outcome: miette::Result<Answer>, mut stdout: impl Write) -> ! {
     static FIRST: Mutex<()> = Mutex::new(());
     let _until_exit = FIRST.lock();
-    let answer = match (outcome, EVENT.get()) {
-        (Ok(answer), _) => answer,
-        (Err(error), Some(event)) => event.failure(describe(&error)),
+    let Some(event) = EVENT.get() else {
         // It may have been a guarded one, and an error's exit status blocks.
-        (Err(error), None) => exit::finish(Err(error)),
+        exit::finish(outcome.map(|_| Exit::Invalid))
     };
-    let json = serde_json::Value::from(answer.output);
-    let printed = stdout.write_all(format!("{json}\n").as_bytes());
+    let answer = outcome.unwrap_or_else(|error| event.failure(describe(&error)));
+    if let Some(notices) = answer.notices().filter(|_| !event.shows_notices()) {
+        crate::terminal::note(notices);
+    }
+    let printed = stdout.write_all(event.stdout(answer.output).as_bytes());
     match answer
         .error
         .or(printed.err().map(|cause| cause.to_string()))

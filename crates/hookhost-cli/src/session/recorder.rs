@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use hookhost::{Payload, Verdict};
 use miette::miette;
+use serde_json::Value;
 
 use super::{Action, Outcome};
 use crate::terminal;
@@ -39,6 +41,21 @@ impl Recorder {
     pub(crate) fn record(&self, action: &Action, outcome: Outcome) -> miette::Result<()> {
         let mut line = action.to_json();
         line["expect"] = outcome.into_findings().into();
+        self.append(&line)
+    }
+
+    /// Adds a line for a hook whose outcome the agent could not take. It expects only the verdict,
+    /// since the changes were never made.
+    pub(crate) fn record_unapplied(&self, sent: &Payload, verdict: &Verdict) -> miette::Result<()> {
+        let mut findings = Outcome::Hook(sent.clone(), verdict.clone()).into_findings();
+        findings.shift_remove("output");
+        let mut line = Action::Hook(sent.clone()).to_json();
+        line["applied"] = false.into();
+        line["expect"] = findings.into();
+        self.append(&line)
+    }
+
+    fn append(&self, line: &Value) -> miette::Result<()> {
         // A single append keeps the lines of several writers apart.
         let append = |mut file: &File| file.write_all(format!("{line}\n").as_bytes());
         // A resident host outlives its recording, which the user moves away or edits.

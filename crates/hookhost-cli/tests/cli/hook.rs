@@ -251,10 +251,6 @@ fn bad_input_and_bad_usage_block_guarded_events_only() {
             .logs("not a hook message");
     }
     project
-        .pipe(&["hook", "gemini"], bash("ls").to_string())
-        .exits(2)
-        .logs("event of claude-code");
-    project
         .pipe(
             &["hook", "codex", "--max-payload=9"],
             bash("ls").to_string(),

@@ -1,4 +1,4 @@
-//! The files and URLs behind Gemini CLI's arguments, which it interprets only after its hooks ran.
+//! Gemini CLI. It interprets paths and URLs only after its hooks ran, so they are worked out here.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -9,29 +9,154 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
+use super::common::{self, EDIT, FILE};
+use crate::agents::call::{Call, is_space};
+use crate::agents::profile::{
+    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+};
+use crate::agents::settings::{HomeVariable, Settings, Shape, TimeUnit};
+use crate::agents::subjects::{Source, Subject};
+use crate::agents::tools::{Reach, Renames, Tool};
+use crate::agents::{Answer, Moment};
+
+pub(super) static PROFILE: Profile = Profile {
+    name: "gemini",
+    title: "Gemini CLI",
+    settings: Some(Settings {
+        programs: &["gemini"],
+        project_file: ".gemini/settings.json",
+        home: ".gemini",
+        home_variable: Some(HomeVariable::Parent("GEMINI_CLI_HOME")),
+        global_file: "settings.json",
+        shape: Shape::Grouped,
+        timeout_key: "timeout",
+        timeout_unit: TimeUnit::Milliseconds,
+        allows_comments: true,
+        off_switches: &[("/hooksConfig/enabled", false)],
+        reads_root_from_subfolder: false,
+        reads_main_checkout: false,
+        project_variable: Some("GEMINI_PROJECT_DIR"),
+        approval: None,
+    }),
+    borrows_from: &[],
+    events: Events {
+        registered: &[
+            ("SessionStart", Moment::SessionStart),
+            ("BeforeAgent", Moment::Prompt),
+            ("BeforeTool", Moment::ToolCall),
+            ("AfterTool", Moment::ToolResult),
+            ("AfterAgent", Moment::Stop),
+        ],
+        understood: &[],
+        unheard: &[
+            "AfterModel",
+            "BeforeModel",
+            "BeforeToolSelection",
+            "Notification",
+            "PreCompress",
+            "SessionEnd",
+        ],
+    },
+    messages: Messages {
+        recognise: |head| {
+            let is_another = head.has("permission_mode") || head.raw("source") == Some(r#""new""#);
+            Likeness::of(false, !is_another)
+        },
+        implied_event: |_| None,
+        normalise: |_, _| {},
+    },
+    tools: Tools {
+        built_in: &[
+            Tool::new(&["run_shell_command"], "bash").renaming(&[("dir_path", "workdir")]),
+            Tool::new(&["read_file"], "read")
+                .renaming(FILE)
+                .with_subjects(each_meaning),
+            Tool::new(&["read_many_files"], "read")
+                .renaming(FILE)
+                .with_subjects(each_file),
+            Tool::new(&["write_file"], "write")
+                .renaming(FILE)
+                .with_subjects(each_meaning),
+            Tool::new(&["replace"], "edit")
+                .renaming(REPLACE)
+                .with_subjects(each_meaning),
+            Tool::new(&["glob"], "glob").renaming(SEARCH),
+            Tool::new(&["grep_search", "search_file_content"], "grep").renaming(SEARCH),
+            Tool::new(&["list_directory"], "list").renaming(SEARCH),
+            Tool::new(&["web_fetch"], "webfetch").with_subjects(each_url),
+            Tool::new(&["google_web_search"], "websearch"),
+            Tool::new(&["invoke_agent"], "task").renaming(&[("agent_name", "subagent_type")]),
+            Tool::new(&["activate_skill"], "skill"),
+            Tool::new(&["write_todos"], "todowrite"),
+            Tool::new(&["ask_user"], "question"),
+            Tool::own(&["read_mcp_resource"]).reaching(&[(Reach::Opens, "/uri")]),
+        ],
+        mcp_name: |name| name.strip_prefix("mcp_").map(str::to_owned),
+    },
+    results: Results {
+        text_fields: &["/llmContent"],
+        exit_status: |it| (!it.failed()).then(|| it.number_after("Exit Code: ").unwrap_or(0)),
+        is_failure: |it| it.response["error"].is_object(),
+        replaces_cleanly: |_| false,
+    },
+    replies: Replies {
+        deny: |_, reason| Answer::of("decision", "deny").with("reason", reason),
+        // It would let the user's yes overrule a policy's denial.
+        ask: |_, _| None,
+        grant: |_| None,
+        rewrite: |event, input| Some(Answer::specific(event, "tool_input", input.clone())),
+        context: common::context,
+        replace: common::replace_by_denying,
+        shows_notices: |_| true,
+        lines: common::one_line,
+    },
+    limits: Limits {
+        context: None,
+        replacement: None,
+    },
+};
+
+const REPLACE: Renames = &[EDIT[0], EDIT[1], EDIT[2], ("allow_multiple", "replaceAll")];
+const SEARCH: Renames = &[("dir_path", "path"), ("include_pattern", "include")];
+
 /// Folder entries looked at for one path or pattern.
 const MAX_SEARCHED: usize = 100_000;
 /// Files judged for one call.
 const MAX_FILES: usize = 2_000;
 const MAX_DECODINGS: usize = 8;
 
-/// What JavaScript's `\s` matches.
-pub(super) fn is_space(c: char) -> bool {
-    (c.is_whitespace() && c != '\u{85}') || c == '\u{feff}'
+#[expect(clippy::unnecessary_wraps, reason = "its kin can fail")]
+fn each_url(call: &Call<'_>) -> Result<Vec<Subject>, String> {
+    let input = call.message.tool_input();
+    let urls = urls(input["prompt"].as_str().unwrap_or_default());
+    let in_prompt = urls.map(|(word, url)| call.with("url", url, Source::Word(word)));
+    let direct = input["url"].is_string().then(|| call.whole());
+    Ok(in_prompt.chain(direct).collect())
+}
+
+fn each_file(call: &Call<'_>) -> Result<Vec<Subject>, String> {
+    let files = included_files(call.message.tool_input(), &call.cwd)?;
+    let subject =
+        |file: PathBuf| call.with("filePath", file.display().to_string(), Source::Pattern);
+    Ok(files.into_iter().map(subject).collect())
+}
+
+fn each_meaning(call: &Call<'_>) -> Result<Vec<Subject>, String> {
+    let message = call.message;
+    let files = possible_files(message.tool_name(), message.tool_input(), &call.cwd)?;
+    let subject =
+        |file: PathBuf| call.with("filePath", file.display().to_string(), Source::Argument);
+    Ok(files.into_iter().map(subject).collect())
 }
 
 /// Each word of a `web_fetch` prompt that is fetched, with the address it stands for.
-pub(super) fn urls(prompt: &str) -> impl Iterator<Item = (String, String)> {
+fn urls(prompt: &str) -> impl Iterator<Item = (String, String)> {
     let words = prompt.split(is_space).filter(|word| word.contains("://"));
     words.filter_map(|word| Some((word.to_owned(), Url::parse(word).ok()?.into())))
 }
 
 /// Every file that a `file_path` can come to mean, the literal one first.
-pub(super) fn possible_files(
-    tool: &str,
-    input: &Value,
-    cwd: &Path,
-) -> Result<Vec<PathBuf>, String> {
+fn possible_files(tool: &str, input: &Value, cwd: &Path) -> Result<Vec<PathBuf>, String> {
     let Some(written) = input["file_path"].as_str().filter(|path| !path.is_empty()) else {
         return Ok(Vec::new());
     };
@@ -70,7 +195,7 @@ fn decodings(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// The files that `read_many_files` reads. A pattern that matches none stands for itself.
-pub(super) fn included_files(input: &Value, cwd: &Path) -> Result<BTreeSet<PathBuf>, String> {
+fn included_files(input: &Value, cwd: &Path) -> Result<BTreeSet<PathBuf>, String> {
     let texts = |key: &str| {
         let list = input[key].as_array().into_iter().flatten();
         list.filter_map(Value::as_str)

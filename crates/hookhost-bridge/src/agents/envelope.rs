@@ -1,0 +1,159 @@
+//! Telling from a message who sent it and what it is about. Agents run each other's hooks, so the
+//! agent on the command line only settles a tie.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::profile::Likeness;
+use super::profiles::stranger;
+use super::{Agent, Answer, HookEvent, MessageError, Moment};
+use crate::json;
+
+/// A message's fields, unread. What they hold may have any size and depth.
+pub(super) struct Head<'a>(BTreeMap<String, &'a RawValue>);
+
+impl Head<'_> {
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    pub(super) fn has_any(&self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| self.has(key))
+    }
+
+    pub(super) fn text(&self, key: &str) -> Option<String> {
+        self.get(key)
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.raw(key)?).ok()
+    }
+
+    pub(super) fn raw(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(|value| value.get())
+    }
+}
+
+/// What can be told of a message without reading all of it.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Envelope {
+    event: HookEvent,
+    /// The name of an event that the sender is not known to have.
+    unknown_event: Option<String>,
+    workspace: Option<PathBuf>,
+}
+
+impl Envelope {
+    /// Reads a message that came to a hook of the agent `named`.
+    ///
+    /// # Errors
+    /// If it is no JSON object, or holds neither an event's name nor a command.
+    pub fn read(named: Agent, message: &[u8]) -> Result<Self, MessageError> {
+        let invalid = |cause: &dyn ToString| MessageError::new(named.name(), cause.to_string());
+        let message = json::mended(message);
+        let head = Head(serde_json::from_slice(&message).map_err(|cause| invalid(&cause))?);
+        let name = head.text("hook_event_name");
+        let (event, unknown_event) = match known_event(named, name.as_deref(), &head) {
+            Some(event) => (event, None),
+            None if stranger::asks_to_run_a_command(&message) => (stranger::COMMAND, None),
+            None if name.is_some() => (unknown_event(&head), name),
+            None => return Err(invalid(&"it names no event in `hook_event_name`")),
+        };
+        let roots = head.get::<Vec<PathBuf>>("workspace_roots");
+        Ok(Self {
+            event,
+            unknown_event,
+            workspace: roots.into_iter().flatten().next(),
+        })
+    }
+
+    /// The event, in the sender's terms.
+    pub const fn event(&self) -> HookEvent {
+        self.event
+    }
+
+    /// The answer, if plugins have no part in this message.
+    pub fn answer_without_plugins(&self) -> Option<Answer> {
+        let answer = (self.event.moment == Moment::Unheard).then(Answer::default)?;
+        Some(match &self.unknown_event {
+            None => answer,
+            Some(name) => answer.with_notice(format_args!(
+                "hookhost does not know the event {name:.80?}, so no plugin heard it"
+            )),
+        })
+    }
+
+    /// The folder that the sender opened, if it says so. The `cwd` of a message is no guide: the
+    /// model chooses it, and could leave the project's guards behind.
+    pub fn project(&self, named: Agent) -> Option<PathBuf> {
+        let told_by = |agent: Agent| {
+            let folder = std::env::var_os(agent.settings()?.project_variable?)?;
+            (!folder.is_empty()).then(|| PathBuf::from(folder))
+        };
+        (self.event.sender.and_then(told_by))
+            .or_else(|| self.workspace.clone())
+            .or_else(|| told_by(named))
+    }
+}
+
+/// The event of the likeliest sender among those that have it.
+fn known_event(named: Agent, name: Option<&str>, head: &Head<'_>) -> Option<HookEvent> {
+    let tool = head.text("tool_name").unwrap_or_default();
+    let candidates = Agent::ALL.iter().rev().filter_map(|&agent| {
+        let profile = agent.profile();
+        let event = match name {
+            Some(name) => agent.event_named(name),
+            None => agent.event_named(&(profile.messages.implied_event)(head)?),
+        }?;
+        let likeness = (profile.messages.recognise)(head);
+        let is_certain = likeness == Likeness::Certain;
+        let rank = (
+            is_certain,
+            profile.tools.has(&tool),
+            likeness,
+            agent == named,
+        );
+        Some((rank, event))
+    });
+    let (_, event) = candidates.max_by_key(|(rank, _)| *rank)?;
+    Some(event)
+}
+
+fn unknown_event(head: &Head<'_>) -> HookEvent {
+    let mut agents = Agent::ALL.iter().copied();
+    HookEvent {
+        sender: agents.find(|it| (it.profile().messages.recognise)(head) == Likeness::Certain),
+        name: "",
+        moment: Moment::Unheard,
+    }
+}
+
+impl Agent {
+    /// The event that a message is about, or `None` if plugins have no part in it. If the message
+    /// is from an agent that runs this one's hooks, the event is that agent's, and so are its answers.
+    ///
+    /// This reads little more than the event's name, so it can tell how to refuse a message that is
+    /// otherwise unusable.
+    ///
+    /// # Errors
+    /// If the message is not JSON, holds neither an event nor a command, or is a guarded event of
+    /// an agent that does not run this one's hooks.
+    pub fn event_of(self, message: &[u8]) -> Result<Option<HookEvent>, MessageError> {
+        let event = Envelope::read(self, message)?.event;
+        let is_foreign = |sender: &Self| {
+            self.event_named(event.name).is_none() && !sender.borrows_from().contains(&self)
+        };
+        match event.sender.filter(is_foreign) {
+            Some(sender) if event.is_guarded() => Err(MessageError::new(
+                self.name(),
+                format!("`{}` is an event of {sender}", event.name),
+            )),
+            Some(_) => Ok(None),
+            None => Ok((event.moment != Moment::Unheard).then_some(event)),
+        }
+    }
+}

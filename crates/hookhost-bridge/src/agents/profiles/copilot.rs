@@ -1,0 +1,266 @@
+//! GitHub Copilot CLI. An event that is registered in camelCase comes with camelCase fields and no
+//! name, and one in PascalCase comes with Claude Code's fields and tool names. Replies are the same.
+//!
+//! VS Code reads the same file, and some of its messages look the same. So where it takes another
+//! reply, both are given.
+
+use hookhost::Object;
+use serde_json::{Value, json};
+
+use super::common::{self, GREP, SKILL};
+use crate::agents::answer::NOTICES;
+use crate::agents::envelope::Head;
+use crate::agents::message::{rename, unpack};
+use crate::agents::profile::{
+    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+};
+use crate::agents::result::Outcome;
+use crate::agents::settings::{HomeVariable, Settings, Shape, TimeUnit};
+use crate::agents::tools::{Reach, Renames, Tool};
+use crate::agents::{Agent, Answer, HookEvent, Moment};
+
+pub(super) static PROFILE: Profile = Profile {
+    name: "copilot",
+    title: "Copilot CLI",
+    settings: Some(Settings {
+        programs: &["copilot"],
+        project_file: ".github/hooks/hookhost.json",
+        home: ".copilot",
+        home_variable: Some(HomeVariable::Folder("COPILOT_HOME")),
+        global_file: "hooks/hookhost.json",
+        shape: Shape::Flat,
+        // Unlike `timeoutSec`, VS Code reads this too.
+        timeout_key: "timeout",
+        timeout_unit: TimeUnit::Seconds,
+        allows_comments: false,
+        off_switches: &[("/disableAllHooks", true)],
+        reads_root_from_subfolder: true,
+        reads_main_checkout: false,
+        project_variable: Some("COPILOT_PROJECT_DIR"),
+        approval: None,
+    }),
+    borrows_from: &[Agent::ClaudeCode],
+    events: Events {
+        registered: &[
+            ("SessionStart", Moment::SessionStart),
+            ("UserPromptSubmit", Moment::Prompt),
+            ("PreToolUse", Moment::ToolCall),
+            ("PermissionRequest", Moment::Permission),
+            ("PostToolUse", Moment::ToolResult),
+            ("PostToolUseFailure", Moment::ToolFailure),
+            ("Stop", Moment::Stop),
+            ("ErrorOccurred", Moment::TurnFailure),
+        ],
+        understood: &[],
+        unheard: &[
+            "Notification",
+            "PreCompact",
+            "SessionEnd",
+            "SubagentStart",
+            "SubagentStop",
+            "UserPromptTransformed",
+        ],
+    },
+    messages: Messages {
+        recognise: |head| {
+            let own_fields = [
+                "toolName",
+                "tool_result",
+                "initial_prompt",
+                "stop_reason",
+                "transcriptPath",
+            ];
+            let is_stamped = head.has("timestamp");
+            Likeness::of(
+                is_stamped && head.has_any(&own_fields),
+                is_stamped && !head.has_any(&["tool_use_id", "transcript_path", "hookEventName"]),
+            )
+        },
+        implied_event,
+        normalise,
+    },
+    tools: Tools {
+        built_in: &[
+            Tool::new(&["bash", "powershell", "Bash"], "bash"),
+            Tool::own(&["write_bash", "write_powershell"]).reaching(&[(Reach::Runs, "/input")]),
+            Tool::new(&["view", "Read"], "read").renaming(FILE),
+            Tool::new(&["create", "Write"], "write").renaming(FILE),
+            Tool::new(&["apply_patch"], "apply_patch").renaming(PATCH),
+            Tool::new(&["Edit"], "apply_patch")
+                .when(|input| input.is_string() || input["input"].is_string())
+                .renaming(PATCH),
+            Tool::new(EDITOR, "read")
+                .when(|input| input["command"] == "view")
+                .renaming(FILE),
+            Tool::new(EDITOR, "write")
+                .when(|input| input["command"] == "create")
+                .renaming(FILE),
+            Tool::new(
+                &["edit", "str_replace", "str_replace_editor", "Edit"],
+                "edit",
+            )
+            .renaming(FILE),
+            Tool::new(&["grep", "rg", "Grep"], "grep").renaming(GREP),
+            Tool::new(&["glob", "Glob"], "glob"),
+            Tool::new(&["web_fetch", "WebFetch"], "webfetch"),
+            Tool::new(&["web_search", "WebSearch"], "websearch"),
+            Tool::new(&["task", "Agent", "Task"], "task")
+                .renaming(&[("agent_type", "subagent_type")]),
+            Tool::new(&["skill", "Skill"], "skill").renaming(SKILL),
+            Tool::new(&["update_todo", "TodoWrite"], "todowrite"),
+            Tool::new(&["ask_user", "AskUserQuestion"], "question"),
+            Tool::own(&["show_file"]).reaching(&[(Reach::Reads, "/path")]),
+            Tool::own(&["lsp"]).reaching(&[(Reach::Reads, "/file")]),
+        ],
+        // A permission request says `<server>/<tool>`. A call says `<server>-<tool>`, and does not
+        // tell which hyphen is the one between them.
+        mcp_name: |name| {
+            name.contains(['/', '-'])
+                .then(|| name.replacen('/', "_", 1))
+        },
+    },
+    results: Results {
+        text_fields: &[],
+        exit_status,
+        is_failure: |_| false,
+        replaces_cleanly: |it| it.event.moment == Moment::ToolResult,
+    },
+    replies: Replies {
+        deny,
+        ask: |event, reason| Some(decide(event, "ask", reason)),
+        grant: |_| Some(Answer::of("behavior", "allow")),
+        rewrite: |_, input| Some(Answer::of("modifiedArgs", input.clone())),
+        context: |event, text| Some(common::context(event, text)?.with("additionalContext", text)),
+        replace: |outcome, text| {
+            let text = common::never_blank(text);
+            let result = json!({ "resultType": "success", "textResultForLlm": text });
+            (outcome.event.moment == Moment::ToolResult)
+                .then(|| Answer::of("modifiedResult", result))
+        },
+        shows_notices: |_| true,
+        lines,
+    },
+    limits: Limits {
+        context: Some(10_000),
+        replacement: None,
+    },
+};
+
+const EDITOR: &[&str] = &["str_replace_editor", "Edit"];
+const FILE: Renames = &[
+    ("path", "filePath"),
+    ("file_text", "content"),
+    ("old_str", "oldString"),
+    ("new_str", "newString"),
+];
+const PATCH: Renames = &[("input", "patchText")];
+
+/// The first of these fields that a camelCase message has tells its event.
+const TELLTALES: [(&str, &str); 11] = [
+    ("toolResult", "PostToolUse"),
+    ("errorContext", "ErrorOccurred"),
+    ("error", "PostToolUseFailure"),
+    ("toolArgs", "PreToolUse"),
+    ("transformedPrompt", "UserPromptTransformed"),
+    ("prompt", "UserPromptSubmit"),
+    ("source", "SessionStart"),
+    ("agentName", "SubagentStop"),
+    ("stopReason", "Stop"),
+    ("trigger", "PreCompact"),
+    ("reason", "SessionEnd"),
+];
+
+fn implied_event(head: &Head<'_>) -> Option<String> {
+    if head
+        .text("hookName")
+        .is_some_and(|it| it == "permissionRequest")
+    {
+        return Some("PermissionRequest".into());
+    }
+    if head.has("hookEventName") || !head.has_any(&["sessionId", "toolArgs"]) {
+        return None;
+    }
+    let (field, event) = TELLTALES.into_iter().find(|(field, _)| head.has(field))?;
+    let is_turns_error = field == "error" && !head.has("toolName");
+    Some(
+        if is_turns_error {
+            "ErrorOccurred"
+        } else {
+            event
+        }
+        .into(),
+    )
+}
+
+fn normalise(event: HookEvent, fields: &mut Object) {
+    let names = [
+        ("sessionId", "session_id"),
+        ("toolName", "tool_name"),
+        ("toolArgs", "tool_input"),
+        ("toolInput", "tool_input"),
+        ("toolResult", "tool_result"),
+    ];
+    rename(fields, &names);
+    unpack(fields, "tool_input");
+    if let Some(Value::Object(mut result)) = fields.swap_remove("tool_result") {
+        let text = ["textResultForLlm", "text_result_for_llm"].map(|key| result.swap_remove(key));
+        fields.extend(
+            text.into_iter()
+                .flatten()
+                .map(|text| ("tool_response".into(), text)),
+        );
+    }
+    if let (Moment::Permission, Some(Value::Object(input))) =
+        (event.moment, fields.get_mut("tool_input"))
+    {
+        rename(input, &[("file_path", "path")]);
+    }
+    if let Some(message) = fields
+        .get("error")
+        .and_then(|error| error.get("message"))
+        .cloned()
+    {
+        fields.insert("error".into(), message);
+    }
+}
+
+/// A command's output ends with `<shellId: 0 completed with exit code 3>`.
+fn exit_status(outcome: &Outcome<'_>) -> Option<i64> {
+    let (_, status) = outcome
+        .text
+        .trim_end()
+        .strip_suffix('>')?
+        .rsplit_once("with exit code ")?;
+    status.parse().ok()
+}
+
+fn deny(event: HookEvent, reason: &str) -> Answer {
+    match event.moment {
+        Moment::ToolCall => decide(event, "deny", reason),
+        Moment::Permission => Answer::of("behavior", "deny").with("message", reason),
+        Moment::Prompt => common::deny(event, reason)
+            .with("continue", false)
+            .with("stopReason", reason),
+        _ => Answer::default(),
+    }
+}
+
+fn decide(event: HookEvent, decision: &str, reason: &str) -> Answer {
+    Answer::of("permissionDecision", decision)
+        .with("permissionDecisionReason", reason)
+        .and(common::decide(event, decision, reason))
+}
+
+/// It shows no `systemMessage`, but takes lines of progress out of stdout and shows those. For any
+/// other sender they would void the reply, so the variable that it gives its hooks must be there.
+fn lines(_: HookEvent, output: Object) -> Vec<Object> {
+    let notices = output
+        .get(NOTICES)
+        .filter(|_| std::env::var_os("COPILOT_CLI").is_some());
+    let progress = notices.map(|text| {
+        Answer::of("type", "progress")
+            .with("message", text.clone())
+            .output
+    });
+    progress.into_iter().chain([output]).collect()
+}
