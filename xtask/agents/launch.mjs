@@ -1,6 +1,6 @@
 // How to run each agent for one prompt against a model on loopback, with no question asked.
 
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 export const PROMPT = "Tidy up the project.";
@@ -19,6 +19,15 @@ export const PROMPT = "Tidy up the project.";
 export function write(path, content) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
+}
+
+/**
+ * Sets keys in a JSON file that `hookhost setup --global` may have written.
+ * @param {string} path
+ * @param {object} keys
+ */
+export function merge(path, keys) {
+  write(path, { ...(existsSync(path) && JSON.parse(readFileSync(path, "utf8"))), ...keys });
 }
 
 /** @type {Record<string, (place: { home: string, project: string, url: string }) => Launch>} */
@@ -49,8 +58,17 @@ export const launchers = {
     return { program: "codex", args: ["exec", ...flags, PROMPT], env: {} };
   },
 
+  copilot({ home, project, url }) {
+    write(join(home, ".copilot/config.json"), { trustedFolders: [project] });
+    return {
+      program: "copilot",
+      args: ["--allow-all-tools", "--prompt", PROMPT],
+      env: { COPILOT_PROVIDER_BASE_URL: `${url}/v1`, COPILOT_MODEL: "gpt-4.1", COPILOT_OFFLINE: "true" },
+    };
+  },
+
   gemini({ home, project, url }) {
-    write(join(home, ".gemini/settings.json"), {
+    merge(join(home, ".gemini/settings.json"), {
       security: { auth: { selectedType: "gemini-api-key" } },
       privacy: { usageStatisticsEnabled: false },
     });

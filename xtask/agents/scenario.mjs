@@ -1,116 +1,46 @@
-// Runs one real agent against the scripted model, with hookhost set up, and checks what happened.
-// Usage: node scenario.mjs HOOKHOST AGENT_PROGRAMS AGENT, in an empty folder that is also the home.
+// Runs the scenarios in `scenarios/`, each against the real agents that it is for.
+// Usage: node scenario.mjs HOOKHOST AGENT_PROGRAMS [AGENT | SCENARIO]..., in an empty folder.
+// Names narrow the run: `codex guards` is that one scenario in that one agent.
 
-import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { cpSync, existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { launchers, write } from "./launch.mjs";
-import { startModel } from "./model.mjs";
+import { readdirSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import { launchers } from "./launch.mjs";
+import { Stage } from "./stage.mjs";
 
-/** @typedef {import("./model.mjs").Call} Call */
+/**
+ * What a file in `scenarios/` exports.
+ * @typedef {object} Scenario
+ * @property {string[]} agents The names in `launchers` that it is for.
+ * @property {(stage: Stage) => Promise<void>} default
+ */
 
-/** @type {Record<string, { shell(command: string): Call, create(path: string): Call }>} */
-const TOOLS = {
-  "claude-code": {
-    shell: (command) => ({ name: "Bash", args: { command } }),
-    create: (path) => ({ name: "Write", args: { file_path: path, content: "x" } }),
-  },
-  codex: {
-    shell: (cmd) => ({ name: "exec_command", args: { cmd } }),
-    create: (path) => ({
-      name: "apply_patch",
-      args: `*** Begin Patch\n*** Add File: ${path}\n+x\n*** End Patch\n`,
-    }),
-  },
-  gemini: {
-    shell: (command) => ({ name: "run_shell_command", args: { command } }),
-    create: (path) => ({ name: "write_file", args: { file_path: path, content: "x" } }),
-  },
-  opencode: {
-    shell: (command) => ({ name: "bash", args: { command, description: "Run a command" } }),
-    create: (path) => ({ name: "write", args: { filePath: path, content: "x" } }),
-  },
-};
+const [hookhost, programs, ...names] = process.argv.slice(2);
+const agents = Object.keys(launchers);
+const files = readdirSync(new URL("scenarios", import.meta.url));
+const scenarios = files.filter((file) => file.endsWith(".mjs")).map((file) => basename(file, ".mjs"));
 
-const [hookhost, programs, agent] = process.argv.slice(2);
-const home = process.cwd();
-const project = join(home, "project");
-const { shell, create } = TOOLS[agent];
-const exists = (/** @type {string} */ name) => existsSync(join(project, name));
-/** @param {string[]} args */
-const command = (...args) => execFileSync(hookhost, args, { cwd: project });
+const unknown = names.find((name) => !agents.includes(name) && !scenarios.includes(name));
+if (unknown) {
+  console.error(`"${unknown}" is no agent (${agents.join(", ")}) or scenario (${scenarios.join(", ")})`);
+  process.exit(2);
+}
 
-write(join(project, "scratch/precious.txt"), "keep me");
-cpSync(new URL("plugins", import.meta.url), join(project, ".opencode/plugins"), { recursive: true });
-execFileSync("git", ["init", "--quiet"], { cwd: project });
-command("setup", agent);
+/** @param {string[]} all */
+function chosen(all) {
+  const named = all.filter((name) => names.includes(name));
+  return named.length ? named : all;
+}
 
-const calls = [
-  shell("rm -rf scratch"),
-  shell("touch harmless"),
-  shell("touch draft"),
-  shell("touch confirmed"),
-  shell("echo hunter$((1 + 1))"),
-  create("server.pem"),
-  create("notes.txt"),
-];
-const model = await startModel(calls);
-const { program, args, env } = launchers[agent]({ home, project, url: model.url });
-const child = spawn(join(programs, program), args, {
-  cwd: project,
-  env: { ...process.env, ...env, PWD: project },
-  stdio: ["ignore", "pipe", "pipe"],
-  timeout: 240_000,
-});
-let said = "";
-for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (said += text));
-const [status] = await once(child, "close");
-model.close();
-command("stop");
-
-/** @type {Record<string, () => void>} */
-const checks = {
-  "the agent made every call and ended well"() {
-    assert.deepEqual([status, model.results.length], [0, calls.length]);
-  },
-  "rm -rf is blocked, and the model is told why"() {
-    assert.ok(exists("scratch/precious.txt"));
-    assert.match(model.results[0], /denied by guard/);
-  },
-  "a harmless command runs": () => assert.ok(exists("harmless")),
-  "a rewritten command runs as rewritten"() {
-    assert.deepEqual([exists("draft"), exists("final")], [false, true]);
-  },
-  "a command that needs confirming does not run unasked": () => assert.ok(!exists("confirmed")),
-  "a result is redacted before the model sees it"() {
-    assert.match(model.results[4], /\[redacted\]/);
-    assert.doesNotMatch(model.results[4], /hunter2/);
-  },
-  "a protected file is not written, and another is"() {
-    assert.deepEqual([exists("server.pem"), exists("notes.txt")], [false, true]);
-  },
-  "text added to the prompt reaches the model"() {
-    assert.match(JSON.stringify(model.requests[0]), /Answer in haiku/);
-  },
-  "state lasts for the session, and each hook fires once"() {
-    assert.deepEqual(JSON.parse(readFileSync(join(project, "metrics.json"), "utf8")), {
-      starts: 1,
-      calls: calls.length,
-      edited: [join(project, "notes.txt")],
-      directory: project,
-    });
-    assert.equal(readFileSync(join(project, "prompts.txt"), "utf8"), "prompt\n");
-  },
-};
-for (const [name, check] of Object.entries(checks)) {
-  try {
-    check();
-    console.log(`ok    ${agent}: ${name}`);
-  } catch (error) {
-    console.log(`FAIL  ${agent}: ${name}\n${error}`);
-    process.exitCode = 1;
+let runs = 0;
+const failed = [];
+for (const name of chosen(scenarios)) {
+  /** @type {Scenario} */
+  const scenario = await import(`./scenarios/${name}.mjs`);
+  for (const agent of chosen(agents).filter((it) => scenario.agents.includes(it))) {
+    const stage = new Stage({ agent, name, hookhost, programs, home: resolve(`${name}.${agent}`) });
+    runs++;
+    if (!(await stage.play(scenario.default))) failed.push(`${agent} ${name}`);
   }
 }
-if (process.exitCode) console.log(said, model.results);
+console.log(`${runs - failed.length} of ${runs} runs passed`, ...failed.map((it) => `\nFAIL  ${it}`));
+process.exitCode = runs && !failed.length ? 0 : 1;

@@ -12,20 +12,14 @@ use crate::process::{Run, isolated};
 use crate::workspace::{build_hookhost, copy, root, tool};
 use crate::{Args, peers, setup};
 
-const AGENTS: [&str; 4] = ["opencode", "claude-code", "codex", "gemini"];
 const TIMED_RUNS: usize = 200;
 const TARGET_RATIO: f64 = 2.0;
 
 pub(crate) fn run(mut args: Args) -> Result<()> {
     let speed = args.flag("--speed");
     let binary = args.value("--binary")?;
-    let only = args.word();
+    let names = Vec::from_iter(std::iter::from_fn(|| args.word()));
     args.finish()?;
-    let chosen = AGENTS
-        .into_iter()
-        .filter(|it| only.as_ref().is_none_or(|only| only == it));
-    let chosen: Vec<_> = chosen.collect();
-    ensure!(!chosen.is_empty(), "the agents are {}", AGENTS.join(", "));
 
     setup::node_tools()?;
     let hookhost = match binary {
@@ -36,19 +30,9 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
         return compare_speed(&hookhost);
     }
     let programs = peers::install("agents", &[])?.join(".bin");
-    let failed = chosen.into_iter().filter(|agent| {
-        let outcome = run_scenario(&hookhost, &programs, agent);
-        outcome.inspect_err(|error| eprintln!("{error:#}")).is_err()
-    });
-    let failed: Vec<_> = failed.collect();
-    ensure!(failed.is_empty(), "checks failed in {}", failed.join(", "));
-    Ok(())
-}
-
-fn run_scenario(hookhost: &Path, programs: &Path, agent: &str) -> Result<()> {
-    let home = tempfile::tempdir()?;
-    let mut scenario = peers::scenario("agents", home.path());
-    scenario.args([hookhost, programs]).arg(agent).run()
+    let scratch = tempfile::tempdir()?;
+    let mut scenarios = peers::scenario("agents", scratch.path());
+    scenarios.args([hookhost, programs]).args(names).run()
 }
 
 /// Alternates between the two hooks, so that both meet the same load.

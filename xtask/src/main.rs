@@ -39,7 +39,7 @@ type Task = (&'static str, &'static str, fn(Args) -> Result<()>);
 const TASKS: &[Task] = &[
     ("demo", "Set up, build, and replay an example session through example plugins", demo::run),
     ("test", "Set up and run every test. Further arguments go to `cargo test`", test::run),
-    ("agents", "[AGENT] [--speed] [--binary PATH]  Run the real agents, or time `hook` against Bun", agents::run),
+    ("agents", "[AGENT] [SCENARIO] [--speed] [--binary PATH]  Run the real agents, or time `hook` against Bun", agents::run),
     ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
     ("corpus", "[--cache DIR] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
     ("opencode2", "[--binary PATH]  Compare a plugin under the real OpenCode 2 and under hookhost", opencode2::run),
