@@ -60,10 +60,15 @@ impl Engine {
             driver.load(instance, &ticket).await
         };
         let timeout = Some(shared.limits().load_timeout);
-        match shared.ask_again_if_lost(timeout, || job).await {
-            Ok(summary) => Ok(script.loaded(summary?)),
-            Err(failure) => Err(LoadError::new(failure, Vec::new())),
-        }
+        let error = match shared.ask_again_if_lost(timeout, || job).await {
+            Ok(Ok(summary)) => return Ok(script.loaded(summary)),
+            Ok(Err(error)) => error,
+            Err(failure) => LoadError::new(failure, Vec::new()),
+        };
+        Err(LoadError {
+            sources: script.sources(),
+            ..error
+        })
     }
 
     /// Dispatches on the engine's bus, crossing to its thread once if a script listens and not at

@@ -27,4 +27,6 @@ mod worker;
 pub use crate::config::Config;
 pub use crate::engine::Engine;
 pub use crate::local::{LocalEngine, WrongRuntime};
+#[doc(hidden)]
+pub use crate::modules::SourceFile;
 pub use crate::script::{LoadError, Module, Script};

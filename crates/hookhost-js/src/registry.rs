@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use hookhost_bus::HookPoint;
 use hookhost_bus::script::ScriptHandler;
 
-use crate::Module;
 use crate::script::Summary;
+use crate::{Module, SourceFile};
 
 /// A plugin that causes this many restarts within [`STRIKE_MEMORY`] is set aside.
 const STRIKES: usize = 3;
@@ -34,6 +34,8 @@ pub(crate) struct Record {
     pub(crate) slots: Vec<HookPoint>,
     /// What it has now, if it is of the dialect in which that changes after the load.
     pub(crate) summary: Option<Arc<Summary>>,
+    /// What it was loaded from, or failed to load from.
+    pub(crate) sources: Vec<SourceFile>,
     /// Its first load has succeeded.
     pub(crate) loaded: bool,
     /// Its files have changed since.
@@ -56,6 +58,7 @@ impl Registry {
             module,
             slots: Vec::new(),
             summary: None,
+            sources: Vec::new(),
             loaded: false,
             stale: false,
             outage: None,

@@ -10,6 +10,7 @@ use hookhost_bus::script::Failure;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::SourceFile;
 use crate::auth::{Auth, AuthSummary, Provider};
 use crate::registry::{InstanceId, Record};
 use crate::shared::Shared;
@@ -51,6 +52,9 @@ pub struct LoadError {
     pub failure: Failure,
     /// Packages that it imports and that are not installed.
     pub missing_packages: Vec<String>,
+    /// The local files that were read for it.
+    #[doc(hidden)]
+    pub sources: Vec<SourceFile>,
 }
 
 impl LoadError {
@@ -58,6 +62,7 @@ impl LoadError {
         Self {
             failure,
             missing_packages,
+            sources: Vec::new(),
         }
     }
 }
@@ -72,6 +77,7 @@ pub(crate) struct Summary {
     auth: Vec<Value>,
     providers: Vec<String>,
     warnings: Vec<String>,
+    exports_nothing: bool,
     unserved: Vec<String>,
     removed_tools: Vec<String>,
     /// The hooks whose every registration was disposed of.
@@ -166,6 +172,18 @@ impl Script {
     #[doc(hidden)]
     pub fn unserved(&self) -> Vec<String> {
         self.summary().unserved.clone()
+    }
+
+    /// Whether its module has no export that is a plugin or, in a tool file, a tool.
+    #[doc(hidden)]
+    pub fn exports_nothing(&self) -> bool {
+        self.summary.exports_nothing
+    }
+
+    /// The local files that it was loaded from, its own first. A package has none.
+    #[doc(hidden)]
+    pub fn sources(&self) -> Vec<SourceFile> {
+        self.record(|record| record.sources.clone())
     }
 
     /// The tools that it takes away from the plugins before it.

@@ -19,6 +19,7 @@ const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
  * @property {string[]} hooks
  * @property {unknown[]} tools
  * @property {string[]} warnings
+ * @property {boolean} [exportsNothing] No export is a plugin or, in a tool file, a tool.
  */
 
 /**
@@ -125,8 +126,10 @@ async function runFactories(plugin, factories, options, summary) {
   const context = createContext(plugin);
   /** @type {unknown[]} */
   const helperErrors = [];
+  summary.exportsNothing = true;
   for (const { name, run } of factories) {
-    const isHelper = factories.length > 1 && name !== "default" && !/^[A-Z]/.test(name) && !/plugin|guard|hook/i.test(name);
+    const hasHelperName = name !== "default" && !/^[A-Z]/.test(name) && !/plugin|guard|hook/i.test(name);
+    const isHelper = factories.length > 1 && hasHelperName;
     let hooks;
     try {
       hooks = await run(context, options);
@@ -139,6 +142,7 @@ async function runFactories(plugin, factories, options, summary) {
     if (!readHooks(plugin, hooks, summary, isHelper)) {
       summary.warnings.push(`the export \`${name}\` returned no hooks`);
     }
+    if (!hasHelperName || summary.hooks.length > 0) summary.exportsNothing = false;
   }
   if (summary.hooks.length === 0 && helperErrors.length > 0) throw helperErrors[0];
   if (factories.length === 0) summary.warnings.push("it exports no plugin function");
@@ -156,6 +160,7 @@ function addToolFile(plugin, fileName, exports, summary) {
       addTool(plugin, name === "default" ? fileName : `${fileName}_${name}`, definition, summary);
     }
   }
+  summary.exportsNothing = summary.tools.length === 0;
   if (summary.tools.length > 0) summary.hooks.push("tool");
   else summary.warnings.push("it exports no tool; a tool has `description`, `args` and `execute`");
 }

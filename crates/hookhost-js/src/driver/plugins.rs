@@ -204,6 +204,9 @@ impl Driver {
             serde_json::from_value(summary)
                 .map_err(|error| Failure::Broken(error.to_string()).into())
         });
+        if let Some(record) = self.shared.registry.lock().records.get_mut(&instance) {
+            record.sources = modules.sources(&url);
+        }
         summary.map_err(|stop| {
             let missing_packages = modules.missing_packages(&module.path);
             modules.mark_failed(&module.path);

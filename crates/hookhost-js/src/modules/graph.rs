@@ -35,6 +35,11 @@ impl Content {
     pub(super) fn text(&self) -> Cow<'_, str> {
         decode(&self.bytes)
     }
+
+    fn is_blank(&self) -> bool {
+        let bytes = self.bytes.strip_prefix("\u{feff}".as_bytes());
+        bytes.unwrap_or(&self.bytes).trim_ascii().is_empty()
+    }
 }
 
 pub(super) fn decode(mut bytes: &[u8]) -> Cow<'_, str> {
@@ -68,6 +73,17 @@ pub(super) fn is_local(path: &Path) -> bool {
     !path.iter().any(|part| part == "node_modules")
 }
 
+/// A file outside `node_modules`, as it was when a plugin was loaded from it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    /// Its real path.
+    pub path: PathBuf,
+    /// A hash of its bytes.
+    pub digest: u128,
+    /// Whether it held nothing but white space.
+    pub is_blank: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Graph {
     units: HashMap<PathBuf, Unit>,
@@ -93,6 +109,7 @@ struct Fingerprint {
     file: PathBuf,
     /// `None` if the file could not be read.
     digest: Option<u128>,
+    is_blank: bool,
     stamp: Option<Stamp>,
 }
 
@@ -133,6 +150,7 @@ impl Fingerprint {
             Self {
                 file: file.to_owned(),
                 digest,
+                is_blank: content.as_ref().is_ok_and(Content::is_blank),
                 stamp,
             },
             content,
@@ -228,6 +246,21 @@ impl Graph {
             .flat_map(|unit| &unit.missing_packages)
             .collect();
         missing.into_iter().cloned().collect()
+    }
+
+    /// The local files that were read for `entry`, its own first.
+    pub(super) fn sources(&self, entry: &Path) -> Vec<SourceFile> {
+        let mut used = Vec::from_iter(self.used_by([unit_of(entry)]));
+        used.sort_by_key(|path| (*path != entry, *path));
+        let source = |path: &Path| {
+            let read = self.units.get(path)?.fingerprint.as_ref()?;
+            is_local(path).then_some(SourceFile {
+                path: path.to_owned(),
+                digest: read.digest?,
+                is_blank: read.is_blank,
+            })
+        };
+        used.into_iter().filter_map(source).collect()
     }
 
     pub(super) fn len(&self) -> usize {

@@ -46,6 +46,7 @@ use self::compile::{Language, Script};
 use self::cycles::Cycles;
 pub(crate) use self::error::ModuleError;
 use self::graph::Graph;
+pub use self::graph::SourceFile;
 use self::id::ModuleId;
 pub(crate) use self::ops::extension;
 use self::resolve::{Lookup, Resolver, Target};
@@ -134,6 +135,13 @@ impl Modules {
     pub(crate) fn missing_packages(&self, entry: &Path) -> Vec<String> {
         resolve::real_path(entry)
             .map(|entry| self.graph.borrow().missing_packages(&entry))
+            .unwrap_or_default()
+    }
+
+    /// The local files that this version of a plugin was read from, its own first.
+    pub(crate) fn sources(&self, entry: &Url) -> Vec<SourceFile> {
+        ModuleId::parse(entry.as_str())
+            .map(|entry| self.graph.borrow().sources(&entry.path))
             .unwrap_or_default()
     }
 
