@@ -7,6 +7,7 @@ mod failure;
 pub mod hooks;
 mod kind;
 mod limits;
+mod notice;
 mod paths;
 mod payload;
 mod plugin;
@@ -28,6 +29,10 @@ pub use crate::events::within_handler;
 pub use crate::failure::Failure;
 pub use crate::kind::{HookKind, UnknownHook};
 pub use crate::limits::Limits;
+#[doc(hidden)]
+pub use crate::notice::one_line;
+#[doc(hidden)]
+pub use crate::paths::file_access;
 pub use crate::paths::patch_paths;
 pub use crate::payload::{Object, Payload, PayloadError};
 pub use crate::plugin::{AsyncHandler, BoxError, IntoVerdict, Plugin};

@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::Settings;
+use crate::hooks::{PermissionAsk, ToolCall};
+use crate::{Payload, Settings};
 
 /// Every spelling is read, not only the first found, so that a decoy cannot hide the real path.
 const PATH_KEYS: [&str; 4] = ["filePath", "filepath", "file_path", "path"];
@@ -54,6 +55,28 @@ pub(crate) fn guarded_paths(paths: &[String], settings: &Settings) -> Vec<String
         guarded.extend(spellings.map(|path| path.to_string_lossy().into_owned()));
     }
     guarded.into_iter().collect()
+}
+
+/// Whether a tool call or a permission request changes files rather than reads them, and where
+/// they really are. It is `None` if it does anything else.
+#[doc(hidden)]
+pub fn file_access(payload: &Payload, settings: &Settings) -> Option<(bool, Vec<PathBuf>)> {
+    let (tool, paths) = match payload.downcast_ref::<PermissionAsk>() {
+        Some(ask) => {
+            let mut paths = named_paths(payload.input_field("metadata"));
+            paths.extend(ask.patterns().map(str::to_owned));
+            (ask.permission(), paths)
+        }
+        None => {
+            let call = payload.downcast_ref::<ToolCall>()?;
+            (call.tool(), named_paths(call.args()))
+        }
+    };
+    let real = |path: String| settings.real_path?(Path::new(&path));
+    let paths = guarded_paths(&paths, settings).into_iter().map(real);
+    let paths: Vec<_> = paths.collect::<Option<_>>()?;
+    let edits = edits_files(tool);
+    ((edits || tool == "read") && !paths.is_empty()).then_some((edits, paths))
 }
 
 /// What path guards are asked about for a file tool's arguments.

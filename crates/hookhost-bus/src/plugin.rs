@@ -76,6 +76,7 @@ pub struct Plugin {
     pub(crate) id: Arc<str>,
     pub(crate) handlers: Vec<(HookPoint, Callee)>,
     tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    pub(crate) withholds: bool,
 }
 
 type SyncFn = dyn Fn(&mut Payload) -> Result<Verdict, BoxError> + Send + Sync;
@@ -97,6 +98,7 @@ impl Plugin {
             id: id.into(),
             handlers: Vec::new(),
             tools: Vec::new(),
+            withholds: false,
         }
     }
 
@@ -141,13 +143,23 @@ impl Plugin {
         )
     }
 
-    /// Denies whatever a handler at `point` would have been asked about, with this reason.
-    /// This stands in for a guard that is out of order.
+    /// Adds a handler at a point that is known only at run time.
     #[must_use]
     #[doc(hidden)]
-    pub fn denying(self, point: HookPoint, reason: impl Into<String>) -> Self {
-        let verdict = Verdict::deny(reason);
-        self.with(point, Callee::Sync(Arc::new(move |_| Ok(verdict.clone()))))
+    pub fn at(
+        self,
+        point: HookPoint,
+        handler: impl Fn(&Payload) -> Verdict + Send + Sync + 'static,
+    ) -> Self {
+        let call = move |payload: &mut Payload| Ok(handler(payload));
+        self.with(point, Callee::Sync(Arc::new(call)))
+    }
+
+    /// Has a failure of its `tools.onResult` handlers deny the result.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn withholding(self, withholds: bool) -> Self {
+        Self { withholds, ..self }
     }
 
     /// Drops the handlers at the points that `keep` turns down.

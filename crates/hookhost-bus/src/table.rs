@@ -20,6 +20,8 @@ pub(crate) struct Handler {
     pub(crate) owner: Arc<Owner>,
     pub(crate) point: HookPoint,
     pub(crate) callee: Callee,
+    /// If it fails, the result that it was given is kept from the model.
+    pub(crate) withholds: bool,
 }
 
 impl Handler {
@@ -51,6 +53,7 @@ impl Table {
         for (point, callee) in plugin.handlers.iter().cloned() {
             let handler = Arc::new(Handler {
                 owner: owner.clone(),
+                withholds: plugin.withholds && point == HookPoint::ToolsResult,
                 point,
                 callee,
             });

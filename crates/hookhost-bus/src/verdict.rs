@@ -50,7 +50,9 @@ impl fmt::Display for Decision {
 }
 
 /// A [`Decision`], with who made it and why. Handlers return one, and so does a dispatch.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+///
+/// Two are equal if they decide alike, whatever their notices.
+#[derive(Clone, Debug, Default, Eq, Serialize, Deserialize)]
 #[must_use = "a deny that is ignored blocks nothing"]
 #[non_exhaustive]
 pub struct Verdict {
@@ -62,6 +64,16 @@ pub struct Verdict {
     /// Text for the model or the user. A deny from a dispatch always has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// What the user should be told, a line each: failures in this dispatch that its decision does
+    /// not show, such as a redactor that timed out. The bus fills this in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
+}
+
+impl PartialEq for Verdict {
+    fn eq(&self, other: &Self) -> bool {
+        (self.decision, &self.by, &self.reason) == (other.decision, &other.by, &other.reason)
+    }
 }
 
 impl Verdict {
@@ -101,6 +113,7 @@ impl Verdict {
             decision,
             by: None,
             reason: None,
+            notices: Vec::new(),
         }
     }
 

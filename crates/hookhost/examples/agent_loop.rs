@@ -78,7 +78,7 @@ async fn main() -> Result<(), BoxError> {
 /// One tool call, from the plugins' verdict to the text that the model gets.
 async fn guarded(host: &Host, mut call: ToolCall) -> Result<String, BoxError> {
     if passed(host.dispatch(&mut call).await)? == Decision::Ask {
-        let mut prompt = PermissionAsk::new(call.tool(), &[]).in_session(SESSION);
+        let mut prompt = PermissionAsk::for_call(&call);
         if passed(host.dispatch(&mut prompt).await)? != Decision::Allow {
             return Err("this needs a confirmation, and nobody is here to give one".into());
         }

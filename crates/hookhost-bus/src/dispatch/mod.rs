@@ -14,6 +14,7 @@ use self::native::call_sync;
 pub(crate) use self::nested::{event_arguments, hears_event};
 use crate::hooks::sealed::View;
 use crate::hooks::{FileEdit, PermissionAsk};
+use crate::notice::one_line;
 use crate::plugin::Callee;
 use crate::script::{Call, Failure, ScriptHandler, Session};
 use crate::table::{Handler, Table};
@@ -55,6 +56,7 @@ pub(crate) struct Run<'a, S> {
     payload: &'a mut Payload,
     steps: Option<&'a mut Vec<Step>>,
     verdict: Verdict,
+    notices: Vec<String>,
     /// The last script to be handed the live payload since it was copied back.
     editor: Option<&'a Handler>,
     /// When the previous handler ended, so that each handler costs one clock reading.
@@ -75,6 +77,7 @@ impl<'a, S: Session> Run<'a, S> {
             payload,
             steps,
             verdict,
+            notices: Vec::new(),
             editor: None,
             clock,
         }
@@ -88,6 +91,7 @@ impl<'a, S: Session> Run<'a, S> {
             _ => self.chain(table.chain(kind)).await,
         };
         let _denied = self.take_changes(true);
+        self.verdict.notices = self.notices;
         self.verdict
     }
 
@@ -273,8 +277,7 @@ impl<'a, S: Session> Run<'a, S> {
 
         let (id, point) = (&handler.owner.id, &handler.point);
         if !point.failure_denies() {
-            handler.log(&failure);
-            return Continue(());
+            return self.report(handler, &failure);
         }
         let (by, reason) = match failure {
             // In these hooks, throwing is how a plugin says no.
@@ -300,6 +303,29 @@ impl<'a, S: Session> Run<'a, S> {
         Break(())
     }
 
+    /// A failure where handlers cannot deny is told to the user, and may still hold a result back.
+    fn report(&mut self, handler: &Handler, failure: &Failure) -> Flow {
+        handler.log(failure);
+        let (id, point) = (&handler.owner.id, &handler.point);
+        let consequence = match point {
+            _ if handler.withholds => ", so the result was withheld",
+            HookPoint::ToolsResult => ", so the model gets the result unchecked",
+            _ => "",
+        };
+        let notice = format!("{id}: {point} failed{consequence}: {failure}");
+        self.notices.push(one_line(&notice));
+        if !handler.withholds {
+            return Continue(());
+        }
+        // The model reads this, and an error's message may quote the result.
+        let reason = format!("{id} could not check this result, so it is withheld");
+        self.verdict = Verdict {
+            by: Some(id.clone()),
+            ..Verdict::deny(reason)
+        };
+        Break(())
+    }
+
     #[cold]
     fn record(
         &mut self,
@@ -318,7 +344,7 @@ impl<'a, S: Session> Run<'a, S> {
             .cloned();
         let decision = match answer {
             Ok(verdict) if copied.is_continue() => verdict.decision,
-            _ if handler.point.failure_denies() => Decision::Deny,
+            _ if handler.point.failure_denies() || handler.withholds => Decision::Deny,
             _ => Decision::None,
         };
         let error = answer.as_ref().err().map(Failure::to_string);

@@ -41,7 +41,18 @@ impl<'a, S: Session> Run<'a, S> {
     /// Runs a handler, and notes in `answer` what it did to the status.
     async fn ask_handler(&mut self, handler: &'a Handler, answer: &mut Verdict) -> Flow {
         if let HookPoint::Permission(name) = &handler.point {
-            for target in self.targets_for(name) {
+            let Some(targets) = self.targets_for(name) else {
+                return Continue(());
+            };
+            if targets.is_empty() {
+                let reason = format!(
+                    "{} cannot judge this request for `{name}`: it has no pattern, and its \
+                     metadata names no file, command or URL",
+                    handler.owner.id
+                );
+                return self.accept(handler, Verdict::deny(reason));
+            }
+            for target in targets {
                 self.call(handler, target.as_deref()).await?;
             }
             return Continue(());
@@ -66,12 +77,13 @@ impl<'a, S: Session> Run<'a, S> {
         }
     }
 
-    /// One entry for each call of the guard `permission.<name>`. `None` passes the metadata.
-    fn targets_for(&self, name: &str) -> Vec<Option<String>> {
+    /// One entry for each call of the guard `permission.<name>`, if the request concerns it. An
+    /// entry of `None` passes the metadata.
+    fn targets_for(&self, name: &str) -> Option<Vec<Option<String>>> {
         let ask = PermissionAsk::view(self.payload);
         let asked = ask.permission();
         if name != asked && !(name == "edit" && crate::paths::edits_files(asked)) {
-            return Vec::new();
+            return None;
         }
         let metadata = self.payload.input_field("metadata");
         let mut targets = match name {
@@ -86,7 +98,7 @@ impl<'a, S: Session> Run<'a, S> {
                 .map(str::to_owned)
                 .into_iter()
                 .collect(),
-            _ => return vec![None],
+            _ => return Some(vec![None]),
         };
         for pattern in ask.patterns() {
             if !targets.iter().any(|target| target == pattern) {
@@ -96,7 +108,7 @@ impl<'a, S: Session> Run<'a, S> {
         if matches!(name, "edit" | "read") {
             targets = guarded_paths(&targets, self.settings);
         }
-        targets.into_iter().map(Some).collect()
+        Some(targets.into_iter().map(Some).collect())
     }
 
     fn status(&self) -> Decision {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Hook, blank};
+use crate::paths::{edits_files, named_paths};
 use crate::payload::field;
 use crate::{Decision, Payload};
 
@@ -197,6 +198,9 @@ hook! {
 
 impl PermissionAsk {
     /// A prompt for `permission` (`bash`, `edit`, …) on these commands, paths or URLs.
+    ///
+    /// A guard of commands, paths or URLs denies a prompt that names none. For a tool call, use
+    /// [`for_call`](Self::for_call).
     pub fn new(permission: &str, patterns: &[&str]) -> Self {
         let pattern = match patterns {
             [one] => json!(one),
@@ -212,6 +216,24 @@ impl PermissionAsk {
             ],
             [("status", "ask".into())],
         )
+    }
+
+    /// The prompt for `call`, with its session, its id and what it acts on.
+    pub fn for_call(call: &ToolCall) -> Self {
+        let mut patterns = named_paths(call.args());
+        let others = ["command", "url"].map(|key| call.text_arg(key).map(str::to_owned));
+        if !edits_files(call.tool()) {
+            patterns.extend(others.into_iter().flatten());
+        }
+        let permission = match edits_files(call.tool()) {
+            true => "edit",
+            false => call.tool(),
+        };
+        let patterns: Vec<_> = patterns.iter().map(String::as_str).collect();
+        Self::new(permission, &patterns)
+            .in_session(call.0.input_text("sessionID"))
+            .with_input("callID", call.call_id())
+            .with_input("metadata", call.args().clone())
     }
 
     /// What is asked for, such as `bash` or `edit`.

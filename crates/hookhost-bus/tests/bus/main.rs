@@ -1,5 +1,6 @@
 //! The bus with Rust plugins. Script handlers are tested with the real engine, in `hookhost`.
 
+mod prompts;
 mod quoted_names;
 
 mod events;
