@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Environment, Error, Plan, files, planner};
+use crate::{Environment, Error, LastGood, Plan, files, planner};
 
 pub(crate) const DEFAULT_MAX_CONFIG_SIZE: u64 = 4 << 20;
 const DEFAULT_MAX_DEPTH: usize = 128;
@@ -33,6 +33,7 @@ pub struct Discovery {
     pub(crate) require_trust: bool,
     pub(crate) max_config_size: u64,
     pub(crate) max_depth: usize,
+    pub(crate) last_good: Option<LastGood>,
 }
 
 impl Discovery {
@@ -45,6 +46,7 @@ impl Discovery {
             require_trust: false,
             max_config_size: DEFAULT_MAX_CONFIG_SIZE,
             max_depth: DEFAULT_MAX_DEPTH,
+            last_good: None,
         }
     }
 
@@ -76,6 +78,14 @@ impl Discovery {
     /// Limits how deeply a config may nest. The default is 128; the parser stops at about 256.
     pub fn max_depth(mut self, levels: usize) -> Self {
         self.max_depth = levels;
+        self
+    }
+
+    /// Plans around configs that are broken, emptied or gone, with the [`Plan::last_good`] of an
+    /// earlier plan. Each is reported in [`Plan::gaps`], and none is an error.
+    #[doc(hidden)]
+    pub fn last_good(mut self, last_good: LastGood) -> Self {
+        self.last_good = Some(last_good);
         self
     }
 

@@ -10,6 +10,7 @@ mod environment;
 mod error;
 mod files;
 mod ids;
+mod last_good;
 mod layout;
 mod order;
 mod package;
@@ -20,9 +21,12 @@ mod tidy;
 mod trust;
 mod worktree;
 
+pub use config::settings::Settings;
 pub use discovery::{Discovery, Scope};
 pub use environment::Environment;
 pub use error::{Error, ErrorKind};
+#[doc(hidden)]
+pub use last_good::{Gap, LastGood};
 pub use layout::project_root;
 pub use package::package_entry;
 pub use plan::{

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::Error;
 use crate::address::without_credentials;
+use crate::{Error, Gap, LastGood, Settings};
 
 /// What to install and load for one working directory, and what was left out.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,6 +36,17 @@ pub struct Plan {
     pub watch: Vec<PathBuf>,
     /// The variables that configs read through `{env:NAME}`.
     pub variables: BTreeSet<String>,
+    /// What the `hookhost.jsonc` files set.
+    pub settings: Settings,
+    /// Every config and folder that may name plugins here, whether or not it exists.
+    #[doc(hidden)]
+    pub places: Vec<Origin>,
+    /// For [`Discovery::last_good`](crate::Discovery::last_good), if that was used.
+    #[doc(hidden)]
+    pub last_good: LastGood,
+    /// The configs that it had to plan around.
+    #[doc(hidden)]
+    pub gaps: Vec<Gap>,
 }
 
 /// A folder that may hold a config: the global one, a `.opencode`, or the administrator's.

@@ -8,11 +8,11 @@ use url::Url;
 
 use crate::bans::Bans;
 use crate::checkouts::Checkouts;
-use crate::config::{self, Config, Document, Entry, Substitution};
+use crate::config::{self, Config, Document, Entry, Inputs, Substitution, settings};
 use crate::layout::{self, INLINE, Step};
 use crate::scan::{Found, scan};
 use crate::{
-    ConfigFolder, Discovery, Environment, Error, Origin, OriginKind, Plan, Plugin, Scope,
+    ConfigFolder, Discovery, Environment, Error, Gap, Origin, OriginKind, Plan, Plugin, Scope,
     SkipReason, Skipped, Source, ToolFile, Worktree, entry, files, ids, order, tidy,
 };
 
@@ -92,6 +92,7 @@ impl Planner<'_> {
             Step::ConfigFolder(kind, dir) => {
                 for path in self.in_each_checkout(kind, &dir) {
                     if self.bans.on_source(&Origin::new(kind, &path)).is_none() {
+                        self.add_settings(kind, &path)?;
                         self.plan.config_folders.push(ConfigFolder { path, kind });
                     }
                 }
@@ -158,12 +159,33 @@ impl Planner<'_> {
         ) {
             (Ok(config), ban) => self.add_config(config, &origin, |_| ban.clone()),
             (Err(_), Some(ban)) => self.skip_file(path, origin, ban),
-            // A merge in progress there must not stop the work here.
-            (Err(error), None) if self.is_lent(&origin) => {
-                self.skip_file(path, origin, SkipReason::BrokenConfig(error));
-            }
-            (Err(error), None) => return Err(error),
+            (Err(error), None) => self.pass_over(path, origin, error)?,
         }
+        Ok(())
+    }
+
+    fn add_settings(&mut self, kind: OriginKind, folder: &Path) -> Result<(), Error> {
+        for path in settings::FILE_NAMES.map(|name| folder.join(name)) {
+            let origin = Origin::new(kind, &path);
+            let max_depth = self.discovery.max_depth;
+            match self.read(&path, &origin, |_, it, _| settings::parse(it, max_depth)) {
+                Ok(file) => self.plan.settings.tighten(&file),
+                Err(error) => self.pass_over(&path, origin, error)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes on without a broken file, if the plan can.
+    fn pass_over(&mut self, path: &Path, origin: Origin, error: Error) -> Result<(), Error> {
+        // A merge in progress in the main checkout must not stop the work here.
+        if !self.is_lent(&origin) {
+            if self.discovery.last_good.is_none() {
+                return Err(error);
+            }
+            self.plan.gaps.push(Gap::Unread(error.clone()));
+        }
+        self.skip_file(path, origin, SkipReason::BrokenConfig(error));
         Ok(())
     }
 
@@ -177,35 +199,82 @@ impl Planner<'_> {
             let path = Path::new(INLINE);
             let limit = self.discovery.max_config_size;
             let text = files::decode(path, content.as_encoded_bytes(), limit)?;
-            let config = self.parse(Document { path, text: &text }, &origin)?;
+            let mut inputs = Inputs::default();
+            let config = self.parse(Document { path, text: &text }, &origin, &mut inputs)?;
+            self.depend_on(inputs);
+            self.add_place(&origin);
             self.add_config(config, &origin, |_| None);
         }
         Ok(())
     }
 
     fn read_config(&mut self, path: &Path, origin: &Origin) -> Result<Config, Error> {
-        self.watch.insert(path.to_owned());
-        let text = files::read_text(path, self.discovery.max_config_size)?;
-        if text.is_none() && path.is_symlink() {
+        self.add_place(origin);
+        self.read(path, origin, |planner, document, inputs| {
+            planner.parse(document, origin, inputs)
+        })
+    }
+
+    /// Reads a file with `parse`, or gives its last good reading if the file is not whole.
+    fn read(
+        &mut self,
+        path: &Path,
+        origin: &Origin,
+        parse: impl FnOnce(&Self, Document<'_>, &mut Inputs) -> Result<Config, Error>,
+    ) -> Result<Config, Error> {
+        let mut inputs = Inputs::default();
+        let text = inputs.read(path, self.discovery.max_config_size);
+        if matches!(text, Ok(None)) && path.is_symlink() {
             let reason = SkipReason::Ignored("a link that leads nowhere");
             self.skip_file(path, origin.clone(), reason);
         }
-        let text = &text.unwrap_or_default();
-        self.parse(Document { path, text }, origin)
+        let mut config = text.and_then(|text| {
+            let text = &text.unwrap_or_default();
+            parse(self, Document { path, text }, &mut inputs)
+        });
+        let last_good = self.discovery.last_good.as_ref();
+        if let Some(last_good) = last_good.filter(|_| self.bans.on_source(origin).is_none()) {
+            let now = config.as_ref().map(|_| &inputs);
+            if let Some((gap, (earlier, its_inputs))) = last_good.instead_of(path, now) {
+                self.plan.gaps.push(gap);
+                self.depend_on(std::mem::replace(&mut inputs, its_inputs.clone()));
+                config = Ok(earlier.clone());
+            }
+            if let Ok(config) = &config {
+                self.plan.last_good.keep(path, config, &inputs);
+            }
+        }
+        self.depend_on(inputs);
+        config
     }
 
-    fn parse(&mut self, document: Document<'_>, origin: &Origin) -> Result<Config, Error> {
+    fn parse(
+        &self,
+        document: Document<'_>,
+        origin: &Origin,
+        inputs: &mut Inputs,
+    ) -> Result<Config, Error> {
         let allowed = self.bans.on_source(origin).is_none();
         let mut substitution = Substitution {
             environment: self.environment,
             base: &self.base_of(origin),
             limit: self.discovery.max_config_size,
             used: 0,
-            watch: &mut self.watch,
-            variables: &mut self.plan.variables,
+            inputs,
         };
         let substitution = allowed.then_some(&mut substitution);
         config::parse(document, self.discovery.max_depth, substitution)
+    }
+
+    fn depend_on(&mut self, inputs: Inputs) {
+        self.watch.extend(inputs.files);
+        self.plan.variables.extend(inputs.variables);
+    }
+
+    fn add_place(&mut self, origin: &Origin) {
+        if self.bans.on_source(origin).is_none() && self.bans.on_plugins(origin).is_none() {
+            self.plan.places.push(origin.clone());
+        }
     }
 
     /// The folder that a config's relative paths start from.
@@ -330,6 +399,7 @@ impl Planner<'_> {
                 (Err(_), Some(ban)) => self.skip_file(&folder, origin, ban),
                 (found, _) => all.extend(found?.into_iter().map(|it| (it, origin.clone()))),
             }
+            self.add_place(&Origin::new(kind, &folder));
             self.watch.insert(folder);
         }
         all.sort_by_cached_key(|(found, _)| found.rank());

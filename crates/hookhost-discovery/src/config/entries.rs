@@ -8,6 +8,7 @@ use super::{Reader, span_of};
 use crate::{Error, ErrorKind};
 
 /// The value of `plugin` or `plugins`.
+#[derive(Clone, PartialEq)]
 pub(crate) struct List {
     pub(crate) key: String,
     /// The key comes again later in the same file.
@@ -15,6 +16,7 @@ pub(crate) struct List {
     pub(crate) entries: Vec<Entry>,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Entry {
     /// A package spec, a path or a file URL.
     pub(crate) spec: String,

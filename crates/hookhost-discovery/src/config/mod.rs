@@ -1,6 +1,7 @@
 //! One config's text, turned into settings and plugin entries.
 
 mod entries;
+pub(crate) mod settings;
 mod substitute;
 mod syntax;
 
@@ -13,12 +14,12 @@ use jsonc_parser::common::Ranged;
 use serde_json::{Map, Value};
 
 pub(crate) use entries::{Entry, List};
-pub(crate) use substitute::Substitution;
+pub(crate) use substitute::{Inputs, Substitution};
 
 use crate::{Error, ErrorKind};
 
 /// A parsed config.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Config {
     /// Everything but the plugin lists.
     pub(crate) settings: Map<String, Value>,

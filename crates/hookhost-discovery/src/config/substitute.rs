@@ -43,10 +43,28 @@ pub(crate) struct Substitution<'a> {
     /// The most that one file, and all values together, may hold.
     pub(crate) limit: u64,
     pub(crate) used: u64,
-    /// Receives each file that is read.
-    pub(crate) watch: &'a mut BTreeSet<PathBuf>,
-    /// Receives the name of each variable that is read.
-    pub(crate) variables: &'a mut BTreeSet<String>,
+    pub(crate) inputs: &'a mut Inputs,
+}
+
+/// What was read for one config.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Inputs {
+    pub(crate) files: BTreeSet<PathBuf>,
+    /// Those of the files that had something in them.
+    pub(crate) filled: BTreeSet<PathBuf>,
+    pub(crate) variables: BTreeSet<String>,
+}
+
+impl Inputs {
+    /// Reads a text file and notes it. `None` means that there is none.
+    pub(crate) fn read(&mut self, path: &Path, limit: u64) -> Result<Option<String>, Error> {
+        self.files.insert(path.to_owned());
+        let text = files::read_text(path, limit)?;
+        if text.as_ref().is_some_and(|text| !text.trim().is_empty()) {
+            self.filled.insert(path.to_owned());
+        }
+        Ok(text)
+    }
 }
 
 impl Substitution<'_> {
@@ -80,7 +98,7 @@ impl Substitution<'_> {
         let argument = self.expand(document, span.start + opening.len()..span.end - 1)?;
         let value = if opening == ENV {
             let value = self.environment.var(&argument).unwrap_or_default();
-            self.variables.insert(argument);
+            self.inputs.variables.insert(argument);
             value.to_string_lossy().into_owned()
         } else {
             self.read(&argument).map_err(|cause| {
@@ -106,8 +124,7 @@ impl Substitution<'_> {
             Some(rest) => files::resolve(self.environment.home(), rest),
             None => files::resolve(self.base, name),
         };
-        self.watch.insert(path.clone());
-        files::read_text(&path, self.limit)?.ok_or_else(|| {
+        self.inputs.read(&path, self.limit)?.ok_or_else(|| {
             let fix = "create the file or correct the path, which is relative to the config";
             Error::new(ErrorKind::Io, &path, "no such file", fix)
         })

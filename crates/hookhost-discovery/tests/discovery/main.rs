@@ -7,6 +7,7 @@ mod folders;
 mod packages;
 mod properties;
 mod sandbox;
+mod settings;
 mod sources;
 mod substitution;
 mod trust;

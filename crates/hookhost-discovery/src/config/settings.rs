@@ -1,0 +1,54 @@
+//! `hookhost.jsonc`: our own settings, since OpenCode's config is not ours to extend.
+
+use jsonc_parser::ast;
+use serde_json::Value;
+
+use super::{Config, Document, span_of, syntax};
+use crate::{Error, ErrorKind};
+
+pub(crate) const FILE_NAMES: [&str; 2] = ["hookhost.json", "hookhost.jsonc"];
+
+const WITHHOLD: &str = "withholdUncheckedResults";
+const KEYS: [&str; 1] = [WITHHOLD];
+
+/// The settings files taken together. Any of them can tighten a setting, and none can loosen one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// A tool's result is kept from the model if a plugin that checks results fails.
+    pub withhold_unchecked_results: bool,
+}
+
+impl Settings {
+    pub(crate) fn tighten(&mut self, file: &Config) {
+        self.withhold_unchecked_results |= file.settings.get(WITHHOLD) == Some(&Value::Bool(true));
+    }
+}
+
+pub(crate) fn parse(document: Document<'_>, max_depth: usize) -> Result<Config, Error> {
+    let mut config = Config::default();
+    if document.text.is_empty() {
+        return Ok(config);
+    }
+    let masked = syntax::mask(document, max_depth)?;
+    for property in &syntax::parse(document, &masked)?.properties {
+        let invalid = |span, message, fix| document.error(ErrorKind::Invalid, span, message, fix);
+        let key = property.name.as_str();
+        if !KEYS.contains(&key) {
+            let shown: String = key.chars().take(100).collect();
+            let nearest = KEYS.iter().min_by_key(|it| strsim::levenshtein(it, &shown));
+            return Err(invalid(
+                span_of(&property.name),
+                format!("`{}` is not a setting", shown.escape_debug()),
+                format!("remove it; the nearest is `{}`", nearest.unwrap_or(&"")),
+            ));
+        }
+        let ast::Value::BooleanLit(switch) = &property.value else {
+            let message = format!("`{key}` is not true or false");
+            let fix = "write true or false, without quotes".into();
+            return Err(invalid(span_of(&property.value), message, fix));
+        };
+        config.settings.insert(key.into(), switch.value.into());
+    }
+    Ok(config)
+}

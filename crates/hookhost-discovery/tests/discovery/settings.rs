@@ -1,0 +1,46 @@
+//! `hookhost.jsonc`.
+
+use hookhost_discovery::Scope;
+
+use crate::sandbox::{GLOBAL, Sandbox};
+
+const ON: &str = r#"{ "withholdUncheckedResults": true }"#;
+const OFF: &str = r#"{ "withholdUncheckedResults": false }"#;
+const PROJECT: &str = "project/.opencode/hookhost.jsonc";
+
+#[test]
+fn a_project_can_tighten_a_setting_and_never_loosen_it() {
+    for (user, project, expected) in [(OFF, OFF, false), (OFF, ON, true), (ON, OFF, true)] {
+        let sandbox = Sandbox::new();
+        sandbox.write(&format!("{GLOBAL}/hookhost.json"), user);
+        sandbox.write(PROJECT, project);
+        assert_eq!(sandbox.plan().settings.withhold_unchecked_results, expected);
+    }
+}
+
+#[test]
+fn a_mistake_is_an_error_with_its_place_and_its_fix() {
+    let sandbox = Sandbox::new();
+    for (text, column, fix) in [
+        (
+            r#"{ "witholdUncheckedResults": true }"#,
+            3,
+            "`withholdUncheckedResults`",
+        ),
+        (
+            r#"{ "withholdUncheckedResults": "true" }"#,
+            31,
+            "without quotes",
+        ),
+    ] {
+        sandbox.write(PROJECT, format!("// Ours\r\n{text}"));
+        let error = sandbox.discovery("project").run().unwrap_err();
+        assert_eq!(
+            (error.path(), error.position()),
+            (&*sandbox.path(PROJECT), Some((2, column)))
+        );
+        assert!(error.fix().contains(fix), "{error:?}");
+    }
+    let untrusted = sandbox.discovery("project").scope(Scope::GlobalOnly);
+    assert!(untrusted.run().is_ok());
+}
