@@ -3,10 +3,11 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use hookhost_bus::{Limits, Plugin};
 use hookhost_context::{Client, Url};
-use hookhost_discovery::{Discovery, Environment, Plan, Scope};
+use hookhost_discovery::{Discovery, Environment, Gap, LastGood, Plan, Scope};
 
 use crate::core::Core;
 use crate::packages::{PackageOptions, Packages};
@@ -32,6 +33,7 @@ pub struct Builder {
     pub(crate) watch: bool,
     pub(crate) remember_guards: bool,
     pub(crate) nested_only: bool,
+    outlasts_broken_config: bool,
 }
 
 impl Builder {
@@ -52,6 +54,7 @@ impl Builder {
             watch: false,
             remember_guards: false,
             nested_only: false,
+            outlasts_broken_config: false,
         }
     }
 
@@ -158,11 +161,24 @@ impl Builder {
         Self { watch, ..self }
     }
 
-    /// Denies what a plugin guarded the last time it loaded, while it or the global config that
-    /// names it fails to load. What each one guards is kept in the user's state folder.
+    /// Lets a guard leave only on purpose, whatever happens to its files.
+    ///
+    /// A plugin or config that is broken, empty or gone keeps its last good version running. One that
+    /// was deleted leaves at the next `session.created` or [`Host::reload`]. A host that has no good
+    /// version denies what the plugin guarded, which is kept in the user's state folder, but lets
+    /// the agent read its files and ask to edit them. [`Host::notices`] says which of these holds.
     pub fn remember_guards(self, remember_guards: bool) -> Self {
         Self {
             remember_guards,
+            ..self
+        }
+    }
+
+    /// With guards remembered, starts in spite of a broken config, so that an agent can mend it.
+    #[doc(hidden)]
+    pub fn outlast_broken_config(self) -> Self {
+        Self {
+            outlasts_broken_config: true,
             ..self
         }
     }
@@ -180,13 +196,33 @@ impl Builder {
     /// # Errors
     /// If the directory, a project config or the trust store cannot be read.
     pub fn plan(&self) -> Result<Plan, Error> {
-        let discovery = Discovery::new(&self.directory)
+        Ok(self.discovery().run()?)
+    }
+
+    /// The plan to start with.
+    pub(crate) fn first_plan(&self) -> Result<Plan, Error> {
+        let plan = self.plan_with(LastGood::default())?;
+        match plan.gaps.first() {
+            Some(Gap::Unread(error)) if !self.outlasts_broken_config => Err(error.clone().into()),
+            _ => Ok(plan),
+        }
+    }
+
+    /// A plan that, with guards remembered, takes configs that are not whole from `last_good`.
+    pub(crate) fn plan_with(&self, last_good: LastGood) -> Result<Plan, hookhost_discovery::Error> {
+        match self.remember_guards {
+            true => self.discovery().last_good(last_good).run(),
+            false => self.discovery().run(),
+        }
+    }
+
+    fn discovery(&self) -> Discovery {
+        Discovery::new(&self.directory)
             .environment(self.environment.clone())
             .scope(self.scope)
             .require_trust(self.require_trust)
             .max_config_size(self.limits.max_config_size as u64)
-            .max_depth(self.limits.max_depth);
-        Ok(discovery.run()?)
+            .max_depth(self.limits.max_depth)
     }
 
     /// The version that a package spec of `plan` is installed at. This makes no request.
@@ -212,9 +248,9 @@ impl Builder {
     /// # Errors
     /// As for [`plan`](Self::plan), or if a plugin fails and the host is [`strict`](Self::strict).
     pub async fn build(self) -> Result<Host, Error> {
-        let plan = self.plan()?;
+        let (began, plan) = (SystemTime::now(), self.first_plan()?);
         let core = Core::new(self, &plan, Scripts::threaded);
-        core.start(plan).await?;
+        core.start(plan, began).await?;
         Ok(Host(core))
     }
 }

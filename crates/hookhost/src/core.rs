@@ -1,19 +1,20 @@
 //! What every clone of a host shares: the bus, the engine and the plugins that are on them.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use hookhost_bus::tools::{Tool, ToolSpec};
 use hookhost_bus::{Bus, HookPoint, Plugin, Settings, within_handler};
 use hookhost_context::{Client, Context, Reply, Request, StandaloneClient};
-use hookhost_discovery::{Origin, Plan, Skipped, Source};
+use hookhost_discovery::Plan;
 use parking_lot::Mutex;
-use serde_json::Value;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, watch};
+use tokio::time::Instant;
 
+use crate::generation::Generation;
+use crate::guards::roster::Slot;
+use crate::notices::News;
 use crate::scripts::{Script, Scripts};
-use crate::stamps::Stamps;
 use crate::watch::Watcher;
 use crate::{Builder, PluginReport, Status};
 
@@ -26,68 +27,12 @@ pub(crate) struct Core {
     pub(crate) scripts: Scripts,
     pub(crate) current: Mutex<Arc<Generation>>,
     pub(crate) reloading: tokio::sync::Mutex<()>,
+    /// The plugin whose edit is loading while its last good version could answer, and since when.
+    pub(crate) replacing: watch::Sender<Option<(String, Instant)>>,
+    pub(crate) news: Mutex<News>,
     pub(crate) watcher: Mutex<Option<Watcher>>,
     pub(crate) disposed: OnceCell<()>,
     pub(crate) shut_down: OnceCell<()>,
-}
-
-/// The result of one load or reload.
-#[derive(Default)]
-pub(crate) struct Generation {
-    pub(crate) slots: Vec<Slot>,
-    /// These deny in the place of guards that failed to load.
-    pub(crate) stand_ins: Vec<Plugin>,
-    pub(crate) skipped: Vec<Skipped>,
-    pub(crate) config: Value,
-    pub(crate) stamps: Stamps,
-}
-
-impl Generation {
-    pub(crate) fn scripts(&self) -> impl Iterator<Item = &Script> {
-        self.slots
-            .iter()
-            .filter_map(|slot| Some(&slot.running.as_ref()?.1))
-    }
-}
-
-/// One discovered plugin or tool file, running or not.
-#[derive(Clone)]
-pub(crate) struct Slot {
-    pub(crate) id: String,
-    pub(crate) source: Source,
-    pub(crate) origin: Origin,
-    /// The version that runs.
-    pub(crate) running: Option<(Entry, Script)>,
-    /// The name and version of the package that is installed.
-    pub(crate) package: Option<(String, String)>,
-    /// Why the latest attempt to load it failed.
-    pub(crate) error: Option<String>,
-    /// That attempt ended in a throw, which is cheap to repeat and may not happen again.
-    pub(crate) threw: bool,
-}
-
-/// Why a plugin did not load.
-pub(crate) struct LoadFailure {
-    pub(crate) message: String,
-    pub(crate) threw: bool,
-}
-
-impl From<String> for LoadFailure {
-    fn from(message: String) -> Self {
-        Self {
-            message,
-            threw: false,
-        }
-    }
-}
-
-/// All that a load depends on, apart from the content of files.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Entry {
-    pub(crate) id: String,
-    pub(crate) path: PathBuf,
-    pub(crate) options: Option<Value>,
-    pub(crate) tool_name: Option<String>,
 }
 
 impl Core {
@@ -129,6 +74,8 @@ impl Core {
             standalone,
             current: Mutex::default(),
             reloading: tokio::sync::Mutex::default(),
+            replacing: watch::Sender::default(),
+            news: Mutex::default(),
             watcher: Mutex::default(),
             disposed: OnceCell::new(),
             shut_down: OnceCell::new(),
@@ -151,9 +98,11 @@ impl Core {
     fn plugins(&self, generation: &Generation) -> Vec<Plugin> {
         let is_wanted =
             |point: &HookPoint| !(self.options.nested_only && matches!(point, HookPoint::Flat(_)));
+        let withholds = generation.plan.settings.withhold_unchecked_results;
+        let scripts = generation.scripts().map(Script::plugin);
+        // Stand-ins keep their flat hooks: what fails to load here has failed in the agent too.
         (generation.stand_ins.iter().cloned())
-            .chain(generation.scripts().map(Script::plugin))
-            .map(|plugin| plugin.retain_hooks(is_wanted))
+            .chain(scripts.map(|plugin| plugin.retain_hooks(is_wanted).withholding(withholds)))
             .chain(self.options.plugins.iter().cloned())
             .collect()
     }
@@ -165,16 +114,19 @@ impl Core {
             let mut entries = generation
                 .slots
                 .iter()
-                .filter_map(|slot| Some(&slot.running.as_ref()?.0));
+                .filter_map(|slot| Some(&slot.judge.version()?.entry));
             entries.any(|entry| entry.id == plugin.id() && entry.tool_name.is_some())
         };
         let mut plugins = self.plugins(&generation);
         plugins.sort_by_key(|plugin| !is_tool_file(plugin));
         let mut tools: Vec<(ToolSpec, Arc<dyn Tool>)> = Vec::new();
         for plugin in &plugins {
-            let slot = generation.slots.iter().find(|slot| slot.id == plugin.id());
-            if let Some((_, script)) = slot.and_then(|slot| slot.running.as_ref()) {
-                let removed = script.removed_tools();
+            let slot = generation
+                .slots
+                .iter()
+                .find(|slot| slot.who.id == plugin.id());
+            if let Some(version) = slot.and_then(|slot| slot.judge.version()) {
+                let removed = version.script.removed_tools();
                 tools.retain(|(earlier, _)| !removed.contains(&earlier.name));
             }
             for (spec, tool) in plugin.tools() {
@@ -190,9 +142,10 @@ impl Core {
         let discovered = generation.slots.iter().map(|slot| {
             let mut report = self.report_slot(slot);
             let misplaced = generation
+                .plan
                 .skipped
                 .iter()
-                .filter(|it| it.was_meant_for(&slot.source));
+                .filter(|it| it.was_meant_for(&slot.who.source));
             (report.warnings).extend(misplaced.map(|it| format!("{}: {}", it.origin, it.reason)));
             report
         });
@@ -233,27 +186,28 @@ impl Core {
     }
 
     fn report_slot(&self, slot: &Slot) -> PluginReport {
-        let script = slot.running.as_ref().map(|(_, script)| script);
+        let script = slot.judge.version().map(|version| &version.script);
+        let error = slot.judge.trouble().map(|it| it.cause().to_owned());
         let outage = script.and_then(Script::outage);
-        let status = match (script, &outage, &slot.error) {
+        let status = match (script, &outage, &error) {
             (None, ..) => Status::Failed,
             (_, Some(_), _) => Status::SetAside,
             (_, _, Some(_)) => Status::Outdated,
             _ => Status::Loaded,
         };
         PluginReport {
-            id: slot.id.clone(),
-            source: Some(slot.source.clone()),
-            origin: Some(slot.origin.clone()),
+            id: slot.who.id.clone(),
+            source: Some(slot.who.source.clone()),
+            origin: Some(slot.who.origin.clone()),
             version: slot.package.as_ref().map(|(_, version)| version.clone()),
             status,
-            error: outage.or_else(|| slot.error.clone()),
+            error: outage.or(error),
             entry_point: script.and_then(Script::entry_point),
             unserved: script.map(Script::unserved).unwrap_or_default(),
             hooks: script.map(Script::hooks).unwrap_or_default(),
             warnings: script.map(Script::warnings).unwrap_or_default(),
             ..self.report_plugin(
-                &script.map_or_else(|| Plugin::new(slot.id.as_str()), Script::plugin),
+                &script.map_or_else(|| Plugin::new(slot.who.id.as_str()), Script::plugin),
             )
         }
     }

@@ -1,5 +1,6 @@
 //! The host: what an agent talks to.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use hookhost_discovery::Skipped;
 use serde_json::Value;
 
 use crate::core::Core;
+use crate::reload::Occasion;
 use crate::{Builder, Error, Installation, PluginReport, Reload};
 
 /// A project's plugins, from any thread. Clones share them.
@@ -48,7 +50,7 @@ impl Host {
         steps: Option<&mut Vec<Step>>,
     ) -> Verdict {
         if payload.downcast_ref().is_some_and(starts_session) {
-            Box::pin(self.0.reload_if_changed(true)).await;
+            Box::pin(self.0.reload_if_changed(Occasion::FreshStart)).await;
         } else if payload.kind() == HookKind::Dispose {
             Box::pin(self.0.dispose()).await;
             return Verdict::none();
@@ -79,9 +81,21 @@ impl Host {
         self.0.reports()
     }
 
+    /// What the user should know, a line each: plugins and configs that are off, or that do not run
+    /// as they are on disk. A line stays for as long as it is true, so show those that are new.
+    pub fn notices(&self) -> Vec<String> {
+        self.0.notices()
+    }
+
+    /// The variables that configs read through `{env:NAME}`.
+    #[doc(hidden)]
+    pub fn config_variables(&self) -> BTreeSet<String> {
+        self.0.generation().plan.variables.clone()
+    }
+
     /// What discovery found and left out.
     pub fn skipped(&self) -> Vec<Skipped> {
-        self.0.generation().skipped.clone()
+        self.0.generation().plan.skipped.clone()
     }
 
     /// The files and folders whose change can alter the plugins: configs, plugin folders, local
@@ -97,7 +111,7 @@ impl Host {
 
     /// OpenCode's config files merged into one object, to pass through the `config` hook.
     pub fn config(&self) -> Value {
-        self.0.generation().config.clone()
+        self.0.generation().plan.config.clone()
     }
 
     /// The real path of the directory that the agent works in.
@@ -142,10 +156,12 @@ impl Host {
     }
 
     /// Like [`reload`](Self::reload), but only if a file that matters was touched. Finding that out
-    /// is cheap enough to do before every dispatch.
+    /// is cheap enough to do before every dispatch. With [guards remembered](Builder::remember_guards),
+    /// a deleted guard stays, and an edit that takes over five seconds to load is not waited for.
     ///
     /// # Errors
-    /// For as long as a config is broken. The plugins then stay as they were.
+    /// For as long as a config is broken. Its plugins then stay as they were, so it is safe to go
+    /// on dispatching, and [`notices`](Self::notices) has the cause.
     pub async fn refresh(&self) -> Result<Option<Reload>, Error> {
         self.0.refresh().await
     }

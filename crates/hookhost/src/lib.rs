@@ -2,15 +2,18 @@
 // Without an engine, what only script plugins need has no use.
 #![cfg_attr(not(feature = "js"), allow(dead_code))]
 
+mod apply;
 mod builder;
 mod core;
 mod error;
-mod guard_memory;
+mod generation;
+mod guards;
 mod host;
 mod lifecycle;
 mod links;
 #[cfg(feature = "js")]
 mod local;
+mod notices;
 #[cfg_attr(not(feature = "npm"), path = "packages_off.rs")]
 mod packages;
 mod reload;
@@ -18,6 +21,7 @@ mod report;
 #[cfg_attr(not(feature = "js"), path = "scripts_off.rs")]
 mod scripts;
 mod stamps;
+mod wanted;
 mod watch;
 
 pub use hookhost_bus::{

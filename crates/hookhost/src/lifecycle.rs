@@ -1,5 +1,6 @@
 //! Starting and stopping a host.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -9,21 +10,25 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::Error;
 use crate::core::Core;
-use crate::reload::Retry;
+use crate::generation::Retry;
 use crate::watch::Watcher;
 
 impl Core {
-    pub(crate) async fn start(self: &Arc<Self>, plan: Plan) -> Result<(), Error> {
+    /// Loads `plan`, whose files were read since `began`.
+    pub(crate) async fn start(
+        self: &Arc<Self>,
+        plan: Plan,
+        began: SystemTime,
+    ) -> Result<(), Error> {
         let _turn = self.reloading.lock().await;
         if self.options.watch {
             *self.watcher.lock() = Some(Watcher::start(Arc::downgrade(self))?);
         }
-        Box::pin(self.apply(plan, Retry::Everything, SystemTime::now())).await;
-        let failure = self
-            .generation()
-            .slots
-            .iter()
-            .find_map(|slot| Some((slot.id.clone(), slot.error.clone()?)));
+        Box::pin(self.apply(plan, Retry::Everything, began, &BTreeSet::new())).await;
+        let failure =
+            self.generation().slots.iter().find_map(|slot| {
+                Some((slot.who.id.clone(), slot.judge.failure()?.message.clone()))
+            });
         if let Some((id, cause)) = failure.filter(|_| self.options.strict) {
             self.shutdown().await;
             return Err(Error::PluginFailed { id, cause });

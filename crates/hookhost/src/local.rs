@@ -1,6 +1,7 @@
 //! A host whose engine runs on the caller's thread.
 
 use std::convert::Infallible;
+use std::time::SystemTime;
 
 use hookhost_bus::hooks::Event;
 use hookhost_bus::tools::{ToolError, ToolOutput, ToolRequest, ToolSpec};
@@ -32,7 +33,7 @@ impl Builder {
     /// # Errors
     /// As for `build`, or outside a current-thread Tokio runtime.
     pub async fn build_local(self) -> Result<LocalHost, Error> {
-        let plan = self.plan()?;
+        let (began, plan) = (SystemTime::now(), self.first_plan()?);
         let mut local = None;
         let core = Core::new(self, &plan, |builder, bus, context, core| {
             let config = Scripts::config(builder, bus, context, core);
@@ -43,7 +44,7 @@ impl Builder {
             ))
         });
         let engine = local.ok_or(Error::WrongRuntime)?;
-        engine.run_until(core.start(plan)).await?;
+        engine.run_until(core.start(plan, began)).await?;
         Ok(LocalHost {
             host: Host(core),
             engine,

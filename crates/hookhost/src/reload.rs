@@ -1,75 +1,75 @@
-//! From a plan to running plugins. The first load is a reload with nothing running.
+//! When to reload, and how long a caller waits for it.
 
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use futures::future::join_all;
-use hookhost_bus::hooks::Event;
-use hookhost_discovery::{Plan, SkipReason, Source, TrustStore, package_entry};
-use serde_json::json;
+use hookhost_discovery::{Plan, SkipReason, Source};
+use tokio::time::{sleep_until, timeout};
 
-use crate::core::{Core, Entry, Generation, LoadFailure, Slot};
+use crate::core::Core;
+use crate::generation::Retry;
 use crate::packages::Packages;
-use crate::stamps::Stamps;
-use crate::{Error, Installation, Reload, guard_memory};
+use crate::{Error, Installation, Reload};
 
-/// Whether to try again what failed before.
+/// A session can start in the middle of a save. A file must stay away this long to count as deleted.
+const DELETED_AFTER: Duration = Duration::from_millis(500);
+/// How long a caller waits for an edit to load while the version before it could answer.
+const PATIENCE: Duration = Duration::from_secs(5);
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Retry {
-    /// Asked for by name: a plugin that was set aside gets another chance too.
-    Everything,
-    /// Some file has changed, and may have cured a failure.
-    Failures,
-    /// A session is starting. A plugin that threw may depend on something that is no module.
-    Throws,
-    /// Probably nothing has changed. A failure can take a whole load deadline to repeat.
-    Nothing,
+pub(crate) enum Occasion {
+    /// Files have changed, perhaps only halfway.
+    Change,
+    /// A session starts or a reload was asked for, so what was deleted may leave.
+    FreshStart,
 }
 
 impl Core {
     pub(crate) async fn reload(&self) -> Result<Reload, Error> {
         let _turn = self.reloading.lock().await;
-        self.replan(Retry::Everything).await
+        let reload = self.catch_up(Some(Retry::Everything), Occasion::FreshStart);
+        Ok(reload.await?.unwrap_or_default())
     }
 
-    pub(crate) async fn refresh(&self) -> Result<Option<Reload>, Error> {
-        let _turn = self.reloading.lock().await;
-        match self.reload_due() {
-            Some(retry) => self.replan(retry).await.map(Some),
-            None => Ok(None),
+    pub(crate) async fn refresh(self: &Arc<Self>) -> Result<Option<Reload>, Error> {
+        if let Ok(_turn) = self.reloading.try_lock()
+            && self.reload_due(Occasion::Change).is_none()
+        {
+            return self.catch_up(None, Occasion::Change).await;
         }
-    }
-
-    fn reload_due(&self) -> Option<Retry> {
-        let stamps = &self.generation().stamps;
-        let in_doubt = stamps.are_in_doubt() || self.scripts.has_new_imports();
-        if stamps.have_changed() {
-            Some(Retry::Failures)
-        } else {
-            in_doubt.then_some(Retry::Nothing)
-        }
+        let core = self.clone();
+        let work = async move {
+            let _turn = core.reloading.lock().await;
+            let due = core.reload_due(Occasion::Change);
+            core.catch_up(due, Occasion::Change).await
+        };
+        self.unless_slow(work).await.unwrap_or(Ok(None))
     }
 
     /// Reloads if any file that matters was touched. A problem is logged, and leaves all as it is.
-    pub(crate) async fn reload_if_changed(&self, starts_session: bool) {
-        let due = || {
-            let threw = starts_session && self.generation().slots.iter().any(|slot| slot.threw);
-            match self.reload_due() {
-                None | Some(Retry::Nothing) if threw => Some(Retry::Throws),
-                due => due,
-            }
+    pub(crate) async fn reload_if_changed(self: &Arc<Self>, occasion: Occasion) {
+        let lets_go = occasion == Occasion::FreshStart && {
+            self.news.lock().departed.clear();
+            self.generation().absences().next().is_some()
         };
-        if due().is_none() {
+        if !lets_go && self.reload_due(occasion).is_none() {
             return;
         }
-        // The wait is bounded because the caller may be a plugin that the running reload waits for.
-        let turn =
-            tokio::time::timeout(self.options.limits.hook_timeout, self.reloading.lock()).await;
-        if let (Ok(_turn), Some(retry)) = (turn, due())
-            && let Err(error @ Error::Discovery(_)) = self.replan(retry).await
-        {
-            tracing::error!("{error}; the plugins stay as they were");
-        }
+        let core = self.clone();
+        let work = async move {
+            // The wait is bounded because the caller may be a plugin that the running reload waits for.
+            let turn = timeout(core.options.limits.hook_timeout, core.reloading.lock()).await;
+            if turn.is_ok()
+                && let Err(error @ Error::Discovery(_)) =
+                    core.catch_up(core.reload_due(occasion), occasion).await
+            {
+                tracing::error!("{error}; the plugins stay as they were");
+            }
+        };
+        self.unless_slow(work).await;
     }
 
     pub(crate) async fn update(&self, name: Option<&str>) -> Result<Vec<Installation>, Error> {
@@ -92,282 +92,104 @@ impl Core {
         if let Some(name) = name.filter(|_| updates.is_empty()) {
             return Err(Error::UnknownPackage(name.to_owned()));
         }
-        self.replan(Retry::Failures).await?;
+        self.catch_up(Some(Retry::Failures), Occasion::Change)
+            .await?;
         Ok(updates)
     }
 
-    async fn replan(&self, retry: Retry) -> Result<Reload, Error> {
+    fn reload_due(&self, occasion: Occasion) -> Option<Retry> {
+        let generation = self.generation();
+        if generation.stamps.have_changed() || generation.recheck == Some(Retry::Failures) {
+            return Some(Retry::Failures);
+        }
+        let mut failures = generation.slots.iter().filter_map(|it| it.judge.failure());
+        if occasion == Occasion::FreshStart && failures.any(|failure| failure.threw) {
+            return Some(Retry::Throws);
+        }
+        (generation.recheck).or_else(|| self.scripts.has_new_imports().then_some(Retry::Nothing))
+    }
+
+    /// Runs a reload. With guards remembered, it outlives a caller that gives up, and gives `None`
+    /// rather than hold up calls that a last good version can judge.
+    async fn unless_slow<T: Send + 'static>(
+        &self,
+        reload: impl Future<Output = T> + Send + 'static,
+    ) -> Option<T> {
+        if !self.options.remember_guards {
+            return Some(Box::pin(reload).await);
+        }
+        let mut replacing = self.replacing.subscribe();
+        let mut task = tokio::spawn(reload);
+        loop {
+            let since = replacing
+                .borrow_and_update()
+                .as_ref()
+                .map(|(_, since)| *since);
+            tokio::select! {
+                ended = &mut task => return ended.ok(),
+                Ok(()) = replacing.changed() => {}
+                () = sleep_until(since.unwrap_or_else(tokio::time::Instant::now) + PATIENCE),
+                    if since.is_some() => return None,
+            }
+        }
+    }
+
+    /// Does the reload that is `due`, and what the occasion adds. The caller holds the turn.
+    async fn catch_up(
+        &self,
+        due: Option<Retry>,
+        occasion: Occasion,
+    ) -> Result<Option<Reload>, Error> {
+        let mut reload = None;
+        if let Some(retry) = due {
+            if retry == Retry::Failures && self.options.remember_guards {
+                self.generation().stamps.settle().await;
+            }
+            reload = Some(self.replan(retry, &BTreeSet::new()).await?);
+        }
+        if occasion == Occasion::FreshStart {
+            let absent = {
+                let generation = self.generation();
+                generation.stamps.only(generation.absences())
+            };
+            let deleted = absent.still_for(DELETED_AFTER).await;
+            if !deleted.is_empty() {
+                let rest = self.replan(Retry::Failures, &deleted).await?;
+                reload.get_or_insert_default().add(rest);
+            }
+        }
+        match self.generation().broken_config() {
+            Some(error) => Err(error.clone().into()),
+            None => Ok(reload),
+        }
+    }
+
+    /// Plans and loads. What hangs on the files in `released` is let go.
+    async fn replan(&self, retry: Retry, released: &BTreeSet<PathBuf>) -> Result<Reload, Error> {
         if self.disposed.initialized() {
             return Err(Error::ShutDown);
         }
         let began = SystemTime::now();
-        let plan = self.options.plan()?;
-        // Discovery passes over a broken global config. Now that would unload its guards.
-        let known = self.generation().skipped.clone();
-        for skipped in plan
-            .skipped
-            .iter()
-            .filter(|skipped| !known.iter().any(|known| known.source == skipped.source))
-        {
-            if let SkipReason::BrokenConfig(error) = &skipped.reason {
-                return Err(error.clone().into());
-            }
-        }
-        let reload = Box::pin(self.apply(plan, retry, began)).await;
+        let plan = self.next_plan(released);
+        self.news.lock().unplannable = plan.as_ref().err().cloned();
+        let reload = Box::pin(self.apply(plan?, retry, began, released)).await;
         self.scripts.flush().await;
         Ok(reload)
     }
 
-    pub(crate) async fn apply(&self, plan: Plan, retry: Retry, began: SystemTime) -> Reload {
-        if let Some(client) = &self.standalone {
-            client.set_config(plan.config.clone());
-        }
-        let packages = Packages::new(&self.options, &plan);
-        let installations = match retry {
-            Retry::Throws | Retry::Nothing => Vec::new(),
-            _ => packages.install(&plan).await,
-        };
-        let wanted = wanted(&plan, &packages, &installations);
-        if !wanted.is_empty() {
-            self.scripts.offer_provided(&packages).await;
-        }
-        self.scripts.refresh().await;
-
-        let previous = self.generation();
-        let (mut slots, mut reload, mut updates) = (Vec::new(), Reload::default(), Vec::new());
-        for (slot, entry) in wanted {
-            let before = previous
-                .slots
-                .iter()
-                .find(|before| is_same_plugin(before, &slot));
-            if let (Some((_, from)), Some((name, to))) = (
-                before.and_then(|before| before.package.as_ref()),
-                &slot.package,
-            ) && from != to
-            {
-                updates.push(json!({ "name": name, "from": from, "to": to, "version": to }));
+    fn next_plan(&self, released: &BTreeSet<PathBuf>) -> Result<Plan, hookhost_discovery::Error> {
+        let previous = &self.generation().plan;
+        let mut last_good = previous.last_good.clone();
+        last_good.forget(released);
+        let plan = self.options.plan_with(last_good)?;
+        // Discovery passes over a broken global config. Now that would unload its guards.
+        let newly_broken = plan.skipped.iter().find_map(|it| match &it.reason {
+            SkipReason::BrokenConfig(error) if !self.options.remember_guards => {
+                let is_known = previous.skipped.iter().any(|old| old.source == it.source);
+                (!is_known).then(|| error.clone())
             }
-            slots.push(
-                self.fill(slot, entry, before, retry, &packages, &mut reload)
-                    .await,
-            );
-        }
-        let gone = previous
-            .slots
-            .iter()
-            .filter(|before| !slots.iter().any(|slot| is_same_plugin(before, slot)));
-        reload.removed.extend(gone.map(|before| before.id.clone()));
-        for skipped in plan
-            .skipped
-            .iter()
-            .filter(|skipped| !previous.skipped.contains(skipped))
-        {
-            match skipped.reason {
-                SkipReason::BrokenConfig(_) => {
-                    tracing::warn!("skipped {}: {}", skipped.source, skipped.reason)
-                }
-                _ => tracing::debug!("skipped {}: {}", skipped.source, skipped.reason),
-            }
-        }
-        let stand_ins = match self.options.remember_guards {
-            true => guard_memory::stand_ins(&self.options.environment, &plan, &slots),
-            false => Vec::new(),
-        };
-        let mut files = plan.watch;
-        if matches!(retry, Retry::Throws | Retry::Nothing) {
-            // What a failed plugin needs is learnt only by trying it.
-            files.extend(previous.stamps.paths().map(Path::to_owned));
-        }
-        drop(previous);
-
-        let stamps = Stamps::take(self.files_that_matter(files).await, began);
-        if let Some(watcher) = &mut *self.watcher.lock() {
-            watcher.follow(&stamps);
-        }
-        self.publish(Some(Generation {
-            slots,
-            stand_ins,
-            skipped: plan.skipped,
-            config: plan.config,
-            stamps,
-        }));
-        for update in updates {
-            self.bus
-                .emit(Event::new("installation.updated", update))
-                .await;
-        }
-        reload
+            _ => None,
+        });
+        newly_broken.map_or(Ok(plan), Err)
     }
-
-    /// Keeps what ran `before` if it is still right, and otherwise loads `entry`.
-    async fn fill(
-        &self,
-        mut slot: Slot,
-        entry: Result<Entry, String>,
-        before: Option<&Slot>,
-        retry: Retry,
-        packages: &Packages,
-        reload: &mut Reload,
-    ) -> Slot {
-        slot.running = before.and_then(|before| before.running.clone());
-        let is_current = slot.running.as_ref().zip(entry.as_ref().ok()).is_some_and(
-            |((running, script), entry)| {
-                let second_chance = retry == Retry::Everything && script.outage().is_some();
-                running == entry && !script.is_stale() && !second_chance
-            },
-        );
-        if is_current {
-            return slot;
-        }
-        let (known_error, threw) =
-            before.map_or((None, false), |before| (before.error.clone(), before.threw));
-        if known_error.is_some() && (retry == Retry::Nothing || (retry == Retry::Throws && !threw))
-        {
-            return Slot {
-                error: known_error,
-                threw,
-                ..slot
-            };
-        }
-        let loaded = match entry {
-            Ok(entry) => self
-                .scripts
-                .load(&entry, packages)
-                .await
-                .map(|script| (entry, script)),
-            Err(error) => Err(error.into()),
-        };
-        let (plugin, was_running) = (slot.id.as_str(), slot.running.is_some());
-        match loaded {
-            Ok(loaded) => {
-                for warning in loaded.1.warnings() {
-                    tracing::warn!(plugin, "{warning}");
-                }
-                slot.running = Some(loaded);
-                if was_running {
-                    &mut reload.changed
-                } else {
-                    &mut reload.added
-                }
-                .push(slot.id.clone());
-            }
-            Err(LoadFailure {
-                message: error,
-                threw,
-            }) => {
-                let consequence = if was_running {
-                    "; the last good version keeps running"
-                } else {
-                    ""
-                };
-                if known_error.as_ref() != Some(&error) {
-                    tracing::error!(plugin, "did not load: {error}{consequence}");
-                }
-                (slot.error, slot.threw) = (Some(error), threw);
-                reload.failed.push(slot.id.clone());
-            }
-        }
-        slot
-    }
-
-    async fn files_that_matter(&self, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
-        for file in self.scripts.local_files().await {
-            // A new file in the folder may be one that an import was missing, or now prefers.
-            files.extend(file.parent().map(Path::to_owned));
-            files.push(file);
-        }
-        if self.options.require_trust {
-            files.push(TrustStore::new(&self.options.environment).path().to_owned());
-        }
-        files
-    }
-}
-
-fn is_same_plugin(a: &Slot, b: &Slot) -> bool {
-    match (&a.source, &b.source) {
-        // A new version range is still the same package.
-        (Source::Package(_), Source::Package(_)) => a.id == b.id || a.source == b.source,
-        _ => a.source == b.source,
-    }
-}
-
-/// An empty slot for each plugin and tool file of the plan, with what to load into it.
-fn wanted(
-    plan: &Plan,
-    packages: &Packages,
-    installations: &[Installation],
-) -> Vec<(Slot, Result<Entry, String>)> {
-    let slot = |id: &String, source, origin| Slot {
-        id: id.clone(),
-        source,
-        origin,
-        running: None,
-        package: None,
-        error: None,
-        threw: false,
-    };
-    let failures = installations
-        .iter()
-        .filter_map(|installation| Some((&installation.subject, installation.error.as_ref()?)));
-    for (subject, error) in failures.clone() {
-        if !plan
-            .plugins
-            .iter()
-            .any(|plugin| plugin.source.to_string() == *subject)
-        {
-            tracing::error!("cannot install {subject}: {error}");
-        }
-    }
-
-    let plugins = plan.plugins.iter().map(|plugin| {
-        let mut slot = slot(&plugin.id, plugin.source.clone(), plugin.origin.clone());
-        let path = match (&plugin.problem, &plugin.source) {
-            (Some(problem), _) => Err(format!("{problem}; {}", problem.fix())),
-            (None, Source::File(path)) => Ok(path.clone()),
-            (None, Source::Package(spec)) => match packages.installed(spec) {
-                Some(package) => {
-                    slot.package = Some((package.name, package.version));
-                    package_entry(&package.directory)
-                        .map_err(|error| format!("{error}; {}", error.fix()))
-                }
-                None => {
-                    let shown = plugin.source.to_string();
-                    let failure = failures.clone().find(|(subject, _)| **subject == shown);
-                    Err(failure.map_or_else(
-                        || format!("{shown} is not installed"),
-                        |(_, error)| error.clone(),
-                    ))
-                }
-            },
-            (None, other) => Err(format!("{other} is not a file or a package")),
-        };
-        let entry = |path| Entry {
-            id: plugin.id.clone(),
-            path,
-            options: plugin.options.clone(),
-            tool_name: None,
-        };
-        (slot, path.map(entry))
-    });
-    let tool_files = plan.tools.iter().map(|file| {
-        let tool_name = file
-            .path
-            .file_stem()
-            .map(|stem| stem.to_string_lossy().into_owned());
-        let entry = Entry {
-            id: file.id.clone(),
-            path: file.path.clone(),
-            options: None,
-            tool_name,
-        };
-        (
-            slot(
-                &file.id,
-                Source::File(file.path.clone()),
-                file.origin.clone(),
-            ),
-            Ok(entry),
-        )
-    });
-    plugins.chain(tool_files).collect()
 }

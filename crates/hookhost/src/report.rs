@@ -44,7 +44,7 @@ pub struct PluginReport {
 pub enum Status {
     /// It runs.
     Loaded,
-    /// Its latest edit does not load, so the version before that still runs.
+    /// Its latest edit does not load, or its file is gone, so the version before that still runs.
     Outdated,
     /// It could not be installed, imported or initialised.
     Failed,
@@ -65,6 +65,23 @@ pub struct Reload {
     pub removed: Vec<String>,
     /// Plugins that did not load. If an earlier version was running, it still is.
     pub failed: Vec<String>,
+}
+
+impl Reload {
+    /// Adds what a second pass did.
+    pub(crate) fn add(&mut self, later: Self) {
+        let loaded = |id: &String| later.added.contains(id) || later.changed.contains(id);
+        self.failed.retain(|id| !loaded(id));
+        for (ids, more) in [
+            (&mut self.added, later.added),
+            (&mut self.changed, later.changed),
+            (&mut self.removed, later.removed),
+            (&mut self.failed, later.failed),
+        ] {
+            ids.retain(|id| !more.contains(id));
+            ids.extend(more);
+        }
+    }
 }
 
 /// What became of one npm plugin, or of one folder's `package.json`.

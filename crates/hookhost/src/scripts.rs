@@ -6,11 +6,13 @@ use std::sync::{Arc, Weak};
 use hookhost_bus::script::Failure;
 use hookhost_bus::{Bus, Payload, Step, Verdict};
 use hookhost_context::Context;
-pub(crate) use hookhost_js::Script;
 use hookhost_js::auth::{Auth, Provider};
 use hookhost_js::{Config, Engine, Module};
+pub(crate) use hookhost_js::{Script, SourceFile};
 
-use crate::core::{Core, Entry, LoadFailure};
+use crate::core::Core;
+use crate::guards::judge::LoadFailure;
+use crate::guards::version::Entry;
 use crate::packages::Packages;
 use crate::{Builder, Host};
 
@@ -101,6 +103,8 @@ impl Scripts {
                 return Err(LoadFailure {
                     message: error.to_string(),
                     threw,
+                    files: error.sources.into_iter().map(|it| it.path).collect(),
+                    emptied: None,
                 });
             };
             let package = packages.fetch(spec).await;

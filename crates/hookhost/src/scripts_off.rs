@@ -8,7 +8,9 @@ use hookhost_bus::{Bus, Payload, Plugin, Step, Verdict};
 use hookhost_context::Context;
 
 use crate::Builder;
-use crate::core::{Core, Entry, LoadFailure};
+use crate::core::Core;
+use crate::guards::judge::LoadFailure;
+use crate::guards::version::Entry;
 use crate::packages::Packages;
 
 const OFF: &str = "hookhost was built without its `js` feature";
@@ -16,7 +18,22 @@ const OFF: &str = "hookhost was built without its `js` feature";
 #[derive(Clone)]
 pub(crate) enum Script {}
 
+#[derive(Clone)]
+pub(crate) struct SourceFile {
+    pub(crate) path: PathBuf,
+    pub(crate) digest: u128,
+    pub(crate) is_blank: bool,
+}
+
 impl Script {
+    pub(crate) fn sources(&self) -> Vec<SourceFile> {
+        match *self {}
+    }
+
+    pub(crate) fn exports_nothing(&self) -> bool {
+        match *self {}
+    }
+
     pub(crate) fn plugin(&self) -> Plugin {
         match *self {}
     }

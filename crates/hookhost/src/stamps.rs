@@ -1,70 +1,114 @@
 //! A quick answer to "could a reload change anything?", from file metadata alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 /// File times come from a clock that can lag this much.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
+/// The steps of one save or checkout follow each other faster than this.
+const PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Stamp {
     modified: Option<SystemTime>,
+    /// The kernel's own time of change, which `cp -p` and `mv` cannot set back.
+    changed: Option<SystemTime>,
     len: u64,
-    /// The inode and its change time, which also tell of a rename or a restored modification time.
-    identity: (u64, i64, i64),
+    inode: u64,
+    is_folder: bool,
 }
 
 impl Stamp {
     fn of(path: &Path) -> Option<Self> {
         let metadata = path.metadata().ok()?;
+        let modified = metadata.modified().ok();
         #[cfg(unix)]
-        let identity = {
+        let (inode, changed) = {
             use std::os::unix::fs::MetadataExt;
-            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+            let time = u64::try_from(metadata.ctime()).ok();
+            let time = time.map(|seconds| Duration::new(seconds, metadata.ctime_nsec() as u32));
+            (metadata.ino(), time.map(|it| SystemTime::UNIX_EPOCH + it))
         };
         #[cfg(not(unix))]
-        let identity = (0, 0, 0);
+        let (inode, changed) = (0, modified);
         Some(Self {
-            modified: metadata.modified().ok(),
+            modified,
+            changed,
             len: metadata.len(),
-            identity,
+            inode,
+            is_folder: metadata.is_dir(),
         })
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Stamps {
-    files: BTreeMap<PathBuf, Option<Stamp>>,
-    /// A file was written while it was being loaded, so its stamp may be newer than what was read.
-    in_doubt: bool,
+/// What was written during a load, so that its stamp may be newer than what was read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Doubt {
+    #[default]
+    Nothing,
+    Folders,
+    Files,
 }
 
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stamps(BTreeMap<PathBuf, Option<Stamp>>);
+
 impl Stamps {
-    /// Stamps files that were read at some time since `read_since`.
-    pub(crate) fn take(paths: impl IntoIterator<Item = PathBuf>, read_since: SystemTime) -> Self {
-        let files: BTreeMap<_, _> = paths
-            .into_iter()
-            .map(|path| (path.clone(), Stamp::of(&path)))
-            .collect();
+    pub(crate) fn take(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let stamp = |path: &Path| (path.to_owned(), Stamp::of(path));
+        Self(paths.into_iter().map(|it| stamp(it.as_ref())).collect())
+    }
+
+    /// What differs from `earlier`, or has been written since `read_since`.
+    pub(crate) fn doubt(&self, earlier: &Self, read_since: SystemTime) -> Doubt {
         let while_reading = read_since - CLOCK_TICK..=SystemTime::now();
-        let mut times = files.values().filter_map(|stamp| stamp.as_ref()?.modified);
-        let in_doubt = times.any(|modified| while_reading.contains(&modified));
-        Self { files, in_doubt }
+        let doubts = self.0.iter().map(|(path, stamp)| {
+            let changed = stamp.as_ref().and_then(|stamp| stamp.changed);
+            let is_touched = changed.is_some_and(|time| while_reading.contains(&time))
+                || earlier.0.get(path).is_some_and(|earlier| earlier != stamp);
+            match stamp {
+                _ if !is_touched => Doubt::Nothing,
+                Some(stamp) if stamp.is_folder => Doubt::Folders,
+                _ => Doubt::Files,
+            }
+        });
+        doubts.max().unwrap_or_default()
     }
 
     /// Whether some file has certainly been touched since.
     pub(crate) fn have_changed(&self) -> bool {
-        self.files
-            .iter()
-            .any(|(path, stamp)| Stamp::of(path) != *stamp)
+        self.0.iter().any(|(path, stamp)| Stamp::of(path) != *stamp)
     }
 
-    pub(crate) fn are_in_doubt(&self) -> bool {
-        self.in_doubt
+    /// Waits for a pause in the writing of these files, but not for long.
+    pub(crate) async fn settle(&self) {
+        for _ in 0..5 {
+            let now = Self::take(self.paths());
+            tokio::time::sleep(PAUSE).await;
+            if !now.have_changed() {
+                return;
+            }
+        }
+    }
+
+    /// The paths that stay as they are for all of `time`.
+    pub(crate) async fn still_for(mut self, time: Duration) -> BTreeSet<PathBuf> {
+        let end = tokio::time::Instant::now() + time;
+        while !self.0.is_empty() && tokio::time::Instant::now() < end {
+            tokio::time::sleep(PAUSE / 4).await;
+            self.0.retain(|path, stamp| Stamp::of(path) == *stamp);
+        }
+        self.0.into_keys().collect()
+    }
+
+    /// Keeps only these paths, of which any that has no stamp is left out.
+    pub(crate) fn only<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Self {
+        let stamps = paths.into_iter().filter_map(|it| self.0.get_key_value(it));
+        Self(stamps.map(|(it, at)| (it.clone(), at.clone())).collect())
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.keys().map(PathBuf::as_path)
+        self.0.keys().map(PathBuf::as_path)
     }
 }

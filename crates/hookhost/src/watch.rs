@@ -11,6 +11,7 @@ use tokio::task::AbortHandle;
 
 use crate::Error;
 use crate::core::Core;
+use crate::reload::Occasion;
 use crate::stamps::Stamps;
 
 /// An editor's save is several writes and renames.
@@ -38,7 +39,7 @@ impl Watcher {
                 heard.notified().await;
                 tokio::time::sleep(DEBOUNCE).await;
                 let Some(core) = core.upgrade() else { return };
-                core.reload_if_changed(false).await;
+                core.reload_if_changed(Occasion::Change).await;
             }
         });
         Ok(Self {

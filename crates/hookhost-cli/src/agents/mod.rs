@@ -3,6 +3,7 @@
 pub(crate) mod client;
 pub(crate) mod flags;
 pub(crate) mod forwarder;
+mod log_file;
 pub(crate) mod place;
 mod plugins;
 mod protocol;

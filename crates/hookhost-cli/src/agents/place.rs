@@ -13,8 +13,6 @@ use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::process::{Flock, FlockType, Pid, Signal, fcntl_getlk, geteuid, kill_process};
 use sha2::{Digest, Sha256};
 
-/// A longer log is set aside, replacing the one before.
-const MAX_LOG: u64 = 8 << 20;
 /// How long a host may take to end before it is killed.
 const STOP_GRACE: Duration = Duration::from_secs(7);
 
@@ -91,11 +89,11 @@ impl Place {
         self.open("host.log")
     }
 
-    /// Sets a long log aside, and says whether it did.
-    pub(super) fn rotate_log(&self) -> bool {
-        let log = self.log_path();
-        fs::metadata(&log).is_ok_and(|log| log.len() > MAX_LOG)
-            && fs::rename(&log, log.with_extension("old.log")).is_ok()
+    /// Takes the right to set the log aside, unless another host has it.
+    pub(super) fn lock_log(&self) -> io::Result<File> {
+        let lock = self.open("log.lock")?;
+        lock.try_lock()?;
+        Ok(lock)
     }
 
     /// Marks this process as a running host, for as long as the file is open. The kernel knows who

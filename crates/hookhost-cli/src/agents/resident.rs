@@ -1,9 +1,10 @@
 //! The resident host: one process that keeps a project's plugins loaded between hooks.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::StreamExt;
@@ -12,18 +13,20 @@ use hookhost::discovery::{Environment, project_root};
 use hookhost_bridge::{Agent, Envelope};
 use miette::{Context, IntoDiagnostic};
 use rustix::process::geteuid;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{Instant, interval, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::flags::HookFlags;
+use super::log_file::LogFile;
 use super::place::Place;
 use super::plugins::Plugins;
 use super::protocol::{self, Header, Reply};
 use crate::app::App;
 use crate::exit::Exit;
 use crate::signals::interruptible;
+use crate::terminal;
 
 /// How often a host makes sure that it can still be reached.
 const SOCKET_CHECK: Duration = Duration::from_secs(10);
@@ -49,7 +52,7 @@ pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
 
 struct Resident<'a> {
     flags: &'a HookFlags,
-    place: Place,
+    log: Arc<LogFile>,
     build: String,
     plugins: Plugins<'a>,
     outdated: CancellationToken,
@@ -59,12 +62,17 @@ impl<'a> Resident<'a> {
     fn new(app: &'a App, flags: &'a HookFlags, place: Place) -> io::Result<Self> {
         // Never closed, so that `stop` waits for the very end of this process.
         std::mem::forget(place.register()?);
+        let log = Arc::new(LogFile::new(place.clone()));
+        terminal::send_notes_to({
+            let log = log.clone();
+            move |note| log.write(note)
+        });
         Ok(Self {
             flags,
             build: protocol::build(&std::env::current_exe()?)?,
             plugins: Plugins::new(app, flags.record.as_deref(), place.log_path()),
             outdated: CancellationToken::new(),
-            place,
+            log,
         })
     }
 
@@ -90,8 +98,9 @@ impl<'a> Resident<'a> {
                 accepted = listener.accept() => talks.push(self.talk(accepted?.0)),
                 Some(()) = talks.next() => last_talk = Instant::now(),
                 () = idle, if talks.is_empty() => break "it is idle",
-                _ = checks.tick() => if identity() != own_socket {
-                    break "its socket is gone";
+                _ = checks.tick() => match identity() == own_socket {
+                    true => self.log.check(),
+                    false => break "its socket is gone",
                 },
             }
         };
@@ -114,12 +123,6 @@ impl<'a> Resident<'a> {
     async fn talk(&self, stream: UnixStream) {
         if let Err(error) = self.answer(stream).await {
             tracing::warn!("a hook went unanswered: {error}");
-        }
-        if self.place.rotate_log()
-            && let Ok(log) = self.place.open_log()
-        {
-            let _keeps_the_old =
-                rustix::stdio::dup2_stderr(&log).and(rustix::stdio::dup2_stdout(&log));
         }
     }
 
@@ -146,15 +149,21 @@ impl<'a> Resident<'a> {
         let event = event.ok_or_else(|| io::Error::other("it names no known event"))?;
 
         stream.write_all(&protocol::line(&Reply::Taken)?).await?;
+        let abandoned = hang_up(stream.get_ref())?;
         let reply = match event.parse(&message) {
             Err(cause) => Reply::Answer(event.failure(cause)),
-            Ok(message) => match self.plugins.answer(&message, &header.variables).await {
-                Ok(reply) => reply,
+            Ok(message) => match self
+                .plugins
+                .answer(&message, &header.variables, abandoned)
+                .await
+            {
+                Ok(Some(reply)) => reply,
+                Ok(None) => return Err(io::Error::other("its caller gave up, so it was dropped")),
                 Err(error) => {
                     let cause = super::describe(&error);
                     tracing::error!("{cause}");
                     // With no state to keep, make way for a hook with a mended environment.
-                    if !self.plugins.are_loaded().await {
+                    if !self.plugins.are_loaded() {
                         self.outdated.cancel();
                     }
                     Reply::Answer(event.failure(cause))
@@ -163,6 +172,20 @@ impl<'a> Resident<'a> {
         };
         stream.write_all(&protocol::line(&reply)?).await
     }
+}
+
+/// Resolves once the hook has gone. It closed its sending side long before, so reading cannot tell.
+fn hang_up(stream: &UnixStream) -> io::Result<impl Future<Output = ()> + use<>> {
+    let socket = UnixStream::from_std(stream.as_fd().try_clone_to_owned()?.into())?;
+    Ok(async move {
+        while let Ok(state) = socket.ready(Interest::WRITABLE).await
+            && !state.is_write_closed()
+        {
+            // It is always writable. Saying otherwise makes the next wait last until a change.
+            let not_yet = || Err::<(), _>(io::ErrorKind::WouldBlock.into());
+            let _as_told = socket.try_io(Interest::WRITABLE, not_yet);
+        }
+    })
 }
 
 /// Hangs up on any user but `owner`, whatever the modes of the socket and its folder allow.

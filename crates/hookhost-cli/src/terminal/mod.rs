@@ -6,9 +6,14 @@ pub(crate) mod progress;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use miette::{MietteHandlerOpts, Report};
+
+type Writer = Box<dyn Fn(&str) + Send + Sync>;
+
+static NOTES: OnceLock<Writer> = OnceLock::new();
 
 /// Text from a plugin or a file as one line that cannot move the cursor or recolour the terminal.
 pub(crate) fn plain(text: impl Display) -> String {
@@ -92,8 +97,16 @@ pub(crate) fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
 
 /// Writes a line to stderr, above any progress bars.
 pub(crate) fn note(line: impl Display) {
+    if let Some(write) = NOTES.get() {
+        return write(&line.to_string());
+    }
     // With stderr gone there is nowhere left to complain.
     let _gone = progress::suspend(|| io::stderr().write_all(format!("{line}\n").as_bytes()));
+}
+
+/// Has `write` take every later [`note`], in place of stderr.
+pub(crate) fn send_notes_to(write: impl Fn(&str) + Send + Sync + 'static) {
+    NOTES.get_or_init(|| Box::new(write));
 }
 
 /// Shows an error with its place and its fix.

@@ -18,7 +18,7 @@ export default (_, options) => ({ shell: { beforeExecute(command) {
 } } })"#;
 
 /// The default deadline is for a release build on an idle machine.
-const HOOK: [&str; 3] = ["hook", "claude-code", "--deadline=80s"];
+pub(crate) const HOOK: [&str; 3] = ["hook", "claude-code", "--deadline=80s"];
 
 /// A project whose resident hosts end with the test.
 pub(crate) struct Hosted(pub(crate) Project);
@@ -37,18 +37,18 @@ impl Drop for Hosted {
 }
 
 impl Hosted {
-    fn trusted(name: &str, source: &str) -> Self {
+    pub(crate) fn trusted(name: &str, source: &str) -> Self {
         let project = Self(Project::new());
         project.plugin(name, source).run(&["trust"]).exits(0);
         project
     }
 
-    fn hook(&self, message: &Value) -> Run {
+    pub(crate) fn hook(&self, message: &Value) -> Run {
         self.pipe(&HOOK, message.to_string())
     }
 
     #[track_caller]
-    fn answer(&self, command: &str) -> Value {
+    pub(crate) fn answer(&self, command: &str) -> Value {
         self.hook(&bash(command)).exits(0).json()
     }
 
@@ -69,7 +69,7 @@ impl Hosted {
         sockets.map(|socket| socket.path()).collect()
     }
 
-    fn log(&self) -> String {
+    pub(crate) fn log(&self) -> String {
         self.read(
             self.run(&["stop", "--json"]).exits(0).json()["log"]
                 .as_str()
@@ -106,7 +106,7 @@ pub(crate) fn bash(command: &str) -> Value {
     })
 }
 
-fn event(name: &str) -> Value {
+pub(crate) fn event(name: &str) -> Value {
     json!({ "session_id": "s", "hook_event_name": name })
 }
 
@@ -199,46 +199,11 @@ fn the_project_is_where_the_agent_started_wherever_its_tool_runs() {
 }
 
 #[test]
-fn an_edit_counts_at_once_and_a_broken_guard_denies() {
+fn an_edit_counts_at_once() {
     let project = Hosted::trusted("guard", GUARD);
     assert_eq!(project.answer("ls"), json!({}));
     project.plugin("guard", &GUARD.replace("rm -rf", "ls"));
     assert!(denial(&project.answer("ls")).is_some());
-
-    project.plugin("guard", "export default () => {");
-    for _warm_then_cold in 0..2 {
-        let answer = project.answer("pwd");
-        assert!(
-            denial(&answer)
-                .unwrap()
-                .contains("until the plugin is fixed")
-        );
-        assert!(
-            answer["systemMessage"]
-                .as_str()
-                .unwrap()
-                .contains("guard failed to load")
-        );
-        project.run(&["stop"]).exits(0).prints("Stopped 1");
-    }
-    project.plugin("guard", GUARD);
-    assert_eq!(project.answer("pwd"), json!({}));
-}
-
-#[test]
-fn a_broken_config_blocks_guarded_events_until_it_is_mended() {
-    let project = Hosted::trusted("guard", GUARD);
-    for _cold_then_warm in 0..2 {
-        project.write("opencode.json", "{ oops");
-        let run = project.hook(&bash("ls")).exits(2).logs("opencode.json");
-        assert!(denial(&run.json()).is_some());
-        project
-            .hook(&event("Stop"))
-            .exits(0)
-            .prints("systemMessage");
-        project.write("opencode.json", "{}");
-        assert_eq!(project.answer("ls"), json!({}));
-    }
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod reference;
 #[path = "../../../hookhost-npm/tests/npm/registry.rs"]
 mod registry;
 mod replay;
+mod resident;
 mod serve;
 mod session_files;
 mod setup;

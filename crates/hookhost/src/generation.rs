@@ -1,0 +1,67 @@
+//! The result of one load or reload.
+
+use std::path::Path;
+
+use hookhost_bus::Plugin;
+use hookhost_discovery::{Gap, Plan};
+
+use crate::guards::judge::Trouble;
+use crate::guards::roster::{Slot, dangling_link};
+use crate::scripts::Script;
+use crate::stamps::{Doubt, Stamps};
+
+/// Whether to try again what failed before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Retry {
+    /// Asked for by name: a plugin that was set aside gets another chance too.
+    Everything,
+    /// Some file has changed, and may have cured a failure.
+    Failures,
+    /// A session is starting. A plugin that threw may depend on something that is no module.
+    Throws,
+    /// Probably nothing has changed. A failure can take a whole load deadline to repeat.
+    Nothing,
+}
+
+#[derive(Default)]
+pub(crate) struct Generation {
+    pub(crate) plan: Plan,
+    pub(crate) slots: Vec<Slot>,
+    /// These deny in the place of guards of which no version runs.
+    pub(crate) stand_ins: Vec<Plugin>,
+    pub(crate) stamps: Stamps,
+    pub(crate) doubt: Doubt,
+    /// The reload that its doubt calls for.
+    pub(crate) recheck: Option<Retry>,
+}
+
+impl Generation {
+    pub(crate) fn scripts(&self) -> impl Iterator<Item = &Script> {
+        let versions = self.slots.iter().filter_map(|slot| slot.judge.version());
+        versions.map(|version| &version.script)
+    }
+
+    /// The files whose absence, or emptiness, is not believed until a session starts.
+    pub(crate) fn absences(&self) -> impl Iterator<Item = &Path> {
+        let plugins = self
+            .slots
+            .iter()
+            .filter_map(|slot| match slot.judge.trouble()? {
+                Trouble::Gone => slot.who.named_by(),
+                Trouble::Failed(failure) => failure.emptied.as_deref(),
+                Trouble::Hidden(..) => None,
+            });
+        let configs = self.plan.gaps.iter().filter_map(|gap| match gap {
+            Gap::Empty(file) => dangling_link(file).is_none().then_some(&**file),
+            Gap::Broken(_) | Gap::Unread(_) => None,
+        });
+        plugins.chain(configs)
+    }
+
+    pub(crate) fn broken_config(&self) -> Option<&hookhost_discovery::Error> {
+        self.plan.gaps.iter().find_map(|gap| match gap {
+            Gap::Broken(error) | Gap::Unread(error) => Some(error),
+            Gap::Empty(_) => None,
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! One loaded version of a plugin, and what is lost while none runs.
+
+use std::path::PathBuf;
+
+use hookhost_bus::{HookKind, HookPoint};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::scripts::{Script, SourceFile};
+
+/// All that a load depends on, apart from the content of files.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Entry {
+    pub(crate) id: String,
+    pub(crate) path: PathBuf,
+    pub(crate) options: Option<Value>,
+    pub(crate) tool_name: Option<String>,
+}
+
+/// A version that loaded.
+#[derive(Clone)]
+pub(crate) struct Version {
+    pub(crate) entry: Entry,
+    pub(crate) script: Script,
+    pub(crate) sources: Vec<SourceFile>,
+}
+
+/// What a version protects, and enough of its shape to know it again.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Duty {
+    /// Where it can block an action.
+    pub(crate) guards: Vec<HookPoint>,
+    /// It can change a tool's result, as a redactor does.
+    pub(crate) checks_results: bool,
+    /// The local files that it was loaded from, empty ones aside.
+    pub(crate) files: Vec<PathBuf>,
+    /// Of its code and options, whatever its files are called. A package has none.
+    pub(crate) digest: Option<String>,
+}
+
+impl Version {
+    pub(crate) fn duty(&self) -> Duty {
+        let plugin = self.script.plugin();
+        let guards = plugin.hooks().filter(|point| point.is_guard());
+        let filled = self.sources.iter().filter(|file| !file.is_blank);
+        Duty {
+            guards: guards.cloned().collect(),
+            checks_results: plugin.hooks().any(|point| {
+                matches!(
+                    point,
+                    HookPoint::ToolsResult | HookPoint::Flat(HookKind::ToolResult)
+                )
+            }),
+            files: filled.map(|file| file.path.clone()).collect(),
+            digest: self.digest(),
+        }
+    }
+
+    /// Whether an action could go otherwise without it. One that only listens or offers tools is
+    /// missed by nobody's safety.
+    pub(crate) fn intervenes(&self) -> bool {
+        use HookKind::{Config, Dispose, Event};
+        let acts = |point: &HookPoint| !matches!(point.kinds(), [Config | Dispose | Event]);
+        self.script.plugin().hooks().any(acts)
+    }
+
+    fn digest(&self) -> Option<String> {
+        let mut files = Vec::from_iter(self.sources.iter().map(|file| file.digest));
+        files.sort_unstable();
+        let options = self.entry.options.as_ref().map(Value::to_string);
+        (!files.is_empty()).then(|| short_hash(format!("{files:?} {options:?}").as_bytes()))
+    }
+}
+
+impl Duty {
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.guards.is_empty() && !self.checks_results
+    }
+}
+
+pub(super) fn short_hash(bytes: &[u8]) -> String {
+    let digest = Sha256::digest(bytes);
+    digest[..16].iter().map(|it| format!("{it:02x}")).collect()
+}

@@ -1,0 +1,128 @@
+//! What the user should know about the plugins: all that is off, or not as it is on disk.
+
+use hookhost_bus::one_line;
+use hookhost_discovery::{Error, Gap, Plan, SkipReason};
+
+use crate::core::Core;
+use crate::guards::judge::{Judge, Trouble};
+use crate::guards::roster::{Identity, Slot};
+
+/// How many skipped plugins a notice names.
+const NAMED: usize = 10;
+
+/// What no generation shows.
+#[derive(Default)]
+pub(crate) struct News {
+    /// The guards that have left since the latest session began.
+    pub(crate) departed: Vec<Identity>,
+    /// Why the latest attempt to plan failed.
+    pub(crate) unplannable: Option<Error>,
+}
+
+impl News {
+    pub(crate) fn note_departures(&mut self, departed: Vec<Identity>, present: &[Slot]) {
+        for who in &departed {
+            tracing::warn!(plugin = who.id, "it was removed, and no longer runs");
+        }
+        self.departed.extend(departed);
+        (self.departed).retain(|who| !present.iter().any(|slot| slot.who.is(who)));
+    }
+}
+
+impl Core {
+    pub(crate) fn notices(&self) -> Vec<String> {
+        let (generation, news) = (self.generation(), self.news.lock());
+        let slow = self.replacing.borrow().clone();
+        let slow = slow.map(|(id, _)| {
+            format!("an edit of {id} is still loading; its last good version keeps running")
+        });
+        let departed = (news.departed.iter())
+            .map(|it| format!("{} was removed and no longer runs ({})", it.id, it.source));
+        let unplannable = (news.unplannable.iter()).map(|it| {
+            format!(
+                "{it}; {}. Until then the plugins stay as they were",
+                it.fix()
+            )
+        });
+        let lines = (generation.slots.iter().filter_map(about_plugin))
+            .chain(slow)
+            .chain(departed)
+            .chain(unplannable)
+            .chain(generation.plan.gaps.iter().filter_map(about_gap));
+        let lines = lines.map(|line| one_line(&line));
+        lines.chain(about_skipped(&generation.plan)).collect()
+    }
+}
+
+fn about_plugin(slot: &Slot) -> Option<String> {
+    let id = &slot.who.id;
+    if let Some(outage) = slot.judge.version().and_then(|it| it.script.outage()) {
+        return Some(format!(
+            "{id} was set aside, and what it guards is denied: {outage}"
+        ));
+    }
+    let meanwhile = match &slot.judge {
+        Judge::Latest(version) => {
+            // A misspelt hook in a file of the user's own leaves a guard that guards nothing.
+            let warning = version.script.warnings().into_iter().next();
+            let matters = |_: &_| slot.package.is_none() && version.duty().guards.is_empty();
+            return warning.filter(matters).map(|it| format!("{id}: {it}"));
+        }
+        Judge::LastGood(..) => ", so its last good version keeps running",
+        Judge::StandIn(duty, _) if !duty.guards.is_empty() => ", so what it guarded is denied",
+        Judge::StandIn(..) => ", so it checks no results",
+        Judge::Nobody(_) => "",
+    };
+    Some(match slot.judge.trouble()? {
+        Trouble::Gone => format!(
+            "{id} is gone{meanwhile} until the next session starts ({})",
+            slot.who.source
+        ),
+        trouble => format!("{id} failed to load{meanwhile}: {}", trouble.cause()),
+    })
+}
+
+fn about_gap(gap: &Gap) -> Option<String> {
+    match gap {
+        Gap::Empty(file) => Some(format!(
+            "{} is empty or gone, so its last good version counts until the next session starts",
+            file.display()
+        )),
+        Gap::Broken(error) => Some(format!(
+            "{error}; {}. Until then its last good version counts",
+            error.fix()
+        )),
+        // It is among the skipped.
+        Gap::Unread(_) => None,
+    }
+}
+
+fn about_skipped(plan: &Plan) -> Vec<String> {
+    let (mut notices, mut untrusted) = (Vec::new(), Vec::new());
+    for skipped in &plan.skipped {
+        let source = one_line(&skipped.source.to_string());
+        match &skipped.reason {
+            SkipReason::Untrusted => untrusted.push(source),
+            reason @ SkipReason::BrokenConfig(_) => {
+                notices.push(one_line(&format!("skipped {source}: {reason}")));
+            }
+            _ => {}
+        }
+    }
+    if !untrusted.is_empty() {
+        notices.push(format!(
+            "this project is not trusted, so these were skipped: {}. To run them, run `hookhost \
+             trust` in {}",
+            some_of(untrusted),
+            one_line(&plan.directory.to_string_lossy()),
+        ));
+    }
+    notices
+}
+
+fn some_of(mut names: Vec<String>) -> String {
+    let more = names.len().saturating_sub(NAMED);
+    names.truncate(NAMED);
+    names.extend((more > 0).then(|| format!("{more} more")));
+    names.join(", ")
+}

@@ -1,0 +1,97 @@
+//! What a plan asks to have loaded, once its packages are installed.
+
+use hookhost_discovery::{Plan, Source, package_entry};
+
+use crate::Installation;
+use crate::guards::roster::Identity;
+use crate::guards::version::Entry;
+use crate::packages::Packages;
+
+pub(crate) struct Wanted {
+    pub(crate) who: Identity,
+    /// The name and version of the package that is installed.
+    pub(crate) package: Option<(String, String)>,
+    /// What to load, or why there is nothing to.
+    pub(crate) entry: Result<Entry, String>,
+}
+
+/// Each plugin and tool file of the plan.
+pub(crate) fn wanted(
+    plan: &Plan,
+    packages: &Packages,
+    installations: &[Installation],
+) -> Vec<Wanted> {
+    let failures = installations
+        .iter()
+        .filter_map(|installation| Some((&installation.subject, installation.error.as_ref()?)));
+    for (subject, error) in failures.clone() {
+        if !plan
+            .plugins
+            .iter()
+            .any(|plugin| plugin.source.to_string() == *subject)
+        {
+            tracing::error!("cannot install {subject}: {error}");
+        }
+    }
+
+    let plugins = plan.plugins.iter().map(|plugin| {
+        let mut installed = None;
+        let path = match (&plugin.problem, &plugin.source) {
+            (Some(problem), _) => Err(format!("{problem}; {}", problem.fix())),
+            (None, Source::File(path)) => Ok(path.clone()),
+            (None, Source::Package(spec)) => match packages.installed(spec) {
+                Some(package) => {
+                    installed = Some((package.name, package.version));
+                    package_entry(&package.directory)
+                        .map_err(|error| format!("{error}; {}", error.fix()))
+                }
+                None => {
+                    let shown = plugin.source.to_string();
+                    let failure = failures.clone().find(|(subject, _)| **subject == shown);
+                    Err(failure.map_or_else(
+                        || format!("{shown} is not installed"),
+                        |(_, error)| error.clone(),
+                    ))
+                }
+            },
+            (None, other) => Err(format!("{other} is not a file or a package")),
+        };
+        let entry = |path| Entry {
+            id: plugin.id.clone(),
+            path,
+            options: plugin.options.clone(),
+            tool_name: None,
+        };
+        Wanted {
+            who: Identity {
+                id: plugin.id.clone(),
+                source: plugin.source.clone(),
+                origin: plugin.origin.clone(),
+            },
+            package: installed,
+            entry: path.map(entry),
+        }
+    });
+    let tool_files = plan.tools.iter().map(|file| {
+        let tool_name = file
+            .path
+            .file_stem()
+            .map(|stem| stem.to_string_lossy().into_owned());
+        let entry = Entry {
+            id: file.id.clone(),
+            path: file.path.clone(),
+            options: None,
+            tool_name,
+        };
+        Wanted {
+            who: Identity {
+                id: file.id.clone(),
+                source: Source::File(file.path.clone()),
+                origin: file.origin.clone(),
+            },
+            package: None,
+            entry: Ok(entry),
+        }
+    });
+    plugins.chain(tool_files).collect()
+}
