@@ -46,7 +46,7 @@ const TASKS: &[Task] = &[
     ("bench", "[--check] [FILTER]  Measure against Bun and OpenCode; fail past a floor", bench::run),
     ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),
     ("fuzz", "[--seconds N] [TARGET]  Fuzz each target, or one, for 300 seconds", fuzz::run),
-    ("soak", "[--dispatches N] [--threads N] [--reloads N]  Dispatch and reload at length", soak::run),
+    ("soak", "[dispatches|hooks] [--dispatches N] [--hooks N]  Dispatch, save and reload at length", soak::run),
     ("dist", "[--binary PATH]  Pack a release archive for this machine", dist::run),
     ("release", "VERSION [--dry-run]  Set the version and package every crate", release::run),
 ];

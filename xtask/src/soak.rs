@@ -1,4 +1,4 @@
-//! Builds and runs `benches/src/bin/soak.rs`, in the dev profile: it checks order and growth, not
+//! Builds and runs `benches/src/bin/soak`, in the dev profile: it checks order and growth, not
 //! speed, and gains from the debug assertions.
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use crate::{Args, setup, workspace};
 
 pub(crate) fn run(args: Args) -> Result<()> {
     setup::build_packages()?;
-    cargo("build --locked --workspace --bin soak").run()?;
+    cargo("build --locked --workspace --bin soak --bin hookhost").run()?;
     std::process::Command::new(workspace::target_dir()?.join("debug/soak"))
         .args(args.rest())
         .run()

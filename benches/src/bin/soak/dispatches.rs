@@ -1,8 +1,6 @@
 //! Dispatches from many threads while a guard is reloaded, and checks that nothing is lost,
 //! reordered or let through, and that memory stays within a bound.
 
-#![allow(clippy::print_stdout, reason = "this is a command")]
-
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,7 +9,6 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
-use clap::Parser;
 use hookhost::discovery::Environment;
 use hookhost::hooks::{Event, ToolCall, ToolResult};
 use hookhost::tools::ToolRequest;
@@ -19,15 +16,16 @@ use hookhost::{Host, Plugin};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-const GUARD: &str = include_str!("../../soak/guard.js");
+const GUARD: &str = include_str!("../../../soak/guard.js");
 
 /// Memory may grow by this many KiB after the first tenth of the run.
 const GROWTH: u64 = 16 << 10;
 /// And by this many for each reload, since an engine never frees a module's code.
 const GROWTH_PER_RELOAD: u64 = 64;
 
-#[derive(Parser)]
-struct Options {
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Options {
     /// Hooks and events in all
     #[arg(long, default_value_t = 1_000_000)]
     dispatches: u64,
@@ -42,8 +40,7 @@ struct Options {
 /// Each round is two tool calls, a result and an event.
 const ROUND: u64 = 4;
 
-fn main() -> Result<()> {
-    let options = Options::parse();
+pub(crate) fn run(options: &Options) -> Result<()> {
     let rounds = options.dispatches.div_ceil(ROUND * options.threads);
     let total = rounds * options.threads;
     let scratch = tempfile::tempdir()?;
@@ -161,11 +158,11 @@ fn write_project(project: &Path) -> Result<()> {
     fs::create_dir_all(folder.join("plugins"))?;
     fs::write(
         folder.join("ledger.js"),
-        include_str!("../../soak/ledger.js"),
+        include_str!("../../../soak/ledger.js"),
     )?;
     fs::write(
         folder.join("plugins/steady.js"),
-        include_str!("../../soak/steady.js"),
+        include_str!("../../../soak/steady.js"),
     )?;
     write_guard(project, 0)
 }

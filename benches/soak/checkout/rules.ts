@@ -1,0 +1,1 @@
+export const isDangerous = (command: string): boolean => command.includes("rm -rf");
