@@ -31,6 +31,10 @@ pub struct Settings {
     /// Follows symlinks, so that path guards are asked about the target too. The bus itself reads
     /// no files; the `hookhost` crate sets this.
     pub real_path: Option<fn(&Path) -> Option<PathBuf>>,
+    /// Gives the files in a folder that a `grep` call with these arguments would show, or why that
+    /// cannot be told, so that `permission.read` is asked about them. The `hookhost` crate sets this.
+    #[doc(hidden)]
+    pub matching_files: Option<crate::paths::MatchingFiles>,
 }
 
 impl Settings {
@@ -41,6 +45,7 @@ impl Settings {
             limits: Limits::default(),
             allow_answers_prompts: false,
             real_path: None,
+            matching_files: None,
         }
     }
 }

@@ -18,6 +18,8 @@ const ENVELOPE_HEADERS: [&str; 4] = [
     "*** Move to:",
 ];
 
+pub(crate) type MatchingFiles = fn(&Path, &Value) -> Result<Vec<PathBuf>, String>;
+
 pub(crate) fn edits_files(tool: &str) -> bool {
     matches!(
         tool,
@@ -82,6 +84,31 @@ pub fn file_access(payload: &Payload, settings: &Settings) -> Option<(bool, Vec<
 /// What path guards are asked about for a file tool's arguments.
 pub fn touched_paths(args: &Value, settings: &Settings) -> Vec<String> {
     guarded_paths(&named_paths(args), settings)
+}
+
+/// What `permission.read` is asked about for a `grep` call: what it names, and each file that it
+/// would show of a folder. A search that shows nothing of a guarded file is not held up by it.
+pub(crate) fn searched_paths(args: &Value, settings: &Settings) -> Result<Vec<String>, String> {
+    let several = args["paths"]
+        .as_array()
+        .map_or(std::slice::from_ref(&args["paths"]), Vec::as_slice);
+    let mut named = named_paths(args);
+    named.extend(several.iter().filter_map(Value::as_str).map(str::to_owned));
+    let mut places = Vec::from_iter(named.iter().map(|path| settings.directory.join(path)));
+    if places.is_empty() {
+        places.push(settings.directory.clone());
+    }
+    let mut paths = Vec::new();
+    for place in places {
+        let shown = settings
+            .matching_files
+            .map(|find| find(&place, args))
+            .transpose()?;
+        paths.extend(args["include"].as_str().map(|glob| place.join(glob)));
+        paths.extend(shown.into_iter().flatten());
+    }
+    named.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));
+    Ok(guarded_paths(&named, settings))
 }
 
 fn normalise(path: &Path) -> PathBuf {

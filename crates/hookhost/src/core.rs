@@ -47,6 +47,7 @@ impl Core {
         settings.limits = options.limits;
         settings.allow_answers_prompts = options.allow_answers_prompts;
         settings.real_path = Some(crate::links::real_path);
+        settings.matching_files = Some(crate::searches::matching_files);
         let bus = Bus::new(settings);
 
         let mut context = Context::new(&plan.directory, plan.worktree.clone())

@@ -20,6 +20,7 @@ mod reload;
 mod report;
 #[cfg_attr(not(feature = "js"), path = "scripts_off.rs")]
 mod scripts;
+mod searches;
 mod stamps;
 mod wanted;
 mod watch;

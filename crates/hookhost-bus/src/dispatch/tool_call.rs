@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Flow, Run};
 use crate::hooks::ToolCall;
 use crate::hooks::sealed::View;
-use crate::paths::{edits_files, touched_paths};
+use crate::paths::{edits_files, searched_paths, touched_paths};
 use crate::script::Session;
 use crate::table::{Handler, Table};
 use crate::{HookKind, HookPoint, Verdict};
@@ -71,6 +71,7 @@ impl<'a, S: Session> Run<'a, S> {
                 self.ask_about(guard, &paths, "file").await?;
             }
         }
+        let mut searched = None;
         for guard in &table.permission_stage {
             let name = match &guard.point {
                 HookPoint::Permission(name) => &**name,
@@ -79,7 +80,21 @@ impl<'a, S: Session> Run<'a, S> {
             match name {
                 "edit" if edits => self.ask_about(guard, &paths, "file").await?,
                 "*" => self.call(guard, None).await?,
-                _ if name != tool => {}
+                "read" if tool == "grep" => match searched
+                    .get_or_insert_with(|| searched_paths(self.call_view().args(), self.settings))
+                {
+                    Ok(paths) => {
+                        for path in &*paths {
+                            self.call(guard, Some(path)).await?;
+                        }
+                    }
+                    Err(cause) => {
+                        let reason =
+                            format!("{} cannot judge this search: {cause}", guard.owner.id);
+                        self.accept(guard, Verdict::deny(reason))?;
+                    }
+                },
+                _ if !is_same_tool(name, &tool) => {}
                 "read" => self.ask_about(guard, &paths, "file").await?,
                 "bash" | "webfetch" => {
                     let key = if name == "bash" { "command" } else { "url" };
@@ -113,4 +128,10 @@ impl<'a, S: Session> Run<'a, S> {
     fn call_view(&self) -> &ToolCall {
         ToolCall::view(self.payload)
     }
+}
+
+/// Agents turn the hyphens in an MCP tool's name into underscores, or join server and tool with one.
+pub(super) fn is_same_tool(one: &str, other: &str) -> bool {
+    let plain = |byte| if byte == b'-' { b'_' } else { byte };
+    one.bytes().map(plain).eq(other.bytes().map(plain))
 }
