@@ -6,11 +6,14 @@ use std::sync::Arc;
 use hookhost::tools::{ToolError, ToolOutput, ToolRequest};
 use hookhost::{Host, Payload, Verdict};
 
+use crate::agents::Deliveries;
+
 /// Offers a [`Host`] to other programs. Cheap to clone.
 #[derive(Clone)]
 pub struct Bridge {
     pub(crate) host: Host,
     pub(crate) allow_answers_prompts: bool,
+    pub(crate) deliveries: Arc<Deliveries>,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -35,6 +38,7 @@ impl Bridge {
         Self {
             host,
             allow_answers_prompts: false,
+            deliveries: Arc::default(),
             observer: None,
         }
     }

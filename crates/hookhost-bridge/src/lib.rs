@@ -8,7 +8,7 @@ mod rpc;
 
 #[doc(hidden)]
 pub use crate::agents::settings as agent_settings;
-pub use crate::agents::{Agent, Answer, Envelope, HookEvent, Message, MessageError};
+pub use crate::agents::{Agent, Answer, Envelope, HookEvent, Message, MessageError, Stamp};
 pub use crate::bridge::{Bridge, Observer};
 pub use crate::json::without_lone_surrogates;
 pub use crate::rpc::Rpc;

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::profile::Likeness;
 use super::profiles::stranger;
-use super::{Agent, Answer, HookEvent, MessageError, Moment};
+use super::{Agent, Answer, HookEvent, Message, MessageError, Moment, Stamp};
 use crate::json;
 
 /// A message's fields, unread. What they hold may have any size and depth.
@@ -45,6 +45,7 @@ pub struct Envelope {
     /// The name of an event that the sender is not known to have.
     unknown_event: Option<String>,
     workspace: Option<PathBuf>,
+    stamp: Stamp,
 }
 
 impl Envelope {
@@ -67,6 +68,7 @@ impl Envelope {
         Ok(Self {
             event,
             unknown_event,
+            stamp: Stamp::new(&head, event, named),
             workspace: roots.into_iter().flatten().next(),
         })
     }
@@ -74,6 +76,22 @@ impl Envelope {
     /// The event, in the sender's terms.
     pub const fn event(&self) -> HookEvent {
         self.event
+    }
+
+    /// What tells a second delivery of the message.
+    pub const fn stamp(&self) -> &Stamp {
+        &self.stamp
+    }
+
+    /// Reads the rest. A bridge lets plugins hear such a message once, however often it comes.
+    ///
+    /// # Errors
+    /// As [`HookEvent::parse`].
+    pub fn parse(&self, message: &[u8]) -> Result<Message, MessageError> {
+        Ok(Message {
+            stamp: Some(self.stamp),
+            ..self.event.parse(message)?
+        })
     }
 
     /// The answer, if plugins have no part in this message.

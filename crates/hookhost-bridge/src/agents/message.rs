@@ -1,13 +1,13 @@
 //! What an agent sends to its hook.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use hookhost::Object;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{HookEvent, Moment};
+use super::stamp::digest;
+use super::{HookEvent, Moment, Stamp};
 use crate::json;
 
 /// One message of an agent.
@@ -17,6 +17,7 @@ pub struct Message {
     pub(super) fields: Fields,
     /// Its levels of nesting, for the host's limit.
     pub(super) depth: usize,
+    pub(super) stamp: Option<Stamp>,
 }
 
 /// A message under the names that most agents use.
@@ -36,6 +37,10 @@ pub(super) struct Fields {
     pub(super) tool_response: Value,
     #[serde(default)]
     pub(super) error: Value,
+    #[serde(default)]
+    pub(super) stop_hook_active: Value,
+    #[serde(default)]
+    pub(super) last_assistant_message: Value,
 }
 
 /// Bytes that are no message of the agent.
@@ -79,6 +84,7 @@ impl HookEvent {
                 event: self,
                 fields,
                 depth: json::depth(message),
+                stamp: None,
             }),
         }
     }
@@ -111,11 +117,9 @@ impl Message {
     /// Some agents send no id, but a call and its result repeat the same input.
     pub(super) fn call_id(&self) -> String {
         self.fields.tool_use_id.clone().unwrap_or_else(|| {
-            let mut hasher = DefaultHasher::new();
-            self.tool_input().hash(&mut hasher);
-            let tools = &self.event.profile().tools;
-            (tools.identify(self.tool_name(), self.tool_input()).name).hash(&mut hasher);
-            format!("call_{:016x}", hasher.finish())
+            let (tools, input) = (&self.event.profile().tools, self.tool_input());
+            let tool = tools.identify(self.tool_name(), input);
+            format!("call_{:016x}", digest((tool.name, input)))
         })
     }
 

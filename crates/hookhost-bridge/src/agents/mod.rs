@@ -2,6 +2,7 @@
 
 mod answer;
 mod call;
+mod deliveries;
 mod envelope;
 mod message;
 mod patch;
@@ -10,17 +11,20 @@ mod profiles;
 mod respond;
 mod result;
 pub mod settings;
+mod stamp;
 mod subjects;
 mod tools;
 
 use std::fmt;
 
 pub use self::answer::Answer;
+pub(crate) use self::deliveries::Deliveries;
 pub use self::envelope::Envelope;
 pub use self::message::{Message, MessageError};
 use self::profile::Profile;
 pub use self::profiles::Agent;
 use self::settings::Settings;
+pub use self::stamp::Stamp;
 
 /// One of an agent's hook events that plugins can hear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

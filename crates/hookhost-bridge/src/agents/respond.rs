@@ -8,6 +8,7 @@ use hookhost::{Decision, HookKind, Payload, Verdict};
 use serde_json::{Value, json};
 
 use super::call::Call;
+use super::deliveries::Changes;
 use super::profile::Profile;
 use super::result::Outcome;
 use super::subjects::Subject;
@@ -28,15 +29,35 @@ impl Bridge {
         if message.depth > max_depth {
             return message.event.failure(crate::json::too_deep(max_depth));
         }
+        match &message.stamp {
+            Some(stamp) => {
+                (self
+                    .deliveries
+                    .answer_once(message, stamp, self.judge(message)))
+                .await
+            }
+            None => self.judge(message).await.0,
+        }
+    }
+
+    /// Has any message judged anew, since the plugins are not those that answered.
+    #[doc(hidden)]
+    pub fn forget_answers(&self) {
+        self.deliveries.forget();
+    }
+
+    async fn judge(&self, message: &Message) -> (Answer, Changes) {
         let mut exchange = Exchange {
             bridge: self,
             message,
             event: message.event,
             agent: message.event.profile(),
             notices: Vec::new(),
+            changes: Changes::default(),
         };
         let answer = exchange.answer().await;
-        exchange.notices.iter().fold(answer, Answer::with_notice)
+        let answer = exchange.notices.iter().fold(answer, Answer::with_notice);
+        (answer, exchange.changes)
     }
 }
 
@@ -47,6 +68,7 @@ struct Exchange<'a> {
     event: HookEvent,
     agent: &'static Profile,
     notices: Vec<String>,
+    changes: Changes,
 }
 
 impl<'a> Exchange<'a> {
@@ -165,6 +187,7 @@ impl<'a> Exchange<'a> {
             hearing.close(&mut hook, !matches!(rewritten, Some(Err(_))));
             rewrite = rewritten.transpose()?.unwrap_or(rewrite);
         }
+        self.changes.input = input;
         Ok(question.and(rewrite))
     }
 
@@ -284,6 +307,7 @@ impl<'a> Exchange<'a> {
         let Some(answer) = (self.agent.replies.replace)(outcome, new) else {
             return (self.instead(new, "a tool's result"), false);
         };
+        self.changes.result = Some(new.into());
         self.tell_if_cut(new, self.agent.limits.replacement);
         (answer, true)
     }
@@ -292,6 +316,7 @@ impl<'a> Exchange<'a> {
     fn withhold(&mut self, outcome: &Outcome<'_>, reason: &str) -> (Answer, bool) {
         let denial = self.event.deny(reason);
         if let Some(answer) = (self.agent.replies.replace)(outcome, reason) {
+            self.changes.result = Some(reason.into());
             return (answer.and(denial), true);
         }
         let title = self.agent.title;
@@ -353,7 +378,11 @@ impl<'a> Exchange<'a> {
     }
 
     async fn hear(&mut self, hook: &mut (impl AsMut<Payload> + Send)) -> Hearing<'a> {
-        self.bridge.hear(hook).await
+        let hearing = self.bridge.hear(hook).await;
+        for notice in &hearing.verdict.notices {
+            self.tell(notice);
+        }
+        hearing
     }
 
     async fn emit(&self, mut event: Event) {

@@ -47,7 +47,7 @@ impl Call<'_> {
                     subjects = find(self)?;
                 }
                 for &(reach, pointer) in tool.reaches {
-                    let texts = texts_at(input, pointer);
+                    let texts = texts_at(input, pointer).into_iter();
                     subjects.extend(texts.filter_map(|(at, text)| self.reached(reach, text, at)));
                 }
             }
@@ -126,18 +126,17 @@ pub(super) fn command_in(object: &Value) -> Option<(&'static str, String)> {
 }
 
 /// The text at `pointer`, or each in the list there, with its own pointer.
-fn texts_at<'a>(
-    input: &'a Value,
-    pointer: &str,
-) -> impl Iterator<Item = (String, &'a str)> + use<'a> {
-    let places: Vec<_> = match input.pointer(pointer) {
-        Some(Value::Array(list)) => (list.iter().enumerate())
-            .map(|(index, item)| (format!("{pointer}/{index}"), item))
-            .collect(),
-        one => Vec::from_iter(one.map(|it| (pointer.to_owned(), it))),
+fn texts_at<'a>(input: &'a Value, pointer: &str) -> Vec<(String, &'a str)> {
+    let (start, in_item) = pointer.split_once("/*").unwrap_or((pointer, ""));
+    let pointers = match input.pointer(start) {
+        Some(Value::Array(list)) => {
+            Vec::from_iter((0..list.len()).map(|index| format!("{start}/{index}{in_item}")))
+        }
+        _ => vec![pointer.to_owned()],
     };
-    let texts = places
-        .into_iter()
-        .filter_map(|(at, it)| Some((at, it.as_str()?)));
-    texts.filter(|(_, text)| !text.is_empty())
+    let with_text = |pointer: String| {
+        let text = input.pointer(&pointer)?.as_str()?;
+        (!text.is_empty()).then_some((pointer, text))
+    };
+    pointers.into_iter().filter_map(with_text).collect()
 }

@@ -66,7 +66,8 @@ impl Tool {
         Self { renames, ..self }
     }
 
-    /// Each pointer leads to a text in the agent's input, or to a list of texts.
+    /// Each pointer leads to a text in the agent's input, or to a list of texts. A `*` stands for
+    /// each item of a list.
     pub(super) const fn reaching(self, reaches: &'static [(Reach, &'static str)]) -> Self {
         Self { reaches, ..self }
     }

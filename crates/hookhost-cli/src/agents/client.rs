@@ -12,12 +12,13 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use hookhost::discovery::{Environment, project_root};
-use hookhost_bridge::{Agent, Answer};
+use hookhost_bridge::{Agent, Answer, Stamp};
 use miette::{Context, IntoDiagnostic, bail};
 
 use super::flags::{self, HookFlags};
 use super::place::Place;
 use super::protocol::{self, Header, Reply};
+use super::twins;
 use crate::options::Options;
 
 /// A host may be on its way out, and so may its successor.
@@ -34,12 +35,16 @@ const SETTINGS: [&str; 7] = [
     "NPM_CONFIG_",
 ];
 
+const OVERRULED: &str = "hookhost is set up twice here, with different flags. Plugins hear each \
+    action once, with the flags of the hook that came first; give both the same flags, or remove one";
+
 pub(crate) struct Client {
     place: Place,
     directory: PathBuf,
     program: PathBuf,
     /// The flags that shape a host.
     flags: String,
+    is_required: bool,
 }
 
 impl Client {
@@ -56,6 +61,7 @@ impl Client {
             directory,
             program: std::env::current_exe().into_diagnostic()?,
             flags: format!("{options:?} {:?} {:?}", flags.idle_timeout, flags.record),
+            is_required: flags.required,
         })
     }
 
@@ -63,8 +69,13 @@ impl Client {
         self.place.log_path()
     }
 
-    pub(crate) fn ask(&self, agent: Agent, message: &[u8]) -> miette::Result<Answer> {
-        let answer = self.try_hosts(agent, message).into_diagnostic();
+    pub(crate) fn ask(
+        &self,
+        agent: Agent,
+        stamp: &Stamp,
+        message: &[u8],
+    ) -> miette::Result<Answer> {
+        let answer = self.try_hosts(agent, stamp, message).into_diagnostic();
         let place = self.place.path().display();
         match answer.with_context(|| format!("cannot use the resident host in {place}"))? {
             Some(answer) => Ok(answer),
@@ -72,10 +83,11 @@ impl Client {
         }
     }
 
-    fn try_hosts(&self, agent: Agent, message: &[u8]) -> io::Result<Option<Answer>> {
+    fn try_hosts(&self, agent: Agent, stamp: &Stamp, message: &[u8]) -> io::Result<Option<Answer>> {
         let header = Header {
             build: protocol::build(&self.program)?,
             agent: agent.name().into(),
+            is_required: self.is_required,
             variables: protocol::variables(),
         };
         let first_line = protocol::line(&header)?;
@@ -88,14 +100,17 @@ impl Client {
                 SETTINGS.iter().any(|it| name.starts_with(it)) || read_by_config.contains(name)
             };
             let settings: Vec<_> = header.variables.iter().filter(|it| matters(it.0)).collect();
-            let key = (
-                &self.program,
-                folder,
-                &self.flags,
-                settings,
-                &read_by_config,
-            );
-            let host = self.connect(&Place::socket_name(key))?;
+            let scope = (&self.program, folder, settings, &read_by_config);
+            let socket = Place::socket_name((&scope, &self.flags));
+            let (host, notice) = if stamp.is_marked() {
+                let meeting = twins::meet(stamp, scope, &socket, || self.connect(&socket))?;
+                (
+                    meeting.host,
+                    meeting.is_newly_overruled.then_some(OVERRULED),
+                )
+            } else {
+                (self.connect(&socket)?, None)
+            };
 
             let sent = [&first_line, message]
                 .iter()
@@ -107,7 +122,9 @@ impl Client {
                 continue;
             }
             match replies.next() {
-                Some(Reply::Answer(answer)) => return Ok(Some(answer)),
+                Some(Reply::Answer(answer)) => {
+                    return Ok(Some(notice.into_iter().fold(answer, Answer::with_notice)));
+                }
                 Some(Reply::DependsOn(names)) => read_by_config.extend(names),
                 Some(Reply::Taken) | None => break,
             }

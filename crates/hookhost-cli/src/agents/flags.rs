@@ -18,6 +18,9 @@ pub(crate) struct HookFlags {
     /// How long the resident host stays without a message
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30m")]
     pub(crate) idle_timeout: Duration,
+    /// Block the agent in a project whose plugins wait for `hookhost trust`
+    #[arg(long)]
+    pub(crate) required: bool,
     /// Append every hook and its outcome to FILE, as a session for `hookhost test`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) record: Option<PathBuf>,

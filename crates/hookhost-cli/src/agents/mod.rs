@@ -9,6 +9,8 @@ mod plugins;
 mod protocol;
 pub(crate) mod resident;
 pub(crate) mod settings;
+mod twins;
+mod unshown;
 
 use std::sync::Arc;
 

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use hookhost::discovery::SkipReason;
 use hookhost::{Host, Status};
 use hookhost_bridge::{Bridge, Message};
 use tokio::sync::OnceCell;
 
-use super::protocol::{self, Reply};
+use super::protocol::{self, Header, Reply};
+use super::unshown::Unshown;
 use crate::app::App;
 use crate::session::Recorder;
 use crate::terminal::plain;
@@ -24,6 +26,7 @@ pub(super) struct Plugins<'a> {
     loaded: OnceCell<(Host, Bridge)>,
     /// What each session has been told of all that is still true.
     told: Mutex<HashMap<String, Vec<String>>>,
+    unshown: Unshown,
 }
 
 impl<'a> Plugins<'a> {
@@ -35,32 +38,42 @@ impl<'a> Plugins<'a> {
             own_variables: protocol::variables(),
             loaded: OnceCell::new(),
             told: Mutex::default(),
+            unshown: Unshown::default(),
         }
     }
 
-    /// Answers a message from a hook whose environment has these `variables`. If the hook is
+    /// Answers a message from a hook that sent this `header`. If the hook is
     /// `abandoned` first, plugins hear no more of it and there is no reply.
     pub(super) async fn answer(
         &self,
         message: &Message,
-        variables: &BTreeMap<String, String>,
+        header: &Header,
         abandoned: impl Future<Output = ()>,
     ) -> miette::Result<Option<Reply>> {
         // The first load goes on even so, or a slow one would start over with each hook.
         let (host, bridge) = self.loaded.get_or_try_init(|| self.load()).await?;
         let reply = async {
             // Not a watcher: an edit or a revoked trust must count from the very next message.
-            let _among_the_notices = host.refresh().await;
+            // An error is among the notices.
+            if let Ok(Some(_)) = host.refresh().await {
+                bridge.forget_answers();
+            }
             let read_by_config = host.config_variables();
-            let differs = |name: &String| variables.get(name) != self.own_variables.get(name);
+            let differs =
+                |name: &String| header.variables.get(name) != self.own_variables.get(name);
             if read_by_config.iter().any(differs) {
                 return Reply::DependsOn(read_by_config.into_iter().collect());
             }
+            let must_be_trusted = header.is_required && message.event().is_guarded();
+            if let Some(fault) = must_be_trusted.then(|| lack_of_trust(host)).flatten() {
+                return Reply::Answer(message.event().failure(fault));
+            }
             let answer = bridge.answer(message).await;
             let news = self.news(host, message).into_iter();
-            Reply::Answer(news.fold(answer, |answer, it| {
+            let answer = news.fold(answer, |answer, it| {
                 answer.with_notice(format_args!("hookhost: {it}"))
-            }))
+            });
+            Reply::Answer(self.unshown.carry(message, answer))
         };
         tokio::select! {
             biased;
@@ -109,4 +122,20 @@ impl<'a> Plugins<'a> {
         }
         notices
     }
+}
+
+/// Why plugins of the project wait for trust, with the fix, if any do.
+fn lack_of_trust(host: &Host) -> Option<String> {
+    let folder = host.directory().display();
+    host.skipped().iter().find_map(|skipped| match skipped.reason {
+        SkipReason::Untrusted => Some(format!(
+            "this project has plugins but is not trusted, and the hook has --required; the user \
+             must run `hookhost trust` in {}",
+            plain(&folder)
+        )),
+        SkipReason::Redirected(variable @ "XDG_DATA_HOME") => Some(format!(
+            "{variable} hides the trust in this project, and the hook has --required; unset it"
+        )),
+        _ => None,
+    })
 }

@@ -17,6 +17,8 @@ pub(super) struct Header {
     /// The [`build`] of the sender.
     pub(super) build: String,
     pub(super) agent: String,
+    /// Whether the hook has `--required`.
+    pub(super) is_required: bool,
     /// The sender's environment, since a config can depend on any variable.
     pub(super) variables: BTreeMap<String, String>,
 }

@@ -145,18 +145,15 @@ impl<'a> Resident<'a> {
         }
         let header: Header = serde_json::from_slice(&header)?;
         let agent = Agent::ALL.iter().find(|agent| agent.name() == header.agent);
-        let event = agent.and_then(|agent| Some(Envelope::read(*agent, &message).ok()?.event()));
-        let event = event.ok_or_else(|| io::Error::other("it names no known event"))?;
+        let envelope = agent.and_then(|agent| Envelope::read(*agent, &message).ok());
+        let envelope = envelope.ok_or_else(|| io::Error::other("it names no known event"))?;
+        let event = envelope.event();
 
         stream.write_all(&protocol::line(&Reply::Taken)?).await?;
         let abandoned = hang_up(stream.get_ref())?;
-        let reply = match event.parse(&message) {
+        let reply = match envelope.parse(&message) {
             Err(cause) => Reply::Answer(event.failure(cause)),
-            Ok(message) => match self
-                .plugins
-                .answer(&message, &header.variables, abandoned)
-                .await
-            {
+            Ok(message) => match self.plugins.answer(&message, &header, abandoned).await {
                 Ok(Some(reply)) => reply,
                 Ok(None) => return Err(io::Error::other("its caller gave up, so it was dropped")),
                 Err(error) => {

@@ -83,7 +83,7 @@ fn answer(app: &App, args: &Args) -> miette::Result<Answer> {
     };
     let client = Client::new(directory, &app.options, &args.flags)?;
     LOG.get_or_init(|| client.log_path());
-    client.ask(args.agent, &message)
+    client.ask(args.agent, envelope.stamp(), &message)
 }
 
 /// If this process is a hook that could not even start, answers as the event calls for and exits.

@@ -12,14 +12,17 @@ mod new;
 mod orphans;
 mod process;
 mod project;
+mod reach;
 mod reference;
 #[path = "../../../hookhost-npm/tests/npm/registry.rs"]
 mod registry;
 mod replay;
 mod resident;
+mod senders;
 mod serve;
 mod session_files;
 mod setup;
 mod situations;
 mod test;
+mod twice;
 mod types;

@@ -104,6 +104,7 @@ pub(super) static PROFILE: Profile = Profile {
             Tool::own(&["Workflow"]).reaching(&[(Reach::Reads, "/scriptPath")]),
             Tool::own(&["SendUserFile"]).reaching(&[(Reach::Reads, "/files")]),
             Tool::own(&["SendUserMessage"]).reaching(&[(Reach::Reads, "/attachments")]),
+            Tool::own(&["DesignSync"]).reaching(&[(Reach::Reads, "/files/*/localPath")]),
             Tool::own(&["LSP"]).reaching(&[(Reach::Reads, "/filePath")]),
             Tool::own(&["ReadMcpResourceTool", "ReadMcpResource"])
                 .reaching(&[(Reach::Opens, "/uri")]),
