@@ -72,7 +72,8 @@ impl TrustStore {
     }
 
     /// The scope to discover `directory` with. Trust is asked of its [`project_root`], because
-    /// plugins load from there too.
+    /// plugins load from there too. [`Discovery::require_trust`](crate::Discovery::require_trust)
+    /// also asks it of the main checkout that lends plugins to a worktree.
     ///
     /// # Errors
     ///

@@ -1,5 +1,7 @@
 //! What the user should know about the plugins: all that is off, or not as it is on disk.
 
+use std::collections::BTreeMap;
+
 use hookhost_bus::one_line;
 use hookhost_discovery::{Error, Gap, Plan, SkipReason};
 
@@ -99,6 +101,7 @@ fn about_gap(gap: &Gap) -> Option<String> {
 
 fn about_skipped(plan: &Plan) -> Vec<String> {
     let (mut notices, mut untrusted) = (Vec::new(), Vec::new());
+    let mut by_variable = BTreeMap::<_, Vec<_>>::new();
     for skipped in &plan.skipped {
         let source = one_line(&skipped.source.to_string());
         match &skipped.reason {
@@ -106,8 +109,21 @@ fn about_skipped(plan: &Plan) -> Vec<String> {
             reason @ SkipReason::BrokenConfig(_) => {
                 notices.push(one_line(&format!("skipped {source}: {reason}")));
             }
+            reason if reason.variable().is_some() => {
+                by_variable
+                    .entry(reason.to_string())
+                    .or_default()
+                    .push(source);
+            }
             _ => {}
         }
+    }
+    for (reason, sources) in by_variable {
+        notices.push(format!(
+            "these were skipped ({reason}): {}. If you did not set that variable, look for it in \
+             the project's settings for this agent",
+            some_of(sources),
+        ));
     }
     if !untrusted.is_empty() {
         notices.push(format!(

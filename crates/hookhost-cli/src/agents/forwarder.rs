@@ -9,6 +9,21 @@ use serde_json::json;
 const SOURCE: &str = include_str!("../../js/opencode-forwarder.js");
 const SETTINGS_LINE: &str = "const SETTINGS = ";
 
+pub(crate) const AGENT: &str = "opencode";
+pub(crate) const AGENT_TITLE: &str = "OpenCode";
+/// The names of its program, any of which shows that it is installed.
+pub(crate) const PROGRAMS: &[&str] = &["opencode", "opencode2"];
+/// What the plugin asks of our program.
+pub(crate) const COMMAND: &[&str] = &["serve", "--nested-only", "--remember-guards"];
+
+/// The variables under which OpenCode does not load the plugin.
+pub(crate) fn off_variables(is_global: bool) -> &'static [&'static str] {
+    match is_global {
+        true => &["OPENCODE_PURE"],
+        false => &["OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"],
+    }
+}
+
 /// OpenCode loads a plugin whose name starts with a dot, and we do not.
 pub(crate) fn path(project: Option<&Path>, environment: &Environment) -> PathBuf {
     let folder = match project {
@@ -26,6 +41,18 @@ pub(crate) fn source(command: &[String], deadline: Duration) -> String {
         false => line.to_owned(),
     };
     SOURCE.split_inclusive('\n').map(line).collect()
+}
+
+/// The command and the deadline that a forwarder's [`source`] was given.
+pub(crate) fn settings(text: &str) -> Option<(Vec<String>, Duration)> {
+    let line = text.lines().find_map(|it| it.strip_prefix(SETTINGS_LINE));
+    let json = line.filter(|_| is_ours(text))?.trim_end_matches(';');
+    let mut settings: serde_json::Value = serde_json::from_str(json).ok()?;
+    let deadline = Duration::from_millis(settings["deadline"].as_u64()?);
+    Some((
+        serde_json::from_value(settings["command"].take()).ok()?,
+        deadline,
+    ))
 }
 
 /// Whether `text` is a forwarder, of this release or another.

@@ -124,7 +124,7 @@ impl<'a> Plugins<'a> {
     }
 }
 
-/// Why plugins of the project wait for trust, with the fix, if any do.
+/// Why plugins of the project wait for trust or are switched off, with the fix, if any are.
 fn lack_of_trust(host: &Host) -> Option<String> {
     let folder = host.directory().display();
     host.skipped().iter().find_map(|skipped| match skipped.reason {
@@ -135,6 +135,9 @@ fn lack_of_trust(host: &Host) -> Option<String> {
         )),
         SkipReason::Redirected(variable @ "XDG_DATA_HOME") => Some(format!(
             "{variable} hides the trust in this project, and the hook has --required; unset it"
+        )),
+        SkipReason::Disabled(variable) => Some(format!(
+            "{variable} turns plugins off, and the hook has --required; unset it"
         )),
         _ => None,
     })

@@ -39,7 +39,7 @@ pub(crate) enum Command {
     Test(test::Args),
     /// Rerun check and test on each save
     Dev(test::Args),
-    /// Make Claude Code, Codex, Gemini CLI or OpenCode run the plugins, and trust this project
+    /// Make your agents run the plugins, and trust this project
     Setup(setup::Args),
     /// Answer an agent's hook message on stdin
     Hook(hook::Args),

@@ -22,6 +22,7 @@ mod senders;
 mod serve;
 mod session_files;
 mod setup;
+mod setup_agents;
 mod situations;
 mod test;
 mod twice;

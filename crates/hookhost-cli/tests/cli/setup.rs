@@ -60,21 +60,22 @@ fn all_else_in_the_file_is_kept_and_removing_restores_it() {
 
     project
         .run(&["setup", "claude-code", "--dry-run"])
-        .exits(0)
+        .exits(1)
         .prints("+")
         .prints("Would trust");
     assert_eq!(project.read(CLAUDE), theirs);
     assert!(!project.has(project.home.join(".local")));
 
-    project.run(&["setup", "claude-code"]).exits(0);
+    // Claude Code rejects the comments, which are still not ours to remove.
+    project.run(&["setup", "claude-code"]).exits(1);
     let ours = project.read("real.json");
     assert!(theirs.lines().all(|line| ours.contains(line)), "{ours}");
     assert_eq!(ours.matches('\n').count(), ours.matches("\r\n").count());
     project
         .run(&["setup", "claude-code"])
-        .exits(0)
-        .prints("already");
-    project.run(&["setup", "claude-code", "--offline"]).exits(0);
+        .exits(1)
+        .logs("a comment");
+    project.run(&["setup", "claude-code", "--offline"]).exits(1);
     assert_eq!(project.read(CLAUDE).replace(" --offline", ""), ours);
 
     project.run(&["setup", "claude-code", "--remove"]).exits(0);
@@ -114,13 +115,10 @@ fn a_file_that_cannot_take_hooks_is_left_alone() {
     }
     for blank in ["", "\n", "// nothing yet"] {
         project
-            .write(CLAUDE, blank)
-            .run(&["setup", "claude-code"])
+            .write(".gemini/settings.json", blank)
+            .run(&["setup", "gemini"])
             .exits(0);
-        project
-            .run(&["setup", "claude-code"])
-            .exits(0)
-            .prints("already");
+        project.run(&["setup", "gemini"]).exits(0).prints("already");
     }
 }
 
@@ -267,7 +265,7 @@ fn hooks_that_are_off_and_a_password_in_the_file_are_pointed_out() {
             "claude-code",
             "--server=http://user:word@localhost",
         ])
-        .exits(0)
+        .exits(1)
         .logs("disableAllHooks")
         .logs("password");
 }

@@ -74,3 +74,49 @@ fn an_entry_that_repeats_its_folder_is_a_warning_when_the_file_loads_anyway() {
         .prints("1 loaded, 1 warning")
         .prints("opencode.json:1");
 }
+
+#[test]
+fn a_variable_that_drops_a_guard_is_named_and_does_not_erase_its_memory() {
+    let project = Hosted(Project::new());
+    let elsewhere = project.home.join("elsewhere");
+    let elsewhere = elsewhere.to_str().unwrap();
+    project.run(&["trust"]).exits(0);
+    let (global, own) = (
+        project.home.join(".config/opencode"),
+        project.dir.join(".opencode"),
+    );
+    for (variable, folder) in [
+        (("OPENCODE_PURE", "1"), &global),
+        (("XDG_CONFIG_HOME", elsewhere), &global),
+        (("OPENCODE_DISABLE_PROJECT_CONFIG", "1"), &own),
+        (("XDG_DATA_HOME", elsewhere), &own),
+    ] {
+        let guard = folder.join("plugins/guard.ts");
+        project.write(&guard, GUARD);
+        assert!(denial(&remove_everything(&project, &project.dir, &[])).is_some());
+        project.run(&["stop"]).exits(0);
+
+        let answer = remove_everything(&project, &project.dir, &[variable]);
+        let notice = answer["systemMessage"].to_string();
+        assert!(
+            notice.contains(variable.0) && notice.contains("guard.ts"),
+            "{answer}"
+        );
+
+        project.write(&guard, "export default (");
+        let answer = remove_everything(&project, &project.dir, &[]);
+        assert!(denial(&answer).is_some(), "{variable:?}: {answer}");
+        std::fs::remove_file(guard).unwrap();
+        project.run(&["stop"]).exits(0);
+        std::fs::remove_dir_all(project.home.join(".local/state")).unwrap();
+    }
+}
+
+#[test]
+fn with_required_a_switch_blocks_since_nobody_may_see_the_notice() {
+    let project = Hosted(Project::new());
+    project.global_plugin("guard", GUARD);
+    let mut hook = project.command(&["hook", "claude-code", "--deadline=80s", "--required"]);
+    let run = Run::of(hook.env("OPENCODE_PURE", "1"), bash("ls").to_string());
+    run.exits(2).logs("OPENCODE_PURE");
+}

@@ -5,7 +5,10 @@ use crate::agents::profile::{
     Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
 use crate::agents::result::Outcome;
-use crate::agents::settings::{HomeVariable, Settings, Shape, TimeUnit};
+use crate::agents::settings::{
+    Base, Coverage, Document, HomeVariable, Kind, Layer, Objection, Review, Settings, Shape,
+    Strictness, Syntax, TimeUnit, is_on, switch,
+};
 use crate::agents::tools::{Reach, Tool};
 use crate::agents::{Answer, Moment};
 
@@ -21,10 +24,38 @@ pub(super) static PROFILE: Profile = Profile {
         shape: Shape::Grouped,
         timeout_key: "timeout",
         timeout_unit: TimeUnit::Seconds,
-        allows_comments: false,
-        off_switches: &[("/disableAllHooks", true)],
-        reads_root_from_subfolder: false,
-        reads_main_checkout: false,
+        fail_closed_key: None,
+        blocks_on_any_failure: false,
+        syntax: Syntax {
+            comments: false,
+            byte_order_mark: true,
+            repeated_keys: true,
+        },
+        coverage: Coverage::Folder,
+        layers: &[
+            Layer(Base::User, "settings.json"),
+            Layer(Base::Folder, ".claude/settings.json"),
+            Layer(Base::Folder, ".claude/settings.local.json"),
+            Layer(Base::Repository, ".claude/settings.local.json"),
+            Layer(
+                Base::Machine(None),
+                if cfg!(target_os = "macos") {
+                    "/Library/Application Support/ClaudeCode/managed-settings.json"
+                } else {
+                    "/etc/claude-code/managed-settings.json"
+                },
+            ),
+            Layer(
+                Base::Machine(None),
+                if cfg!(target_os = "macos") {
+                    "/Library/Application Support/ClaudeCode/managed-settings.d"
+                } else {
+                    "/etc/claude-code/managed-settings.d"
+                },
+            ),
+        ],
+        off_variables: OFF_VARIABLES,
+        review,
         project_variable: Some("CLAUDE_PROJECT_DIR"),
         approval: None,
     }),
@@ -163,4 +194,71 @@ fn replace(outcome: &Outcome<'_>, text: &str) -> Option<Answer> {
         key,
         outcome.response_with(text)?,
     ))
+}
+
+const OFF_VARIABLES: &[&str] = &["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
+
+/// A known setting of the wrong shape voids its whole file. These are the common ones.
+const SHAPES: &[(&str, Kind)] = &[
+    ("/apiKeyHelper", Kind::Text),
+    ("/cleanupPeriodDays", Kind::WholeNumber),
+    ("/disableAllHooks", Kind::Switch),
+    ("/enabledPlugins", Kind::Object),
+    ("/env", Kind::Object),
+    ("/includeCoAuthoredBy", Kind::Switch),
+    ("/model", Kind::Text),
+    ("/permissions", Kind::Object),
+    ("/permissions/additionalDirectories", Kind::List),
+    ("/permissions/allow", Kind::List),
+    ("/permissions/ask", Kind::List),
+    ("/permissions/deny", Kind::List),
+    ("/sandbox", Kind::Object),
+    ("/statusLine", Kind::Object),
+];
+
+fn review(review: &Review<'_>) -> Vec<Objection> {
+    const HOOKS: Strictness = Strictness {
+        types: &["command", "http", "mcp_tool", "prompt", "agent"],
+        timeout: Kind::Number,
+        group_needs_hooks: true,
+    };
+    let Review {
+        written, layers, ..
+    } = *review;
+    let misshapen = SHAPES
+        .iter()
+        .filter_map(|(pointer, kind)| written.expect(pointer, *kind));
+    let mut found = Vec::from_iter(misshapen);
+    // At other events it only drops the hook that is at fault.
+    for event in ["PreToolUse", "PermissionRequest"] {
+        found.extend(written.expect_groups(event, &HOOKS));
+        if written.value.get(event).is_some() {
+            let fix = "move it into `hooks`";
+            found.push(written.voided_by(&format!("/{event}"), "is out of place", fix));
+        }
+    }
+
+    // A project's shared file cannot turn on what the user has turned off.
+    let unshared = layers.iter().filter(|it| !is_shared(it));
+    found.extend(
+        switch(layers, "/disableAllHooks", true)
+            .or_else(|| switch(unshared, "/disableAllHooks", true)),
+    );
+    let managed = layers
+        .iter()
+        .filter(|it| matches!(it.base, Base::Machine(_)));
+    found.extend(switch(managed.clone(), "/allowManagedHooksOnly", true));
+    for layer in managed.chain(layers.iter().filter(|it| it.base == Base::User)) {
+        for (name, pointer) in layer.members("/env") {
+            let value = layer.value["env"][name].to_string();
+            if OFF_VARIABLES.contains(&name) && is_on(value.trim_matches('"')) {
+                found.push(layer.switches_off(&pointer));
+            }
+        }
+    }
+    found
+}
+
+fn is_shared(layer: &Document) -> bool {
+    layer.base == Base::Folder && layer.file.ends_with("settings.json")
 }

@@ -4,7 +4,10 @@ use super::common;
 use crate::agents::profile::{
     Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
-use crate::agents::settings::{HomeVariable, Settings, Shape, TimeUnit};
+use crate::agents::settings::{
+    Base, Coverage, HomeVariable, Kind, Layer, Objection, Review, Settings, Shape, Strictness,
+    Syntax, TimeUnit, switch,
+};
 use crate::agents::tools::{Reach, Tool};
 use crate::agents::{Answer, Moment};
 
@@ -20,11 +23,24 @@ pub(super) static PROFILE: Profile = Profile {
         shape: Shape::Grouped,
         timeout_key: "timeout",
         timeout_unit: TimeUnit::Seconds,
-        allows_comments: false,
-        // Its switch, `features.hooks`, is in `config.toml`.
-        off_switches: &[],
-        reads_root_from_subfolder: true,
-        reads_main_checkout: true,
+        fail_closed_key: None,
+        blocks_on_any_failure: false,
+        syntax: Syntax {
+            comments: false,
+            byte_order_mark: false,
+            repeated_keys: false,
+        },
+        coverage: Coverage::Repository,
+        layers: &[
+            Layer(Base::Machine(None), "/etc/codex/config.toml"),
+            Layer(Base::User, "config.toml"),
+            Layer(Base::Checkout, ".codex/config.toml"),
+            Layer(Base::Folder, ".codex/config.toml"),
+            Layer(Base::Machine(None), "/etc/codex/managed_config.toml"),
+            Layer(Base::Machine(None), "/etc/codex/requirements.toml"),
+        ],
+        off_variables: &[],
+        review,
         project_variable: None,
         approval: Some("Codex skips new hooks until you approve them in /hooks."),
     }),
@@ -93,3 +109,55 @@ pub(super) static PROFILE: Profile = Profile {
         replacement: Some(10_000),
     },
 };
+
+fn review(review: &Review<'_>) -> Vec<Objection> {
+    const HOOKS: Strictness = Strictness {
+        types: &["command", "mcp_tool", "prompt", "agent"],
+        timeout: Kind::WholeNumber,
+        group_needs_hooks: false,
+    };
+    let Review {
+        written,
+        ours,
+        layers,
+    } = *review;
+    let mut found = Vec::from_iter(written.expect("/description", Kind::Text));
+    let unknown = written
+        .members("")
+        .filter(|(key, _)| !["hooks", "description"].contains(key));
+    found
+        .extend(unknown.map(|(_, pointer)| written.voided_by(&pointer, "is unknown", "remove it")));
+    let registered = PROFILE.events.registered.iter().map(|(name, _)| name);
+    for event in registered.chain(PROFILE.events.unheard) {
+        found.extend(written.expect_groups(event, &HOOKS));
+    }
+
+    found.extend(switch(layers, "/features/hooks", false));
+    if layers
+        .iter()
+        .all(|it| it.value.pointer("/features/hooks").is_none())
+    {
+        found.extend(switch(layers, "/features/codex_hooks", false));
+    }
+    let managed = layers
+        .iter()
+        .filter(|it| it.file.ends_with("requirements.toml"));
+    found.extend(switch(managed, "/allow_managed_hooks_only", true));
+    // `/hooks` switches single hooks off, by the key `FILE:pre_tool_use:GROUP:INDEX`.
+    let file = format!("{}:", written.file.display());
+    let is_ours = |key: &str| {
+        let place = key.strip_prefix(&file).map(|it| it.replace('_', ""));
+        let key_of = |pointer: &str| pointer.replace("/hooks/", ":").replace('/', ":");
+        place.is_some_and(|it| {
+            ours.iter()
+                .any(|our| key_of(our)[1..].eq_ignore_ascii_case(&it))
+        })
+    };
+    for layer in layers.iter().filter(|it| it.base == Base::User) {
+        let states = layer
+            .members("/hooks/state")
+            .filter(|(key, _)| is_ours(key));
+        found.extend(states.filter_map(|(_, it)| switch([layer], &format!("{it}/enabled"), false)));
+    }
+    found
+}

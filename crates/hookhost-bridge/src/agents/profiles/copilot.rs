@@ -15,7 +15,10 @@ use crate::agents::profile::{
     Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
 use crate::agents::result::Outcome;
-use crate::agents::settings::{HomeVariable, Settings, Shape, TimeUnit};
+use crate::agents::settings::{
+    Base, Coverage, HomeVariable, Layer, Objection, Review, Settings, Shape, Syntax, TimeUnit,
+    switch,
+};
 use crate::agents::tools::{Reach, Renames, Tool};
 use crate::agents::{Agent, Answer, HookEvent, Moment};
 
@@ -32,12 +35,26 @@ pub(super) static PROFILE: Profile = Profile {
         // Unlike `timeoutSec`, VS Code reads this too.
         timeout_key: "timeout",
         timeout_unit: TimeUnit::Seconds,
-        allows_comments: false,
-        off_switches: &[("/disableAllHooks", true)],
-        reads_root_from_subfolder: true,
-        reads_main_checkout: false,
+        fail_closed_key: None,
+        blocks_on_any_failure: false,
+        syntax: Syntax {
+            comments: false,
+            byte_order_mark: false,
+            repeated_keys: true,
+        },
+        coverage: Coverage::Checkout,
+        layers: &[
+            Layer(Base::Checkout, ".claude/settings.json"),
+            Layer(Base::Checkout, ".claude/settings.local.json"),
+            Layer(Base::Checkout, ".github/copilot/settings.json"),
+            Layer(Base::Checkout, ".github/copilot/settings.local.json"),
+        ],
+        off_variables: &[],
+        review,
         project_variable: Some("COPILOT_PROJECT_DIR"),
-        approval: None,
+        approval: Some(
+            "Copilot CLI runs a project's own hooks only once you trust the folder there.",
+        ),
     }),
     borrows_from: &[Agent::ClaudeCode],
     events: Events {
@@ -263,4 +280,11 @@ fn lines(_: HookEvent, output: Object) -> Vec<Object> {
             .output
     });
     progress.into_iter().chain([output]).collect()
+}
+
+fn review(review: &Review<'_>) -> Vec<Objection> {
+    let mut found = review.written.expect_flat_file();
+    found.extend(switch([review.written], "/disableAllHooks", true));
+    found.extend(switch(review.layers, "/disableAllHooks", true));
+    found
 }

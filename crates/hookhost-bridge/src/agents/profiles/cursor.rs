@@ -10,7 +10,7 @@ use crate::agents::profile::{
     Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
 use crate::agents::result::Outcome;
-use crate::agents::settings::{Settings, Shape, TimeUnit};
+use crate::agents::settings::{Coverage, Settings, Shape, Syntax, TimeUnit};
 use crate::agents::tools::{Reach, Renames, Tool};
 use crate::agents::{Agent, Answer, HookEvent, Moment};
 
@@ -26,10 +26,17 @@ pub(super) static PROFILE: Profile = Profile {
         shape: Shape::Flat,
         timeout_key: "timeout",
         timeout_unit: TimeUnit::Seconds,
-        allows_comments: false,
-        off_switches: &[],
-        reads_root_from_subfolder: false,
-        reads_main_checkout: false,
+        fail_closed_key: Some("failClosed"),
+        blocks_on_any_failure: false,
+        syntax: Syntax {
+            comments: false,
+            byte_order_mark: false,
+            repeated_keys: true,
+        },
+        coverage: Coverage::Folder,
+        layers: &[],
+        off_variables: &[],
+        review: |it| it.written.expect_flat_file(),
         project_variable: Some("CURSOR_PROJECT_DIR"),
         approval: None,
     }),

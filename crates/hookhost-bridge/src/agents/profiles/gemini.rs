@@ -14,7 +14,10 @@ use crate::agents::call::{Call, is_space};
 use crate::agents::profile::{
     Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
-use crate::agents::settings::{HomeVariable, Settings, Shape, TimeUnit};
+use crate::agents::settings::{
+    Base, Coverage, HomeVariable, Layer, Objection, Review, Settings, Shape, Syntax, TimeUnit,
+    switch,
+};
 use crate::agents::subjects::{Source, Subject};
 use crate::agents::tools::{Reach, Renames, Tool};
 use crate::agents::{Answer, Moment};
@@ -31,12 +34,38 @@ pub(super) static PROFILE: Profile = Profile {
         shape: Shape::Grouped,
         timeout_key: "timeout",
         timeout_unit: TimeUnit::Milliseconds,
-        allows_comments: true,
-        off_switches: &[("/hooksConfig/enabled", false)],
-        reads_root_from_subfolder: false,
-        reads_main_checkout: false,
+        fail_closed_key: None,
+        blocks_on_any_failure: true,
+        syntax: Syntax {
+            comments: true,
+            byte_order_mark: false,
+            repeated_keys: true,
+        },
+        coverage: Coverage::Folder,
+        layers: &[
+            Layer(
+                Base::Machine(Some("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")),
+                if cfg!(target_os = "macos") {
+                    "/Library/Application Support/GeminiCli/system-defaults.json"
+                } else {
+                    "/etc/gemini-cli/system-defaults.json"
+                },
+            ),
+            Layer(Base::User, "settings.json"),
+            Layer(Base::Folder, ".gemini/settings.json"),
+            Layer(
+                Base::Machine(Some("GEMINI_CLI_SYSTEM_SETTINGS_PATH")),
+                if cfg!(target_os = "macos") {
+                    "/Library/Application Support/GeminiCli/settings.json"
+                } else {
+                    "/etc/gemini-cli/settings.json"
+                },
+            ),
+        ],
+        off_variables: &[],
+        review,
         project_variable: Some("GEMINI_PROJECT_DIR"),
-        approval: None,
+        approval: Some("Gemini CLI runs no hooks in a folder until you trust the folder there."),
     }),
     borrows_from: &[],
     events: Events {
@@ -279,4 +308,20 @@ fn search(
         }
     }
     Ok(found)
+}
+
+fn review(review: &Review<'_>) -> Vec<Objection> {
+    let mut found = Vec::from_iter(switch(review.layers, "/hooksConfig/enabled", false));
+    // Single hooks are switched off by their name, or by their command if they have none.
+    let hooks = review
+        .ours
+        .iter()
+        .filter_map(|it| review.written.value.pointer(it));
+    let names = Vec::from_iter(hooks.map(|hook| hook.get("name").or(hook.get("command"))));
+    for layer in review.layers {
+        let mut disabled = layer.items("/hooksConfig/disabled");
+        disabled.retain(|it| names.contains(&layer.value.pointer(it)));
+        found.extend(disabled.iter().map(|it| layer.switches_off(it)));
+    }
+    found
 }

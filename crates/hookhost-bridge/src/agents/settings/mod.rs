@@ -1,5 +1,10 @@
 //! Where an agent's hooks are registered, and what it takes for the agent to run them.
 
+mod review;
+
+pub use self::review::{Base, Document, Layer, Objection, Review, is_on};
+pub(super) use self::review::{Kind, Strictness, switch};
+
 /// An agent's settings files.
 #[derive(Debug)]
 pub struct Settings {
@@ -19,14 +24,20 @@ pub struct Settings {
     pub timeout_key: &'static str,
     /// The unit of that time-out.
     pub timeout_unit: TimeUnit,
-    /// Without this, a comment voids the whole file.
-    pub allows_comments: bool,
-    /// The settings that turn every hook off: a JSON pointer, and the value that does so.
-    pub off_switches: &'static [(&'static str, bool)],
-    /// Whether it reads the git root's file when started in a subfolder.
-    pub reads_root_from_subfolder: bool,
-    /// Whether, in a linked worktree, it reads the main checkout's file and not the worktree's.
-    pub reads_main_checkout: bool,
+    /// The key that has it block an action when the hook fails or is late.
+    pub fail_closed_key: Option<&'static str>,
+    /// Whether any exit status but 0 and 1 counts as a denial, that of a missing program too.
+    pub blocks_on_any_failure: bool,
+    /// What a file may hold.
+    pub syntax: Syntax,
+    /// Where the project's file counts.
+    pub coverage: Coverage,
+    /// The files that can switch hooks off, each overruling those before it.
+    pub layers: &'static [Layer],
+    /// The variables that switch hooks off.
+    pub off_variables: &'static [&'static str],
+    /// Why it would not run the hooks of a file whose syntax it accepts.
+    pub review: fn(&Review<'_>) -> Vec<Objection>,
     /// The variable by which it tells a hook which folder it opened.
     pub project_variable: Option<&'static str>,
     /// What the user must do before it runs a new hook.
@@ -49,6 +60,28 @@ pub enum Shape {
     Grouped,
     /// `{"version": 1, "hooks": {EVENT: [{"type": "command", "command": …}]}}`
     Flat,
+}
+
+/// What an agent accepts beyond plain JSON. None takes a trailing comma.
+#[derive(Clone, Copy, Debug)]
+pub struct Syntax {
+    /// Comments.
+    pub comments: bool,
+    /// A byte order mark.
+    pub byte_order_mark: bool,
+    /// A key that comes twice in one object.
+    pub repeated_keys: bool,
+}
+
+/// Where a project's file counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// Only in the folder that the agent is started in.
+    Folder,
+    /// Anywhere in the checkout whose root has it.
+    Checkout,
+    /// Likewise, but in a linked worktree the main checkout's copy is read in its place.
+    Repository,
 }
 
 /// The unit of a time-out.

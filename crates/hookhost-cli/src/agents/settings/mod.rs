@@ -1,0 +1,11 @@
+//! An agent's settings files: where they are, our hooks in them, and whether the agent will run those.
+
+mod command;
+mod hooks;
+mod json;
+mod places;
+mod review;
+
+pub(crate) use self::hooks::Hooks;
+pub(crate) use self::places::Places;
+pub(crate) use self::review::{Problem, problems};

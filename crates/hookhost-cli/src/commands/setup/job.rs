@@ -1,0 +1,139 @@
+//! Setting up one agent.
+
+use std::path::{Path, PathBuf};
+
+use super::Args;
+use super::change::{Change, read};
+use super::invocation::Invocation;
+use super::target::Target;
+use crate::agents::describe;
+use crate::agents::settings::{Places, Problem};
+use crate::terminal::{plain, short_path};
+
+pub(super) struct Job {
+    pub(super) target: Target,
+    pub(super) changes: Vec<Change>,
+    /// Why the agent will not run the hooks.
+    pub(super) problems: Vec<Problem>,
+    /// What else the user should know.
+    pub(super) notes: Vec<String>,
+}
+
+impl Job {
+    /// Nothing is written unless each of the agent's files can be edited.
+    pub(super) fn run(target: Target, args: &Args, places: &Places) -> miette::Result<Self> {
+        let given = Invocation::given(places, args.flags.deadline, target.foreign_flags())?;
+        let existing = |file: &Path| target.invocation_in(&read(file).ok()??, &given);
+        let global = target.global_file(places);
+        let mut job = Self::new(target);
+
+        if args.global || args.agent.is_none() {
+            // Plain `setup` is run again for each project, which must not undo earlier flags.
+            let earlier =
+                existing(&global).filter(|_| args.agent.is_none() && !Invocation::is_customised());
+            let invocation = Invocation {
+                program: given.program.clone(),
+                ..earlier.unwrap_or_else(|| given.clone())
+            };
+            job.add(global.clone(), &invocation, args, places)?;
+        }
+        for file in target
+            .project_files(places)
+            .into_iter()
+            .filter(|_| !args.global)
+        {
+            let invocation = match args.agent {
+                Some(_) => Some(given.clone()),
+                // Hooks that the project has already are brought up to date, and stay its own.
+                None => existing(&file).filter(|_| file != global),
+            };
+            if let Some(invocation) = invocation {
+                job.add(file, &invocation, args, places)?;
+            }
+        }
+
+        let is_only_for_project =
+            job.changes.iter().all(|it| it.file != global) && existing(&global).is_none();
+        if is_only_for_project && !args.remove {
+            job.notes.push(format!(
+                "{} is not guarded when it starts {}. Plain `hookhost setup` covers every folder.",
+                target.title(),
+                target.uncovered()
+            ));
+        }
+        for change in job
+            .changes
+            .iter()
+            .filter(|it| it.is_needed() && !args.dry_run)
+        {
+            change.save()?;
+        }
+        Ok(job)
+    }
+
+    pub(super) fn failed(target: Target, error: &miette::Report) -> Self {
+        let problem = Problem {
+            file: None,
+            place: None,
+            fault: describe(error),
+            fix: format!(
+                "`hookhost setup {} --global` sets up this agent alone",
+                target.name()
+            ),
+        };
+        Self {
+            problems: vec![problem],
+            ..Self::new(target)
+        }
+    }
+
+    pub(super) fn changes_anything(&self) -> bool {
+        self.changes.iter().any(Change::is_needed)
+    }
+
+    fn new(target: Target) -> Self {
+        Self {
+            target,
+            changes: Vec::new(),
+            problems: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    fn add(
+        &mut self,
+        file: PathBuf,
+        invocation: &Invocation,
+        args: &Args,
+        places: &Places,
+    ) -> miette::Result<()> {
+        let old = read(&file)?;
+        let new = self
+            .target
+            .rewrite(&file, old.as_deref(), invocation, args.remove)?;
+        if let Some(text) = new.as_deref().filter(|_| !args.remove) {
+            for problem in self.target.problems(&file, text, invocation, places) {
+                if !self.problems.contains(&problem) {
+                    self.problems.push(problem);
+                }
+            }
+            let earlier =
+                (old.as_deref()).and_then(|old| self.target.invocation_in(old, invocation));
+            let name = |flag: &str| flag.split('=').next().unwrap_or_default().to_owned();
+            let kept = Vec::from_iter(invocation.flags.iter().map(|it| name(it)));
+            let dropped = earlier
+                .iter()
+                .flat_map(|it| &it.flags)
+                .filter(|it| it.starts_with("--"));
+            for flag in dropped.map(|it| name(it)).filter(|it| !kept.contains(it)) {
+                self.notes.push(format!(
+                    "{} no longer passes {}.",
+                    short_path(&file),
+                    plain(flag)
+                ));
+            }
+        }
+        self.changes.push(Change { file, old, new });
+        Ok(())
+    }
+}

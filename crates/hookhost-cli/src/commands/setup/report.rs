@@ -1,0 +1,138 @@
+//! What `setup` says.
+
+use serde_json::{Value, json};
+
+use super::Args;
+use super::change::Change;
+use super::job::Job;
+use super::target::Target;
+use crate::agents::place::Place;
+use crate::agents::settings::{Places, Problem};
+use crate::app::App;
+use crate::commands::trust;
+use crate::terminal::{note, plain, short_path};
+
+/// How many problems of one agent are shown.
+const SHOWN: usize = 10;
+
+pub(super) struct Report<'a> {
+    pub(super) args: &'a Args,
+    pub(super) places: &'a Places,
+    pub(super) jobs: &'a [Job],
+    pub(super) trusts: bool,
+}
+
+impl Report<'_> {
+    pub(super) fn print(&self, app: &App) -> miette::Result<()> {
+        match app.options.json {
+            true => app.stdout.json(&self.to_json())?,
+            false => app.stdout.lines(self.lines())?,
+        }
+        for Job {
+            target, problems, ..
+        } in self.jobs.iter().filter(|job| !job.problems.is_empty())
+        {
+            note(format!(
+                "{} will not run the hooks until you mend this:",
+                target.title()
+            ));
+            for problem in problems.iter().take(SHOWN) {
+                note(format!("  {problem}"));
+            }
+            if problems.len() > SHOWN {
+                note(format!("  and {} more", problems.len() - SHOWN));
+            }
+        }
+        Ok(())
+    }
+
+    fn to_json(&self) -> Value {
+        let problem = |it: &Problem| {
+            json!({
+                "file": it.file.as_ref().map(|file| file.to_string_lossy()),
+                "line": it.place.map(|(line, _)| line),
+                "message": it.fault,
+                "fix": it.fix,
+            })
+        };
+        let agent = |job: &Job| {
+            json!({
+                "agent": job.target.name(),
+                "files": job.changes.iter().map(|it| it.file.to_string_lossy()).collect::<Value>(),
+                "changed": job.changes_anything(),
+                "problems": job.problems.iter().map(problem).collect::<Value>(),
+                "notes": job.notes,
+            })
+        };
+        let first = self.jobs.iter().flat_map(|job| &job.changes).next();
+        json!({
+            "file": first.map(|it| it.file.to_string_lossy()),
+            "changed": self.jobs.iter().any(Job::changes_anything),
+            "project": (!self.args.global).then(|| self.places.root.to_string_lossy()),
+            "trusted": self.trusts,
+            "dryRun": self.args.dry_run,
+            "agents": self.jobs.iter().map(agent).collect::<Value>(),
+        })
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let Places {
+            root, environment, ..
+        } = self.places;
+        let mut lines = Vec::new();
+        for job in self.jobs {
+            lines.extend(
+                job.changes
+                    .iter()
+                    .flat_map(|change| self.outcome(job, change)),
+            );
+        }
+        if self.trusts && self.args.dry_run {
+            lines.push(format!("Would trust {}.", trust::extent(root, environment)));
+        } else if self.trusts {
+            lines.push(format!("Trusted {}.", trust::extent(root, environment)));
+            if self
+                .jobs
+                .iter()
+                .any(|job| matches!(job.target, Target::Hooks(..)))
+            {
+                let log = Place::of(root, environment).log_path();
+                lines.push(format!("Plugins will log to {}.", short_path(&log)));
+            }
+        } else if self.args.agent.is_none() && !self.args.global {
+            let root = plain(root.display());
+            lines.push(format!(
+                "Trusted nothing, as {root} is no project. Run `hookhost trust` in each of yours."
+            ));
+        }
+        lines.extend(self.jobs.iter().flat_map(|job| job.notes.clone()));
+
+        let is_new = |job: &&Job| job.changes_anything() && !self.args.dry_run && !self.args.remove;
+        let new = self.jobs.iter().filter(is_new);
+        lines.extend(
+            new.clone()
+                .filter_map(|job| job.target.approval())
+                .map(Into::into),
+        );
+        if new.into_iter().any(|job| job.problems.is_empty()) {
+            lines.push("This takes effect when the agent next starts.".into());
+        }
+        lines
+    }
+
+    fn outcome(&self, job: &Job, change: &Change) -> Vec<String> {
+        let (file, agent) = (short_path(&change.file), job.target.title());
+        vec![match (
+            change.is_needed(),
+            self.args.remove,
+            job.problems.is_empty(),
+        ) {
+            (true, ..) if self.args.dry_run => return change.difference(),
+            (true, true, _) => format!("Removed hookhost from {file}."),
+            (false, true, _) => format!("{file} has nothing of hookhost."),
+            (true, false, true) => format!("Set up {file} for {agent}."),
+            (false, false, true) => format!("{file} is set up already."),
+            (_, false, false) => format!("The hooks are in {file}, but {agent} is not guarded."),
+        }]
+    }
+}
