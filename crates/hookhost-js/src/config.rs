@@ -21,6 +21,8 @@ pub struct Config {
     pub data_dir: Option<PathBuf>,
     /// Runs a module that has both generations of entry point through `setup`, not `server`.
     pub prefer_setup: bool,
+    /// Runs no entry point of a module that has `setup` or `effect`.
+    pub skip_setup: bool,
     /// Called when a loaded plugin's handlers change, so that
     /// [`Script::plugin`](crate::Script::plugin) should be put on the bus again.
     pub on_change: Option<Arc<dyn Fn() + Send + Sync>>,
@@ -35,6 +37,7 @@ impl Config {
             cache_dir: None,
             data_dir: None,
             prefer_setup: false,
+            skip_setup: false,
             on_change: None,
         }
     }

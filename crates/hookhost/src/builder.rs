@@ -30,6 +30,7 @@ pub struct Builder {
     pub(crate) limits: Limits,
     pub(crate) allow_answers_prompts: bool,
     pub(crate) prefer_setup: bool,
+    pub(crate) skip_setup: bool,
     pub(crate) watch: bool,
     pub(crate) remember_guards: bool,
     pub(crate) nested_only: bool,
@@ -51,6 +52,7 @@ impl Builder {
             limits: Limits::default(),
             allow_answers_prompts: false,
             prefer_setup: false,
+            skip_setup: false,
             watch: false,
             remember_guards: false,
             nested_only: false,
@@ -153,6 +155,12 @@ impl Builder {
             prefer_setup,
             ..self
         }
+    }
+
+    /// Imports a module that has `setup` or `effect` and runs none of its entry points, for an agent
+    /// that runs such plugins itself, as OpenCode 2 does.
+    pub fn skip_setup(self, skip_setup: bool) -> Self {
+        Self { skip_setup, ..self }
     }
 
     /// Reloads as soon as a plugin, a file that it imports or a config changes. Without this, a

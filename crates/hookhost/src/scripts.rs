@@ -62,6 +62,7 @@ impl Scripts {
         config.cache_dir = Some(builder.environment.cache_dir().join("hookhost"));
         config.data_dir = Some(builder.environment.data_dir().join("hookhost"));
         config.prefer_setup = builder.prefer_setup;
+        config.skip_setup = builder.skip_setup;
         config.on_change = Some(Arc::new(move || {
             if let Some(core) = core.upgrade() {
                 core.publish(None);

@@ -29,6 +29,7 @@ const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
  * @property {unknown} options
  * @property {string | null} toolName
  * @property {boolean} preferSetup
+ * @property {boolean} skipSetup
  */
 
 /** @typedef {{ name: string, run: (context: unknown, options: unknown) => unknown }} Factory */
@@ -52,6 +53,8 @@ export async function load(instance, call, request) {
     let summary = { hooks: [], tools: [], warnings: [] };
     if (request.toolName !== null) {
       addToolFile(plugin, request.toolName, exports, summary);
+    } else if (request.skipSetup && isDefinition(exports.default)) {
+      summary.entryPoint = findEntryPoint(exports, true);
     } else if (entryPoint === "setup" || entryPoint === "effect") {
       summary = await setup().start(plugin, exports.default, entryPoint, request);
     } else {
@@ -69,6 +72,15 @@ export async function load(instance, call, request) {
   } finally {
     if (!plugin.unloaded) setLoading(undefined);
   }
+}
+
+/**
+ * Whether OpenCode 2 takes this default export.
+ * @param {any} main
+ */
+function isDefinition(main) {
+  const hasEntryPoint = typeof main?.effect === "function" || typeof main?.setup === "function";
+  return hasEntryPoint && typeof main === "object" && typeof main.id === "string";
 }
 
 /**

@@ -193,6 +193,7 @@ impl Driver {
             "options": module.options,
             "toolName": module.tool_name,
             "preferSetup": self.shared.config.prefer_setup,
+            "skipSetup": self.shared.config.skip_setup,
         });
         let task = Task::new(
             instance,
