@@ -1,41 +1,26 @@
 //! The methods that a caller can use.
 
-use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures::FutureExt;
-use futures::future::{BoxFuture, join_all, ready};
-use hookhost::tools::ToolRequest;
+use hookhost::tools::{ToolError, ToolOutput, ToolRequest};
 use hookhost::{HookKind, HookPoint, Payload, PluginReport};
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use super::peer::{CallerSupervisor, Peer};
-use super::wire::{self, Fault, HOST_ERROR, INVALID_PARAMS, Incoming, Line, Request};
+use super::wire::{self, Fault, HOST_ERROR, INVALID_PARAMS, Id, Outcome, Request};
 use crate::Bridge;
 
-/// How long tools may go on once the input has ended. They have no deadline of their own, and the
-/// caller may be gone.
-const TOOL_GRACE: Duration = Duration::from_secs(30);
-
-type Outcome = Result<Value, Fault>;
-
 #[derive(Clone)]
-pub(super) struct Server {
-    bridge: Bridge,
-    peer: Arc<Peer>,
-    work: TaskTracker,
-    /// The running tools, by request id.
-    calls: Arc<Mutex<HashMap<Value, CancellationToken>>>,
+pub(super) struct Methods {
+    pub(super) bridge: Bridge,
+    pub(super) peer: Arc<Peer>,
+    pub(super) follows_edits: bool,
     /// Cancelled when `shutdown` is asked for, and with it every tool.
-    stopping: CancellationToken,
-    stopped: CancellationToken,
+    pub(super) stopping: CancellationToken,
 }
 
 #[derive(Deserialize)]
@@ -61,115 +46,48 @@ struct Call {
     agent: String,
 }
 
-#[derive(Deserialize)]
-struct Cancel {
-    request: Value,
-}
-
-impl Server {
-    pub(super) fn new(bridge: Bridge, peer: Arc<Peer>) -> Self {
-        Self {
-            bridge,
-            peer,
-            work: TaskTracker::new(),
-            calls: Arc::default(),
-            stopping: CancellationToken::new(),
-            stopped: CancellationToken::new(),
-        }
-    }
-
-    pub(super) async fn run(self, lines: &mut mpsc::UnboundedReceiver<Line>) {
-        let replies = TaskTracker::new();
-        while !self.stopping.is_cancelled()
-            && let Some(Line { messages, is_batch }) = lines.recv().await
-        {
-            let mut started = Vec::new();
-            for message in messages {
-                let (id, outcome) = match message {
-                    Incoming::Request(request) => (request.id.clone(), self.start(request).await),
-                    Incoming::Invalid(id, fault) => (Some(id), ready(Err(fault)).boxed()),
-                    Incoming::Response(..) => continue,
-                };
-                started.push(outcome.map(|outcome| Some(wire::response(id?, outcome))));
-            }
-            let peer = self.peer.clone();
-            replies.spawn(async move {
-                let mut responses: Vec<_> = join_all(started).await.into_iter().flatten().collect();
-                match responses.len() {
-                    0 => {}
-                    _ if is_batch => peer.send(responses.into()).await,
-                    _ => peer.send(responses.remove(0)).await,
-                }
-            });
-        }
-        self.work.close();
-        if tokio::time::timeout(TOOL_GRACE, self.work.wait())
-            .await
-            .is_err()
-        {
-            self.stopping.cancel();
-            self.work.wait().await;
-        }
-        self.bridge.host.shutdown().await;
-        self.stopped.cancel();
-        replies.close();
-        replies.wait().await;
-    }
-
-    /// Begins a request and gives its outcome to wait for. So requests start in the order they
-    /// came, and end in any.
-    async fn start(&self, request: Request) -> BoxFuture<'static, Outcome> {
-        let server = self.clone();
-        let mut work = match &*request.method {
-            "shutdown" => {
-                self.stopping.cancel();
-                return server
-                    .stopped
-                    .cancelled_owned()
-                    .map(|()| Ok(Value::Null))
-                    .boxed();
-            }
-            "dispatch" => match self.params(&request).and_then(Dispatch::into_payload) {
-                // A new session reloads the plugins first, and its hooks must not overtake that.
-                Ok(event) if event.kind() == HookKind::Event => {
-                    ready(Ok(self.dispatch(event).await)).boxed()
-                }
-                Ok(payload) => async move { Ok(server.dispatch(payload).await) }.boxed(),
-                Err(fault) => ready(Err(fault)).boxed(),
-            },
-            _ => async move { server.other(request).await }.boxed(),
-        };
-        match futures::poll!(&mut work) {
-            std::task::Poll::Ready(outcome) => ready(outcome).boxed(),
-            std::task::Poll::Pending => self.work.track_future(work).boxed(),
-        }
-    }
-
+impl Methods {
     fn params<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Fault> {
         request.params(self.bridge.host.limits().max_depth)
     }
 
-    async fn dispatch(&self, mut payload: Payload) -> Value {
+    /// What a `dispatch` request carries.
+    pub(super) fn payload(&self, request: Request) -> Result<Payload, Fault> {
+        self.params(&request).and_then(Dispatch::into_payload)
+    }
+
+    async fn refresh(&self) {
+        if self.follows_edits {
+            let _among_the_notices = self.bridge.host.refresh().await;
+        }
+    }
+
+    pub(super) async fn dispatch(&self, mut payload: Payload) -> Value {
+        let kind = payload.kind();
+        let has_output = !matches!(kind, HookKind::Event | HookKind::Dispose);
+        if has_output {
+            self.refresh().await;
+        }
         let mut result = json!(self.bridge.dispatch(&mut payload).await);
-        result["hook"] = payload.kind().name().into();
-        if !matches!(payload.kind(), HookKind::Event | HookKind::Dispose) {
+        result["hook"] = kind.name().into();
+        if has_output {
             result["output"] = payload.into_output().into();
         }
         result
     }
 
-    async fn other(&self, request: Request) -> Outcome {
+    /// Any method but `dispatch`, `cancel` and `shutdown`.
+    pub(super) async fn other(&self, request: Request, given_up: &CancellationToken) -> Outcome {
         let host = &self.bridge.host;
         match &*request.method {
-            "tools" => Ok(json!({ "tools": host.tools() })),
-            "plugins" => Ok(self.plugins()),
-            "call" => self.call(&request).await,
-            "cancel" => {
-                let Cancel { request } = self.params(&request)?;
-                let call = self.calls.lock().get(&request).cloned();
-                let cancelled = call.inspect(CancellationToken::cancel).is_some();
-                Ok(json!({ "cancelled": cancelled }))
+            "tools" => {
+                self.refresh().await;
+                Ok(json!({ "tools": host.tools() }))
             }
+            "plugins" => Ok(self.plugins()),
+            "status" => Ok(self.status().await),
+            "config" => Ok(json!({ "config": host.config() })),
+            "call" => self.call(&request, given_up).await,
             "settle" => {
                 host.settle().await;
                 Ok(Value::Null)
@@ -182,10 +100,17 @@ impl Server {
                 wire::METHOD_NOT_FOUND,
                 format!(
                     "there is no method `{unknown}`; use dispatch, tools, call, cancel, plugins, \
-                     reload, settle or shutdown"
+                     status, config, reload, settle or shutdown"
                 ),
             )),
         }
+    }
+
+    async fn status(&self) -> Value {
+        self.refresh().await;
+        let host = &self.bridge.host;
+        let heard = HookKind::ALL.iter().filter(|kind| host.listens(**kind));
+        json!({ "notices": host.notices(), "hooks": Value::from_iter(heard.map(|kind| kind.name())) })
     }
 
     fn plugins(&self) -> Value {
@@ -207,11 +132,8 @@ impl Server {
         json!({ "plugins": Value::from_iter(plugins) })
     }
 
-    async fn call(&self, request: &Request) -> Outcome {
-        let (call, id): (Call, _) = (
-            self.params(request)?,
-            request.id.clone().unwrap_or_default(),
-        );
+    async fn call(&self, request: &Request, given_up: &CancellationToken) -> Outcome {
+        let call: Call = self.params(request)?;
         let mut tool = ToolRequest::new(call.tool, call.args.unwrap_or_else(|| json!({})));
         tool.session_id = call.session_id;
         tool.message_id = call.message_id;
@@ -220,16 +142,33 @@ impl Server {
         tool.abort = self.stopping.child_token();
         tool.supervisor = Some(Arc::new(CallerSupervisor {
             peer: self.peer.clone(),
-            id: id.clone(),
+            id: request.id.clone().unwrap_or_else(Id::null),
         }));
         let name = tool.tool.clone();
-        self.calls.lock().insert(id.clone(), tool.abort.clone());
-        let result = self.bridge.call_tool(tool).await;
-        self.calls.lock().remove(&id);
+        self.refresh().await;
+        let result = match given_up.is_cancelled() {
+            true => Err(ToolError::Cancelled),
+            false => self.run_tool(tool, given_up).await,
+        };
         Ok(match result {
             Ok(result) => json!({ "tool": name, "result": result }),
             Err(error) => json!({ "tool": name, "error": error.to_string() }),
         })
+    }
+
+    /// A tool is told to stop and is not dropped, so that it can clean up.
+    async fn run_tool(
+        &self,
+        tool: ToolRequest,
+        given_up: &CancellationToken,
+    ) -> Result<ToolOutput, ToolError> {
+        let abort = tool.abort.clone();
+        let mut running = pin!(self.bridge.call_tool(tool));
+        if let Some(result) = given_up.run_until_cancelled(&mut running).await {
+            return result;
+        }
+        abort.cancel();
+        running.await
     }
 }
 

@@ -1,26 +1,29 @@
 //! JSON-RPC 2.0, for hosts that are written in other languages.
 
+mod inbox;
+pub(crate) mod lines;
 mod methods;
+pub(crate) mod outbox;
 mod peer;
-mod wire;
+mod server;
+pub(crate) mod wire;
 
 use std::fmt;
 use std::sync::Arc;
 
 use hookhost::context::{Client, Level};
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::io::{BufReader, BufWriter};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::methods::Server;
-use self::peer::{CallerClient, Outgoing, Peer};
-use self::wire::{Fault, INVALID_REQUEST, Incoming, Line};
+use self::inbox::Delivery;
+use self::lines::Lines;
+use self::methods::Methods;
+use self::outbox::Outbox;
+use self::peer::{CallerClient, Peer};
 use crate::Bridge;
-
-/// Messages that may wait for a slow reader.
-const MAX_QUEUED: usize = 65_536;
 
 /// A JSON-RPC connection, one message to a line.
 ///
@@ -28,7 +31,8 @@ const MAX_QUEUED: usize = 65_536;
 /// Requests that arrive meanwhile wait for [`serve`](Self::serve).
 pub struct Rpc {
     peer: Arc<Peer>,
-    requests: mpsc::UnboundedReceiver<Line>,
+    requests: mpsc::UnboundedReceiver<Delivery>,
+    follows_edits: bool,
     _reader: AbortOnDropHandle<()>,
 }
 
@@ -42,17 +46,24 @@ impl Rpc {
         output: impl AsyncWrite + Send + Unpin + 'static,
         max_line: usize,
     ) -> Self {
-        let (outgoing, queue) = mpsc::channel(MAX_QUEUED);
-        let peer = Arc::new(Peer::new(outgoing));
-        // Unbounded, since a response that a plugin waits for may come after any number of requests.
-        let (incoming, requests) = mpsc::unbounded_channel();
-        tokio::spawn(write(output, queue));
-        let reader = tokio::spawn(read(input, max_line, peer.clone(), incoming));
+        let peer = Arc::new(Peer::new(Outbox::new(output)));
+        let (deliveries, requests) = mpsc::unbounded_channel();
+        let lines = Lines::new(input, max_line);
+        let reader = tokio::spawn(inbox::read(lines, peer.clone(), deliveries));
         Self {
             peer,
             requests,
+            follows_edits: false,
             _reader: AbortOnDropHandle::new(reader),
         }
+    }
+
+    /// [Refreshes](hookhost::Host::refresh) the host before each request that depends on the plugins.
+    /// Off by default.
+    #[must_use]
+    pub fn follow_edits(mut self, follow: bool) -> Self {
+        self.follows_edits = follow;
+        self
     }
 
     /// A client that sends plugins' calls to the caller. `fallback` answers those for which the
@@ -79,9 +90,14 @@ impl Rpc {
     /// Answers requests until the caller sends `shutdown` or its input ends, then shuts the host
     /// down.
     pub async fn serve(mut self, bridge: &Bridge) {
-        let server = Server::new(bridge.clone(), self.peer.clone());
-        server.run(&mut self.requests).await;
-        self.peer.flush().await;
+        let methods = Methods {
+            bridge: bridge.clone(),
+            peer: self.peer.clone(),
+            follows_edits: self.follows_edits,
+            stopping: CancellationToken::new(),
+        };
+        server::run(methods, &mut self.requests).await;
+        self.peer.outbox.flush().await;
     }
 }
 
@@ -89,57 +105,4 @@ impl fmt::Debug for Rpc {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Rpc").finish_non_exhaustive()
     }
-}
-
-async fn read(
-    input: impl AsyncRead + Unpin,
-    max_line: usize,
-    peer: Arc<Peer>,
-    requests: mpsc::UnboundedSender<Line>,
-) {
-    let mut input = BufReader::new(input);
-    let mut is_rest_of_long_line = false;
-    loop {
-        let mut text = Vec::new();
-        let mut limited = (&mut input).take((max_line as u64).saturating_add(1));
-        if !matches!(limited.read_until(b'\n', &mut text).await, Ok(1..)) {
-            return peer.hang_up();
-        }
-        let is_cut = text.len() > max_line && !text.ends_with(b"\n");
-        if std::mem::replace(&mut is_rest_of_long_line, is_cut) || text.trim_ascii().is_empty() {
-            continue;
-        }
-        let mut line = if is_cut {
-            let message = format!("the line is longer than the limit of {max_line} bytes");
-            Line::invalid(Fault::new(INVALID_REQUEST, message))
-        } else {
-            Line::parse(&text)
-        };
-        for message in std::mem::take(&mut line.messages) {
-            match message {
-                Incoming::Response(id, outcome) => peer.resolve(&id, outcome),
-                request => line.messages.push(request),
-            }
-        }
-        let _shut_down = requests.send(line);
-    }
-}
-
-async fn write(
-    output: impl AsyncWrite + Unpin,
-    mut queue: mpsc::Receiver<Outgoing>,
-) -> std::io::Result<()> {
-    let mut output = BufWriter::new(output);
-    while let Some(next) = queue.recv().await {
-        if let Outgoing::Message(message) = &next {
-            output.write_all(format!("{message}\n").as_bytes()).await?;
-        }
-        if queue.is_empty() || matches!(next, Outgoing::Flush(_)) {
-            output.flush().await?;
-        }
-        if let Outgoing::Flush(done) = next {
-            let _nobody_waits = done.send(());
-        }
-    }
-    Ok(())
 }

@@ -8,63 +8,62 @@ use async_trait::async_trait;
 use hookhost::context::{Client, Reply, Request};
 use hookhost::tools::{PermissionRequest, Supervisor, ToolUpdate};
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
-use super::wire::{Fault, METHOD_NOT_FOUND};
+use super::outbox::Outbox;
+use super::wire::{self, Id, METHOD_NOT_FOUND, Outcome};
 
-type Waiting = HashMap<u64, oneshot::Sender<Result<Value, Fault>>>;
-
-pub(super) enum Outgoing {
-    Message(Value),
-    /// Answered once all before it is written.
-    Flush(oneshot::Sender<()>),
-}
+type Waiting = HashMap<u64, oneshot::Sender<Outcome>>;
 
 pub(super) struct Peer {
-    outgoing: mpsc::Sender<Outgoing>,
+    pub(super) outbox: Outbox,
     /// `None` once the caller's input has ended.
     waiting: Mutex<Option<Waiting>>,
     next_id: AtomicU64,
+    /// The notifications that found no room, and that the caller has not been told of.
+    dropped: AtomicU64,
 }
 
 impl Peer {
-    pub(super) fn new(outgoing: mpsc::Sender<Outgoing>) -> Self {
+    pub(super) fn new(outbox: Outbox) -> Self {
         Self {
-            outgoing,
+            outbox,
             waiting: Mutex::new(Some(Waiting::new())),
             next_id: AtomicU64::new(1),
+            dropped: AtomicU64::new(0),
         }
     }
 
-    pub(super) async fn send(&self, message: Value) {
-        let _caller_left = self.outgoing.send(Outgoing::Message(message)).await;
+    pub(super) async fn send(&self, line: String) {
+        let dropped = self.dropped.swap(0, Relaxed);
+        if dropped > 0 {
+            let message = format!("{dropped} notifications were dropped while stdout was not read");
+            let params = json!({ "level": "warn", "plugin": "", "message": message });
+            self.outbox.send(wire::request(None, "log", params)).await;
+        }
+        self.outbox.send(line).await;
     }
 
-    /// Never waits: while the queue is full because the caller does not read, these are dropped.
-    pub(super) fn notify(&self, method: &str, params: Value) {
-        let message = json!({ "jsonrpc": "2.0", "method": method, "params": params });
-        let _dropped = self.outgoing.try_send(Outgoing::Message(message));
-    }
-
-    pub(super) async fn flush(&self) {
-        let (done, written) = oneshot::channel();
-        let _caller_left = self.outgoing.send(Outgoing::Flush(done)).await;
-        let _either_way = written.await;
+    /// Never waits: while the outbox is full because the caller does not read, these are dropped.
+    pub(super) fn notify(&self, method: &str, params: impl Serialize) {
+        if !self.outbox.offer(wire::request(None, method, params)) {
+            self.dropped.fetch_add(1, Relaxed);
+        }
     }
 
     /// `None` if the caller cannot answer any more.
-    async fn request(&self, method: &str, params: Value) -> Option<Result<Value, Fault>> {
+    async fn request(&self, method: &str, params: impl Serialize) -> Option<Outcome> {
         let (id, (answer, answered)) = (self.next_id.fetch_add(1, Relaxed), oneshot::channel());
         self.waiting.lock().as_mut()?.insert(id, answer);
         let _forget_if_dropped = Pending(self, id);
-        self.send(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }))
-            .await;
+        self.send(wire::request(Some(id), method, params)).await;
         answered.await.ok()
     }
 
-    pub(super) fn resolve(&self, id: &Value, outcome: Result<Value, Fault>) {
-        if let Some(answer) = id.as_u64().and_then(|id| self.take(id)) {
+    pub(super) fn resolve(&self, id: &Id, outcome: Outcome) {
+        if let Some(answer) = id.text().parse().ok().and_then(|id| self.take(id)) {
             let _aborted = answer.send(outcome);
         }
     }
@@ -73,7 +72,7 @@ impl Peer {
         self.waiting.lock().take();
     }
 
-    fn take(&self, id: u64) -> Option<oneshot::Sender<Result<Value, Fault>>> {
+    fn take(&self, id: u64) -> Option<oneshot::Sender<Outcome>> {
         self.waiting.lock().as_mut()?.remove(&id)
     }
 }
@@ -132,24 +131,33 @@ impl<F: Client> Client for CallerClient<F> {
 /// Lets the caller follow the tool that its request `id` runs.
 pub(super) struct CallerSupervisor {
     pub(super) peer: Arc<Peer>,
-    pub(super) id: Value,
+    pub(super) id: Id,
+}
+
+#[derive(Serialize)]
+struct FromTool<'a, T> {
+    #[serde(flatten)]
+    fields: T,
+    request: &'a Id,
 }
 
 impl CallerSupervisor {
-    fn params(&self, mut params: Value) -> Value {
-        params["request"] = self.id.clone();
-        params
+    fn params<T>(&self, fields: T) -> FromTool<'_, T> {
+        FromTool {
+            fields,
+            request: &self.id,
+        }
     }
 }
 
 #[async_trait]
 impl Supervisor for CallerSupervisor {
     fn metadata(&self, update: ToolUpdate) {
-        self.peer.notify("progress", self.params(json!(update)));
+        self.peer.notify("progress", self.params(update));
     }
 
     async fn ask(&self, request: PermissionRequest) -> bool {
-        let answer = self.peer.request("ask", self.params(json!(request))).await;
+        let answer = self.peer.request("ask", self.params(request)).await;
         matches!(answer, Some(Ok(Value::Bool(true))))
     }
 }

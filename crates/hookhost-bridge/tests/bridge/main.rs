@@ -3,6 +3,7 @@
 
 mod fixture;
 mod rpc;
+mod rpc_limits;
 mod session;
 mod tool_calls;
 mod tool_results;

@@ -21,6 +21,10 @@ pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         .require_trust(args.require_trust)
         .remember_guards(true);
     with_host(builder, async |host| {
+        // An agent starts us with its session, which is when a deleted guard leaves.
+        if !host.notices().is_empty() {
+            let _among_the_notices = host.reload().await;
+        }
         let served = agents::bridge(app, host, None)
             .serve_mcp(input, output)
             .await;

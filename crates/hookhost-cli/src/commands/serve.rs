@@ -23,12 +23,15 @@ pub(crate) struct Args {
     /// Skip the project's own plugins unless `hookhost trust` was run there
     #[arg(long)]
     require_trust: bool,
-    /// Deny what a plugin guarded when it last loaded, while it fails to load
+    /// Follow edits of the plugins, and keep each guard on while its file is broken or missing
     #[arg(long)]
     remember_guards: bool,
     /// Call only nested hooks, for a caller that runs the flat ones itself
     #[arg(long)]
     nested_only: bool,
+    /// Do not run a plugin that has `setup` or `effect`, for a caller that runs those itself
+    #[arg(long)]
+    skip_setup: bool,
 }
 
 pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
@@ -37,11 +40,13 @@ pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         .builder()?
         .require_trust(args.require_trust)
         .remember_guards(args.remember_guards)
-        .nested_only(args.nested_only);
+        .nested_only(args.nested_only)
+        .skip_setup(args.skip_setup);
     let plan = builder.plan()?;
 
     let (input, output) = streams(app)?;
-    let rpc = Rpc::new(input, output, app.options.limits().max_payload);
+    let rpc = Rpc::new(input, output, app.options.limits().max_payload)
+        .follow_edits(args.remember_guards);
     let (send, level) = (rpc.logger(), app.options.log_level);
     let _logs = log::divert(move |record| {
         if record.level <= level {
