@@ -1,4 +1,4 @@
-//! The plugin that makes nested hooks work inside OpenCode.
+//! The plugin that passes OpenCode's actions to hookhost.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,7 +6,32 @@ use std::time::Duration;
 use hookhost::discovery::Environment;
 use serde_json::json;
 
-const SOURCE: &str = include_str!("../../js/opencode-forwarder.js");
+macro_rules! modules {
+    ($($name:literal),*) => { [$(include_str!(concat!("../../js/forwarder/", $name, ".js"))),*] };
+}
+
+/// They are installed as one file, so their top-level names must differ.
+const MODULES: &[&str] = &modules![
+    "settings",
+    "connection",
+    "plugins",
+    "opencode1",
+    "opencode2/names",
+    "opencode2/sessions",
+    "opencode2/notices",
+    "opencode2/history",
+    "opencode2/events",
+    "opencode2/client",
+    "opencode2/prompts",
+    "opencode2/calls",
+    "opencode2/requests",
+    "opencode2/tools",
+    "opencode2/config",
+    "opencode2/native",
+    "opencode2/setup"
+];
+/// The only module whose exports OpenCode may see, since it takes each for a plugin.
+const MAIN: &str = include_str!("../../js/forwarder/main.js");
 const SETTINGS_LINE: &str = "const SETTINGS = ";
 
 pub(crate) const AGENT: &str = "opencode";
@@ -36,11 +61,17 @@ pub(crate) fn path(project: Option<&Path>, environment: &Environment) -> PathBuf
 /// The plugin's text, set to run `command`.
 pub(crate) fn source(command: &[String], deadline: Duration) -> String {
     let settings = json!({ "command": command, "deadline": deadline.as_millis() as u64 });
-    let line = |line: &str| match line.starts_with(SETTINGS_LINE) {
-        true => format!("{SETTINGS_LINE}{settings};\n"),
-        false => line.to_owned(),
-    };
-    SOURCE.split_inclusive('\n').map(line).collect()
+    let inner = MODULES.iter().flat_map(|module| module.lines());
+    let inner = inner.map(|line| line.strip_prefix("export ").unwrap_or(line));
+    let is_local_import = |line: &str| line.starts_with("import ") && line.contains(" from \".");
+    let lines = inner.chain(MAIN.lines());
+    lines
+        .filter(|line| !is_local_import(line))
+        .map(|line| match line.starts_with(SETTINGS_LINE) {
+            true => format!("{SETTINGS_LINE}{settings};\n"),
+            false => format!("{line}\n"),
+        })
+        .collect()
 }
 
 /// The command and the deadline that a forwarder's [`source`] was given.
