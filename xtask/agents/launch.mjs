@@ -2,6 +2,7 @@
 
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { launchOpenCode2 } from "./opencode2.mjs";
 
 export const PROMPT = "Tidy up the project.";
 
@@ -88,7 +89,8 @@ export const launchers = {
     };
     const config = { model: "scripted/model", provider: { scripted } };
     return {
-      program: "opencode",
+      // Both versions install a command of this name.
+      program: "../opencode-ai/bin/opencode.exe",
       args: ["run", PROMPT],
       env: {
         OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
@@ -100,4 +102,6 @@ export const launchers = {
       },
     };
   },
+
+  opencode2: (place) => launchOpenCode2(launchers.opencode(place)),
 };

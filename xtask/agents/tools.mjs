@@ -1,5 +1,7 @@
 // The calls by which a model runs a command or creates a file in each agent.
 
+import { openCode2Tools } from "./opencode2.mjs";
+
 /**
  * @typedef {import("./model.mjs").Call} Call
  * @typedef {{ shell(command: string): Call, create(path: string): Call }} Tools
@@ -30,4 +32,5 @@ export const tools = {
     shell: (command) => ({ name: "bash", args: { command, description: "Run a command" } }),
     create: (path) => ({ name: "write", args: { filePath: path, content: "x" } }),
   },
+  opencode2: openCode2Tools,
 };

@@ -1,7 +1,8 @@
 // node scenario.mjs HOOKHOST NODE_MODULES
 //
 // Runs one recorder plugin under the real OpenCode 2 and under hookhost, and compares what it saw.
-// Then runs published plugins through their OpenCode 2 entry points.
+// Then runs published plugins through their OpenCode 2 entry points, and published flat ones inside
+// OpenCode 2.
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
@@ -87,24 +88,29 @@ function recording(name) {
   }));
 }
 
-async function compareRecordings() {
-  write(join(project, "notes.txt"), "first\n");
-  write(join(home, "outside/far.txt"), "far\n");
-  write(join(project, "plugins/recorder/index.js"), readFileSync(new URL("recorder.js", import.meta.url), "utf8"));
-  const model = await startModel(CALLS);
+/**
+ * Runs the real OpenCode 2 with these plugins, and gives the model that made the calls.
+ * @type {(plugin: string[], calls: any[], env?: object) => ReturnType<typeof startModel>}
+ */
+async function runOpenCode(plugin, calls, env) {
+  const model = await startModel(calls);
   const scripted = {
     npm: "@ai-sdk/openai-compatible",
     options: { baseURL: `${model.url}/v1`, apiKey: "placeholder" },
     models: { model: { tool_call: true } },
   };
-  write(join(project, "opencode.json"), {
-    model: "scripted/model",
-    provider: { scripted },
-    plugin: ["./plugins/recorder"],
-  });
+  write(join(project, "opencode.json"), { model: "scripted/model", provider: { scripted }, plugin });
   const opencode = join(packages, `@opencode/cli-${process.platform}-${process.arch}/bin/opencode`);
-  const env = { RECORDING: join(home, "real"), OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_MODELS_FETCH: "1" };
-  await run(opencode, ["run", "--standalone", "--auto", "Work."], env).finally(model.close);
+  const offline = { OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_MODELS_FETCH: "1" };
+  await run(opencode, ["run", "--standalone", "--auto", "Work."], { ...offline, ...env }).finally(model.close);
+  return model;
+}
+
+async function compareRecordings() {
+  write(join(project, "notes.txt"), "first\n");
+  write(join(home, "outside/far.txt"), "far\n");
+  write(join(project, "plugins/recorder/index.js"), readFileSync(new URL("recorder.js", import.meta.url), "utf8"));
+  const model = await runOpenCode(["./plugins/recorder"], CALLS, { RECORDING: join(home, "real") });
 
   const real = recording("real");
   const calls = real.filter(({ hook }) => hook === "execute.before");
@@ -149,7 +155,26 @@ async function runPublishedPlugins() {
   console.log("ok: cc-safety-net blocks `git reset --hard`");
 }
 
+async function runFlatPluginsInside() {
+  const skill = "---\nname: greet\ndescription: Greets the user in a short and friendly way\n---\nSay hello twice.\n";
+  write(join(project, ".opencode/skills/greet/SKILL.md"), skill);
+  await run(hookhost, ["setup", "opencode", "--offline", "--deadline=2m"]);
+  const plugins = ["opencode-beads", "opencode-pty", "opencode-skills", "cc-safety-net"].map((name) => join(packages, name));
+  const { results, requests } = await runOpenCode(plugins, [
+    { name: "pty_spawn", args: { command: "echo", args: ["hello"], description: "Prints a word" } },
+    { name: "skills_greet", args: {} },
+    shell("git reset --hard"),
+  ]);
+  const last = JSON.stringify(requests.at(-1));
+  assert.match(results[0], /pty_spawned/);
+  assert.match(last, /Say hello twice/);
+  assert.match(last, /beads-task-agent/);
+  assert.match(results[2], /BLOCKED/);
+  console.log("ok: opencode-pty, opencode-skills and opencode-beads work inside OpenCode 2, beside cc-safety-net");
+}
+
 mkdirSync(project);
 await run("git", ["init", "--quiet"]);
 await compareRecordings();
 await runPublishedPlugins();
+await runFlatPluginsInside();
