@@ -32,7 +32,7 @@ pub use crate::limits::Limits;
 #[doc(hidden)]
 pub use crate::notice::one_line;
 #[doc(hidden)]
-pub use crate::paths::file_access;
+pub use crate::paths::FileAccess;
 pub use crate::paths::patch_paths;
 pub use crate::payload::{Object, Payload, PayloadError};
 pub use crate::plugin::{AsyncHandler, BoxError, IntoVerdict, Plugin};

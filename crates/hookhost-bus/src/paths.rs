@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::hooks::{PermissionAsk, ToolCall};
+use crate::hooks::{PermissionAsk, ToolCall, ToolResult};
 use crate::{Payload, Settings};
 
 /// Every spelling is read, not only the first found, so that a decoy cannot hide the real path.
@@ -59,26 +59,36 @@ pub(crate) fn guarded_paths(paths: &[String], settings: &Settings) -> Vec<String
     guarded.into_iter().collect()
 }
 
-/// Whether a tool call or a permission request changes files rather than reads them, and where
-/// they really are. It is `None` if it does anything else.
+/// What a file tool does, to the files at these real paths.
 #[doc(hidden)]
-pub fn file_access(payload: &Payload, settings: &Settings) -> Option<(bool, Vec<PathBuf>)> {
-    let (tool, paths) = match payload.downcast_ref::<PermissionAsk>() {
-        Some(ask) => {
+#[derive(Debug)]
+pub enum FileAccess {
+    Read(Vec<PathBuf>),
+    Change(Vec<PathBuf>),
+}
+
+impl FileAccess {
+    /// That of a tool call, its permission request or its result, unless it does anything else.
+    pub fn of(payload: &Payload, settings: &Settings) -> Option<Self> {
+        let (tool, paths) = if let Some(ask) = payload.downcast_ref::<PermissionAsk>() {
             let mut paths = named_paths(payload.input_field("metadata"));
             paths.extend(ask.patterns().map(str::to_owned));
             (ask.permission(), paths)
-        }
-        None => {
+        } else if let Some(result) = payload.downcast_ref::<ToolResult>() {
+            (result.tool(), named_paths(result.args()))
+        } else {
             let call = payload.downcast_ref::<ToolCall>()?;
             (call.tool(), named_paths(call.args()))
+        };
+        let real = |path: String| settings.real_path?(Path::new(&path));
+        let paths = guarded_paths(&paths, settings).into_iter().map(real);
+        let paths: Vec<_> = paths.collect::<Option<_>>()?;
+        match tool {
+            _ if paths.is_empty() => None,
+            "read" => Some(Self::Read(paths)),
+            _ => edits_files(tool).then_some(Self::Change(paths)),
         }
-    };
-    let real = |path: String| settings.real_path?(Path::new(&path));
-    let paths = guarded_paths(&paths, settings).into_iter().map(real);
-    let paths: Vec<_> = paths.collect::<Option<_>>()?;
-    let edits = edits_files(tool);
-    ((edits || tool == "read") && !paths.is_empty()).then_some((edits, paths))
+    }
 }
 
 /// What path guards are asked about for a file tool's arguments.

@@ -25,6 +25,11 @@ pub enum Gap {
 }
 
 impl LastGood {
+    /// Whether the config at `path` was read, and has something in it.
+    pub fn is_filled(&self, path: &Path) -> bool {
+        (self.0.get(path)).is_some_and(|(_, inputs)| inputs.filled.contains(path))
+    }
+
     /// Lets the configs that read one of `files` count as they are now.
     pub fn forget(&mut self, files: &BTreeSet<PathBuf>) {
         (self.0).retain(|_, (_, inputs)| !inputs.filled.iter().any(|it| files.contains(it)));

@@ -13,7 +13,7 @@ use crate::layout::{self, INLINE, Step};
 use crate::scan::{Found, scan};
 use crate::{
     ConfigFolder, Discovery, Environment, Error, Gap, Origin, OriginKind, Plan, Plugin, Scope,
-    SkipReason, Skipped, Source, ToolFile, Worktree, entry, files, ids, order, tidy,
+    Settings, SkipReason, Skipped, Source, ToolFile, Worktree, entry, files, ids, order, tidy,
 };
 
 pub(crate) fn plan(
@@ -170,13 +170,19 @@ impl Planner<'_> {
             let max_depth = self.discovery.max_depth;
             match self.read(&path, &origin, |_, it, _| settings::parse(it, max_depth)) {
                 Ok(file) => self.plan.settings.tighten(&file),
-                Err(error) => self.pass_over(&path, origin, error)?,
+                Err(error) if self.discovery.last_good.is_none() && !self.is_lent(&origin) => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    self.plan.settings = Settings::STRICTEST;
+                    self.skip_file(&path, origin, SkipReason::BrokenConfig(error));
+                }
             }
         }
         Ok(())
     }
 
-    /// Goes on without a broken file, if the plan can.
+    /// Goes on without a broken config, if the plan can.
     fn pass_over(&mut self, path: &Path, origin: Origin, error: Error) -> Result<(), Error> {
         // A merge in progress in the main checkout must not stop the work here.
         if !self.is_lent(&origin) {

@@ -78,6 +78,7 @@ pub(crate) struct Summary {
     providers: Vec<String>,
     warnings: Vec<String>,
     exports_nothing: bool,
+    dead_hooks: Vec<String>,
     unserved: Vec<String>,
     removed_tools: Vec<String>,
     /// The hooks whose every registration was disposed of.
@@ -178,6 +179,12 @@ impl Script {
     #[doc(hidden)]
     pub fn exports_nothing(&self) -> bool {
         self.summary.exports_nothing
+    }
+
+    /// Those of its [`warnings`](Self::warnings) that are about a key which is no working hook.
+    #[doc(hidden)]
+    pub fn dead_hooks(&self) -> Vec<String> {
+        self.summary.dead_hooks.clone()
     }
 
     /// The local files that it was loaded from, its own first. A package has none.

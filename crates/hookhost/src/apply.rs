@@ -2,34 +2,43 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
+use hookhost_bus::Plugin;
 use hookhost_bus::hooks::Event;
 use hookhost_discovery::{Plan, SkipReason, TrustStore};
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use crate::Reload;
 use crate::core::Core;
-use crate::generation::{Generation, Retry};
-use crate::guards::judge::{self, Judge, LoadFailure, Trouble};
+use crate::generation::{Generation, Recheck, Retry};
+use crate::guards::judge::{Judge, LoadFailure, Trouble};
 use crate::guards::memory::Memory;
-use crate::guards::roster::{Roster, Slot};
+use crate::guards::roster::{Identity, Roster, Slot};
 use crate::guards::stand_in::StandIn;
 use crate::guards::version::Version;
+use crate::guards::vet;
 use crate::packages::Packages;
-use crate::stamps::{Doubt, Stamps};
+use crate::stamps::Stamps;
 use crate::wanted::{Wanted, wanted};
 
 /// One pass over a plan's plugins.
 struct Loading<'a> {
     core: &'a Core,
+    plan: &'a Plan,
     packages: &'a Packages,
     retry: Retry,
     released: &'a BTreeSet<PathBuf>,
-    /// No plugin is new and no place has come or gone, so the running versions can still judge.
-    only_edits: bool,
     reload: Reload,
+}
+
+/// Clears [`Core::loading_edits_since`], however the reload ends.
+struct LoadingEdits<'a>(&'a Core);
+
+impl Drop for LoadingEdits<'_> {
+    fn drop(&mut self) {
+        self.0.loading_edits_since.send_replace(None);
+    }
 }
 
 impl Core {
@@ -42,14 +51,16 @@ impl Core {
         released: &BTreeSet<PathBuf>,
     ) -> Reload {
         let previous = self.generation();
+        let _until_the_end = previous.knows_all_of(&plan).then(|| {
+            self.loading_edits_since.send_replace(Some(Instant::now()));
+            LoadingEdits(self)
+        });
+        let round = (previous.recheck.filter(|_| !previous.stamps.have_changed()))
+            .map_or(0, |recheck| recheck.round + 1);
         let tries_failures = matches!(retry, Retry::Everything | Retry::Failures);
-        let unread = match tries_failures {
-            true => Stamps::take(
-                previous
-                    .stamps
-                    .paths()
-                    .chain(plan.watch.iter().map(|it| &**it)),
-            ),
+        let planned = plan.watch.iter().map(PathBuf::as_path);
+        let before_loading = match tries_failures {
+            true => Stamps::take(previous.stamps.paths().chain(planned)),
             false => previous.stamps.clone(),
         };
         let memory =
@@ -70,14 +81,13 @@ impl Core {
 
         let remembered = memory.iter().flat_map(Memory::guards).collect();
         let mut roster = Roster::new(&previous.slots, remembered);
-        let earlier = roster.take_over(wanted.iter().map(|it| &it.who));
+        let earlier = roster.take_over(wanted.iter().map(|it| &it.who), &plan);
         let mut loading = Loading {
             core: self,
+            plan: &plan,
             packages: &packages,
             retry,
             released,
-            only_edits: plan.places == previous.plan.places
-                && (wanted.iter()).all(|it| previous.slots.iter().any(|old| old.who.is(&it.who))),
             reload: Reload::default(),
         };
         let (mut slots, mut updates) = (Vec::new(), Vec::new());
@@ -87,19 +97,14 @@ impl Core {
         }
         let mut reload = loading.reload;
 
-        let was_own = |slot: &&Slot| previous.slots.iter().any(|it| it.who.is(&slot.who));
-        let mut removed = Vec::from_iter(roster.absent().filter(was_own).map(|it| it.who.clone()));
-        let mut stand_ins = Vec::new();
-        if let Some(memory) = memory {
+        let mut removed = Vec::from_iter(roster.absent().map(|it| it.who.clone()));
+        let stand_ins = memory.map(|memory| {
             let departed = roster.keep_absent(&mut slots, &plan, released);
             self.news.lock().note_departures(departed, &slots);
-            removed.retain(|who| !slots.iter().any(|slot| slot.who.is(who)));
-            stand_ins.extend(slots.iter().filter_map(StandIn::of));
-            stand_ins.extend(memory.unknowns(&plan, &slots));
-            memory.write(&plan, &slots);
-        } else {
-            drop(roster);
-        }
+            self.stand_ins(memory, &plan, &slots)
+        });
+        let has = |slots: &[Slot], who: &Identity| slots.iter().any(|slot| slot.who.is(who));
+        removed.retain(|who| has(&previous.slots, who) && !has(&slots, who));
         reload.removed = removed.into_iter().map(|who| who.id).collect();
         log_skipped(&plan, &previous.plan);
 
@@ -109,28 +114,22 @@ impl Core {
             files.extend(previous.stamps.paths().map(Path::to_owned));
         }
         let stamps = Stamps::take(files);
-        let doubt = stamps.doubt(&unread, began);
-        let recheck = match (doubt, previous.doubt) {
-            (Doubt::Nothing, _) => None,
-            // A plugin that writes beside itself and then fails would be tried for ever.
-            (Doubt::Folders, Doubt::Folders) => Some(Retry::Nothing),
-            _ => Some(Retry::Failures),
-        };
+        let in_doubt = stamps.are_in_doubt(&before_loading, began);
+        // What a throw depends on is unknown, and meanwhile all that the plugin guarded is denied.
+        let is_shut = (slots.iter())
+            .any(|it| matches!(&it.judge, Judge::StandIn(_, Trouble::Failed(it)) if it.threw));
+        let recheck = (previous.recheck.filter(|_| !tries_failures && !in_doubt))
+            .or_else(|| (in_doubt || is_shut).then(|| Recheck::new(round, in_doubt)));
         drop(previous);
 
         if let Some(watcher) = &mut *self.watcher.lock() {
             watcher.follow(&stamps);
         }
-        let withholds = plan.settings.withhold_unchecked_results;
-        let stand_ins = stand_ins.into_iter();
         self.publish(Some(Generation {
-            stand_ins: Vec::from_iter(
-                stand_ins.map(|it| it.into_plugin(self.bus.settings(), withholds)),
-            ),
             plan,
             slots,
+            stand_ins: stand_ins.unwrap_or_default(),
             stamps,
-            doubt,
             recheck,
         }));
         for update in updates {
@@ -140,6 +139,16 @@ impl Core {
         reload
     }
 
+    /// What denies for the guards that do not run. It also brings the memory up to date.
+    fn stand_ins(&self, memory: Memory, plan: &Plan, slots: &[Slot]) -> Vec<Plugin> {
+        let known = slots.iter().filter_map(StandIn::of);
+        let all = known.chain(memory.unknowns(plan, slots));
+        memory.write(plan, slots);
+        let withholds = plan.settings.withhold_unchecked_results;
+        all.map(|it| it.into_plugin(self.bus.settings(), withholds))
+            .collect()
+    }
+
     async fn files_that_matter(&self, plan: &Plan, slots: &[Slot]) -> Vec<PathBuf> {
         let mut files = plan.watch.clone();
         for file in self.scripts.local_files().await {
@@ -147,13 +156,28 @@ impl Core {
             files.extend(file.parent().map(Path::to_owned));
             files.push(file);
         }
-        let in_trouble = slots.iter().filter(|slot| slot.judge.trouble().is_some());
-        files.extend(in_trouble.filter_map(|slot| Some(slot.who.named_by()?.to_owned())));
+        for slot in slots.iter().filter(|slot| slot.judge.trouble().is_some()) {
+            files.extend(slot.who.named_by().map(Path::to_owned));
+            files.extend(
+                slot.judge
+                    .failure()
+                    .into_iter()
+                    .flat_map(places_of_missing_packages),
+            );
+        }
         if self.options.require_trust {
             files.push(TrustStore::new(&self.options.environment).path().to_owned());
         }
         files
     }
+}
+
+fn places_of_missing_packages(failure: &LoadFailure) -> impl Iterator<Item = PathBuf> {
+    let folders = failure.files.iter().flat_map(|it| it.ancestors().skip(1));
+    folders.flat_map(|folder| {
+        let names = failure.missing_packages.iter();
+        names.map(move |name| folder.join("node_modules").join(name))
+    })
 }
 
 impl Loading<'_> {
@@ -193,23 +217,27 @@ impl Loading<'_> {
             Retry::Throws => !failure.threw,
             Retry::Nothing => true,
         });
-        current.cloned().map(Ok).or(known.cloned().map(Err))
+        let current = current.map(|version| Version {
+            configs: wanted.configs.clone(),
+            ..version.clone()
+        });
+        current.map(Ok).or(known.cloned().map(Err))
     }
 
     async fn load(&self, wanted: &Wanted, before: Option<&Judge>) -> Result<Version, LoadFailure> {
-        let (core, entry) = (self.core, wanted.entry.clone()?);
-        if self.only_edits && before.and_then(Judge::version).is_some() {
-            (core.replacing).send_replace(Some((entry.id.clone(), Instant::now())));
-        }
-        let script = core.scripts.load(&entry, self.packages).await;
-        core.replacing.send_replace(None);
-        let script = script?;
+        let entry = wanted.entry.clone()?;
+        let script = self.core.scripts.load(&entry, self.packages).await?;
         let version = Version {
             sources: script.sources(),
+            configs: wanted.configs.clone(),
             entry,
             script,
         };
-        judge::vet(version, before, core.options.remember_guards, self.released)
+        vet::own_file(&version, before)?;
+        if self.core.options.remember_guards {
+            vet::other_files(&version, before, self.plan, self.released)?;
+        }
+        Ok(version)
     }
 
     fn report(

@@ -1,6 +1,7 @@
 //! What every clone of a host shares: the bus, the engine and the plugins that are on them.
 
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 use async_trait::async_trait;
 use hookhost_bus::tools::{Tool, ToolSpec};
@@ -9,7 +10,6 @@ use hookhost_context::{Client, Context, Reply, Request, StandaloneClient};
 use hookhost_discovery::Plan;
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
-use tokio::time::Instant;
 
 use crate::generation::Generation;
 use crate::guards::roster::Slot;
@@ -27,8 +27,8 @@ pub(crate) struct Core {
     pub(crate) scripts: Scripts,
     pub(crate) current: Mutex<Arc<Generation>>,
     pub(crate) reloading: tokio::sync::Mutex<()>,
-    /// The plugin whose edit is loading while its last good version could answer, and since when.
-    pub(crate) replacing: watch::Sender<Option<(String, Instant)>>,
+    /// Set during a reload that brings no new plugin, so that the running versions can still answer.
+    pub(crate) loading_edits_since: watch::Sender<Option<Instant>>,
     pub(crate) news: Mutex<News>,
     pub(crate) watcher: Mutex<Option<Watcher>>,
     pub(crate) disposed: OnceCell<()>,
@@ -75,7 +75,7 @@ impl Core {
             standalone,
             current: Mutex::default(),
             reloading: tokio::sync::Mutex::default(),
-            replacing: watch::Sender::default(),
+            loading_edits_since: watch::Sender::default(),
             news: Mutex::default(),
             watcher: Mutex::default(),
             disposed: OnceCell::new(),

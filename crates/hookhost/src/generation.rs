@@ -1,14 +1,15 @@
 //! The result of one load or reload.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use hookhost_bus::Plugin;
-use hookhost_discovery::{Gap, Plan};
+use hookhost_discovery::{Gap, Plan, Source};
 
 use crate::guards::judge::Trouble;
 use crate::guards::roster::{Slot, dangling_link};
 use crate::scripts::Script;
-use crate::stamps::{Doubt, Stamps};
+use crate::stamps::Stamps;
 
 /// Whether to try again what failed before.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,15 +31,43 @@ pub(crate) struct Generation {
     /// These deny in the place of guards of which no version runs.
     pub(crate) stand_ins: Vec<Plugin>,
     pub(crate) stamps: Stamps,
-    pub(crate) doubt: Doubt,
-    /// The reload that its doubt calls for.
-    pub(crate) recheck: Option<Retry>,
+    pub(crate) recheck: Option<Recheck>,
+}
+
+/// A reload that is due although no stamp has changed.
+#[derive(Clone, Copy)]
+pub(crate) struct Recheck {
+    pub(crate) at: Instant,
+    /// How many have gone before it without a change in between.
+    pub(crate) round: u32,
+}
+
+impl Recheck {
+    /// Files in doubt are looked at again at once. But a plugin can put its own files in doubt with
+    /// each load, so later rounds wait longer and longer.
+    pub(crate) fn new(round: u32, in_doubt: bool) -> Self {
+        let seconds = if in_doubt && round < 2 {
+            0
+        } else {
+            1 << round.min(6)
+        };
+        Self {
+            at: Instant::now() + Duration::from_secs(seconds),
+            round,
+        }
+    }
 }
 
 impl Generation {
     pub(crate) fn scripts(&self) -> impl Iterator<Item = &Script> {
         let versions = self.slots.iter().filter_map(|slot| slot.judge.version());
         versions.map(|version| &version.script)
+    }
+
+    /// Whether `next` has no plugin that this lacks, and draws on the same places.
+    pub(crate) fn knows_all_of(&self, next: &Plan) -> bool {
+        let is_known = |source: &Source| self.slots.iter().any(|it| it.who.source == *source);
+        next.places == self.plan.places && next.plugins.iter().all(|it| is_known(&it.source))
     }
 
     /// The files whose absence, or emptiness, is not believed until a session starts.

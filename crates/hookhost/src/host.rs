@@ -87,6 +87,12 @@ impl Host {
         self.0.notices()
     }
 
+    /// The notices of guards that left before the latest session began, for older sessions.
+    #[doc(hidden)]
+    pub fn earlier_departures(&self) -> Vec<String> {
+        self.0.news.lock().earlier_departures()
+    }
+
     /// The variables that configs read through `{env:NAME}`.
     #[doc(hidden)]
     pub fn config_variables(&self) -> BTreeSet<String> {
@@ -150,7 +156,8 @@ impl Host {
     /// state, and a plugin whose edit does not load keeps its last good version.
     ///
     /// # Errors
-    /// If a config is broken. The plugins then stay as they were.
+    /// If a config is broken. The plugins then stay as they were or, with
+    /// [guards remembered](Builder::remember_guards), are reloaded from its last good version.
     pub async fn reload(&self) -> Result<Reload, Error> {
         self.0.reload().await
     }

@@ -8,6 +8,7 @@ use hookhost_discovery::{Error, Gap, Plan, SkipReason};
 use crate::core::Core;
 use crate::guards::judge::{Judge, Trouble};
 use crate::guards::roster::{Identity, Slot};
+use crate::reload::PATIENCE;
 
 /// How many skipped plugins a notice names.
 const NAMED: usize = 10;
@@ -15,40 +16,52 @@ const NAMED: usize = 10;
 /// What no generation shows.
 #[derive(Default)]
 pub(crate) struct News {
-    /// The guards that have left since the latest session began.
-    pub(crate) departed: Vec<Identity>,
+    /// The guards that have left, each with whether the latest session had begun by then.
+    departed: Vec<(Identity, bool)>,
     /// Why the latest attempt to plan failed.
     pub(crate) unplannable: Option<Error>,
 }
 
 impl News {
     pub(crate) fn note_departures(&mut self, departed: Vec<Identity>, present: &[Slot]) {
-        for who in &departed {
+        for who in departed {
             tracing::warn!(plugin = who.id, "it was removed, and no longer runs");
+            self.departed.push((who, true));
         }
-        self.departed.extend(departed);
-        (self.departed).retain(|who| !present.iter().any(|slot| slot.who.is(who)));
+        (self.departed).retain(|(who, _)| !present.iter().any(|slot| slot.who.is(who)));
+    }
+
+    pub(crate) fn start_session(&mut self) {
+        for (_, is_recent) in &mut self.departed {
+            *is_recent = false;
+        }
+    }
+
+    pub(crate) fn earlier_departures(&self) -> Vec<String> {
+        self.departures(false).map(|it| one_line(&it)).collect()
+    }
+
+    fn departures(&self, recent: bool) -> impl Iterator<Item = String> {
+        let departed = self.departed.iter().filter(move |it| it.1 == recent);
+        departed.map(|(it, _)| format!("{} was removed and no longer runs ({})", it.id, it.source))
     }
 }
 
 impl Core {
     pub(crate) fn notices(&self) -> Vec<String> {
         let (generation, news) = (self.generation(), self.news.lock());
-        let slow = self.replacing.borrow().clone();
-        let slow = slow.map(|(id, _)| {
-            format!("an edit of {id} is still loading; its last good version keeps running")
+        let withholds = generation.plan.settings.withhold_unchecked_results;
+        let is_slow =
+            (self.loading_edits_since.borrow()).is_some_and(|it| it.elapsed() >= PATIENCE);
+        let slow = "edits are still loading, so the versions before them keep running";
+        let unplannable = news.unplannable.iter().map(|error| {
+            let fix = error.fix();
+            format!("{error}; {fix}. Until then the plugins stay as they were")
         });
-        let departed = (news.departed.iter())
-            .map(|it| format!("{} was removed and no longer runs ({})", it.id, it.source));
-        let unplannable = (news.unplannable.iter()).map(|it| {
-            format!(
-                "{it}; {}. Until then the plugins stay as they were",
-                it.fix()
-            )
-        });
-        let lines = (generation.slots.iter().filter_map(about_plugin))
-            .chain(slow)
-            .chain(departed)
+        let lines = (generation.slots.iter())
+            .filter_map(|slot| about_plugin(slot, withholds))
+            .chain(is_slow.then(|| slow.to_owned()))
+            .chain(news.departures(true))
             .chain(unplannable)
             .chain(generation.plan.gaps.iter().filter_map(about_gap));
         let lines = lines.map(|line| one_line(&line));
@@ -56,7 +69,7 @@ impl Core {
     }
 }
 
-fn about_plugin(slot: &Slot) -> Option<String> {
+fn about_plugin(slot: &Slot, withholds: bool) -> Option<String> {
     let id = &slot.who.id;
     if let Some(outage) = slot.judge.version().and_then(|it| it.script.outage()) {
         return Some(format!(
@@ -64,14 +77,18 @@ fn about_plugin(slot: &Slot) -> Option<String> {
         ));
     }
     let meanwhile = match &slot.judge {
+        Judge::Latest(_) if slot.package.is_some() => return None,
+        // A misspelt hook in a file of the user's own is a guard that guards nothing.
         Judge::Latest(version) => {
-            // A misspelt hook in a file of the user's own leaves a guard that guards nothing.
-            let warning = version.script.warnings().into_iter().next();
-            let matters = |_: &_| slot.package.is_none() && version.duty().guards.is_empty();
-            return warning.filter(matters).map(|it| format!("{id}: {it}"));
+            let mut faults = version.script.dead_hooks();
+            if faults.is_empty() && version.duty().guards.is_empty() {
+                faults.extend(version.script.warnings().into_iter().next());
+            }
+            return (!faults.is_empty()).then(|| format!("{id}: {}", faults.join(". ")));
         }
         Judge::LastGood(..) => ", so its last good version keeps running",
         Judge::StandIn(duty, _) if !duty.guards.is_empty() => ", so what it guarded is denied",
+        Judge::StandIn(..) if withholds => ", so results are withheld",
         Judge::StandIn(..) => ", so it checks no results",
         Judge::Nobody(_) => "",
     };

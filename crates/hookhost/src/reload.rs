@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures::future::join_all;
 use hookhost_discovery::{Plan, SkipReason, Source};
 use tokio::time::{sleep_until, timeout};
 
 use crate::core::Core;
-use crate::generation::Retry;
+use crate::generation::{Recheck, Retry};
 use crate::packages::Packages;
 use crate::{Error, Installation, Reload};
 
 /// A session can start in the middle of a save. A file must stay away this long to count as deleted.
 const DELETED_AFTER: Duration = Duration::from_millis(500);
-/// How long a caller waits for an edit to load while the version before it could answer.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// How long callers wait for a reload while the versions before it could answer.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Occasion {
@@ -52,7 +52,7 @@ impl Core {
     /// Reloads if any file that matters was touched. A problem is logged, and leaves all as it is.
     pub(crate) async fn reload_if_changed(self: &Arc<Self>, occasion: Occasion) {
         let lets_go = occasion == Occasion::FreshStart && {
-            self.news.lock().departed.clear();
+            self.news.lock().start_session();
             self.generation().absences().next().is_some()
         };
         if !lets_go && self.reload_due(occasion).is_none() {
@@ -99,14 +99,15 @@ impl Core {
 
     fn reload_due(&self, occasion: Occasion) -> Option<Retry> {
         let generation = self.generation();
-        if generation.stamps.have_changed() || generation.recheck == Some(Retry::Failures) {
+        let is_time = |it: Recheck| occasion == Occasion::FreshStart || it.at <= Instant::now();
+        if generation.stamps.have_changed() || generation.recheck.is_some_and(is_time) {
             return Some(Retry::Failures);
         }
         let mut failures = generation.slots.iter().filter_map(|it| it.judge.failure());
         if occasion == Occasion::FreshStart && failures.any(|failure| failure.threw) {
             return Some(Retry::Throws);
         }
-        (generation.recheck).or_else(|| self.scripts.has_new_imports().then_some(Retry::Nothing))
+        self.scripts.has_new_imports().then_some(Retry::Nothing)
     }
 
     /// Runs a reload. With guards remembered, it outlives a caller that gives up, and gives `None`
@@ -118,18 +119,15 @@ impl Core {
         if !self.options.remember_guards {
             return Some(Box::pin(reload).await);
         }
-        let mut replacing = self.replacing.subscribe();
+        let mut edits = self.loading_edits_since.subscribe();
         let mut task = tokio::spawn(reload);
         loop {
-            let since = replacing
-                .borrow_and_update()
-                .as_ref()
-                .map(|(_, since)| *since);
+            let since = *edits.borrow_and_update();
+            let end = since.unwrap_or_else(Instant::now) + PATIENCE;
             tokio::select! {
                 ended = &mut task => return ended.ok(),
-                Ok(()) = replacing.changed() => {}
-                () = sleep_until(since.unwrap_or_else(tokio::time::Instant::now) + PATIENCE),
-                    if since.is_some() => return None,
+                Ok(()) = edits.changed() => {}
+                () = sleep_until(end.into()), if since.is_some() => return None,
             }
         }
     }

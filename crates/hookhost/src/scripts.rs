@@ -105,6 +105,7 @@ impl Scripts {
                     message: error.to_string(),
                     threw,
                     files: error.sources.into_iter().map(|it| it.path).collect(),
+                    missing_packages: error.missing_packages,
                     emptied: None,
                 });
             };

@@ -30,6 +30,10 @@ impl Script {
         match *self {}
     }
 
+    pub(crate) fn dead_hooks(&self) -> Vec<String> {
+        match *self {}
+    }
+
     pub(crate) fn exports_nothing(&self) -> bool {
         match *self {}
     }

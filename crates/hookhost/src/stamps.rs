@@ -16,7 +16,6 @@ struct Stamp {
     changed: Option<SystemTime>,
     len: u64,
     inode: u64,
-    is_folder: bool,
 }
 
 impl Stamp {
@@ -37,18 +36,8 @@ impl Stamp {
             changed,
             len: metadata.len(),
             inode,
-            is_folder: metadata.is_dir(),
         })
     }
-}
-
-/// What was written during a load, so that its stamp may be newer than what was read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Doubt {
-    #[default]
-    Nothing,
-    Folders,
-    Files,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,20 +49,15 @@ impl Stamps {
         Self(paths.into_iter().map(|it| stamp(it.as_ref())).collect())
     }
 
-    /// What differs from `earlier`, or has been written since `read_since`.
-    pub(crate) fn doubt(&self, earlier: &Self, read_since: SystemTime) -> Doubt {
+    /// Whether a stamp may be newer than what was read: it differs from `earlier`, or its file has
+    /// been written since `read_since`.
+    pub(crate) fn are_in_doubt(&self, earlier: &Self, read_since: SystemTime) -> bool {
         let while_reading = read_since - CLOCK_TICK..=SystemTime::now();
-        let doubts = self.0.iter().map(|(path, stamp)| {
+        self.0.iter().any(|(path, stamp)| {
             let changed = stamp.as_ref().and_then(|stamp| stamp.changed);
-            let is_touched = changed.is_some_and(|time| while_reading.contains(&time))
-                || earlier.0.get(path).is_some_and(|earlier| earlier != stamp);
-            match stamp {
-                _ if !is_touched => Doubt::Nothing,
-                Some(stamp) if stamp.is_folder => Doubt::Folders,
-                _ => Doubt::Files,
-            }
-        });
-        doubts.max().unwrap_or_default()
+            changed.is_some_and(|time| while_reading.contains(&time))
+                || earlier.0.get(path).is_some_and(|earlier| earlier != stamp)
+        })
     }
 
     /// Whether some file has certainly been touched since.

@@ -1,6 +1,8 @@
 //! What a plan asks to have loaded, once its packages are installed.
 
-use hookhost_discovery::{Plan, Source, package_entry};
+use std::path::PathBuf;
+
+use hookhost_discovery::{Plan, Plugin, SkipReason, Source, package_entry};
 
 use crate::Installation;
 use crate::guards::roster::Identity;
@@ -13,6 +15,8 @@ pub(crate) struct Wanted {
     pub(crate) package: Option<(String, String)>,
     /// What to load, or why there is nothing to.
     pub(crate) entry: Result<Entry, String>,
+    /// The configs that list it, if it has options.
+    pub(crate) configs: Vec<PathBuf>,
 }
 
 /// Each plugin and tool file of the plan.
@@ -70,6 +74,7 @@ pub(crate) fn wanted(
             },
             package: installed,
             entry: path.map(entry),
+            configs: configs_of(plugin, plan),
         }
     });
     let tool_files = plan.tools.iter().map(|file| {
@@ -91,7 +96,19 @@ pub(crate) fn wanted(
             },
             package: None,
             entry: Ok(entry),
+            configs: Vec::new(),
         }
     });
     plugins.chain(tool_files).collect()
+}
+
+/// A file that is also found in a folder has its options from a mention that was skipped.
+fn configs_of(plugin: &Plugin, plan: &Plan) -> Vec<PathBuf> {
+    let mentions = plan
+        .skipped
+        .iter()
+        .filter(|it| it.source == plugin.source && matches!(it.reason, SkipReason::Duplicate(_)));
+    let origins = mentions.map(|it| &it.origin).chain([&plugin.origin]);
+    let entries = origins.filter(|it| it.line.is_some() && plugin.options.is_some());
+    entries.filter_map(|it| it.file.clone()).collect()
 }

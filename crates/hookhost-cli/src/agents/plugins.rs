@@ -108,7 +108,12 @@ impl<'a> Plugins<'a> {
     fn news(&self, host: &Host, message: &Message) -> Vec<String> {
         let mut notices = host.notices();
         let mut told = self.told.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = told.remove(message.session_id()).unwrap_or_default();
+        let mut known = told.remove(message.session_id()).unwrap_or_default();
+        let departures = host.earlier_departures();
+        if message.starts_session() {
+            known.clone_from(&departures);
+        }
+        notices.extend(departures);
         if notices.is_empty() {
             return notices;
         }
@@ -116,7 +121,7 @@ impl<'a> Plugins<'a> {
             told.clear();
         }
         told.insert(message.session_id().to_owned(), notices.clone());
-        notices.retain(|notice| message.starts_session() || !known.contains(notice));
+        notices.retain(|notice| !known.contains(notice));
         if !notices.is_empty() && host.plugins().iter().any(|it| it.status != Status::Loaded) {
             notices.push(format!("the log is {}", plain(self.log.display())));
         }

@@ -67,6 +67,12 @@ fn a_deleted_guard_goes_at_the_next_session_and_the_user_is_told() {
         .exits(0)
         .prints("guard was removed");
     assert_eq!(project.answer("rm -rf x"), json!({}));
+
+    // A session that has been running all along is told too, however many have started since.
+    assert_eq!(project.hook(&event("SessionStart")).json(), json!({}));
+    let mut call = bash("rm -rf x");
+    call["session_id"] = "older".into();
+    project.hook(&call).exits(0).prints("guard was removed");
 }
 
 #[test]

@@ -20,6 +20,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// What is assumed of a file that cannot be read.
+    pub(crate) const STRICTEST: Self = Self {
+        withhold_unchecked_results: true,
+    };
+
     pub(crate) fn tighten(&mut self, file: &Config) {
         self.withhold_unchecked_results |= file.settings.get(WITHHOLD) == Some(&Value::Bool(true));
     }
@@ -27,13 +32,16 @@ impl Settings {
 
 pub(crate) fn parse(document: Document<'_>, max_depth: usize) -> Result<Config, Error> {
     let mut config = Config::default();
-    if document.text.is_empty() {
+    let masked = syntax::mask(document, max_depth)?;
+    if masked.trim().is_empty() {
         return Ok(config);
     }
-    let masked = syntax::mask(document, max_depth)?;
     for property in &syntax::parse(document, &masked)?.properties {
         let invalid = |span, message, fix| document.error(ErrorKind::Invalid, span, message, fix);
         let key = property.name.as_str();
+        if key == "$schema" {
+            continue;
+        }
         if !KEYS.contains(&key) {
             let shown: String = key.chars().take(100).collect();
             let nearest = KEYS.iter().min_by_key(|it| strsim::levenshtein(it, &shown));

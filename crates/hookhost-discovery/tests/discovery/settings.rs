@@ -10,7 +10,12 @@ const PROJECT: &str = "project/.opencode/hookhost.jsonc";
 
 #[test]
 fn a_project_can_tighten_a_setting_and_never_loosen_it() {
-    for (user, project, expected) in [(OFF, OFF, false), (OFF, ON, true), (ON, OFF, true)] {
+    for (user, project, expected) in [
+        (OFF, "// Nothing yet\n", false),
+        (r#"{ "$schema": "x" }"#, "\n", false),
+        (OFF, ON, true),
+        (ON, OFF, true),
+    ] {
         let sandbox = Sandbox::new();
         sandbox.write(&format!("{GLOBAL}/hookhost.json"), user);
         sandbox.write(PROJECT, project);

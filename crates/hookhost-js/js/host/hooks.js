@@ -81,6 +81,7 @@ export function readHooks(plugin, hooks, summary, maybeHelper) {
   }
   const isHooks = summary.hooks.length > before || !maybeHelper;
   if (isHooks) summary.warnings.push(...problems);
+  if (isHooks) summary.deadHooks = [...(summary.deadHooks ?? []), ...problems];
   return isHooks;
 }
 

@@ -19,6 +19,7 @@ const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
  * @property {string[]} hooks
  * @property {unknown[]} tools
  * @property {string[]} warnings
+ * @property {string[]} [deadHooks] The warnings about keys that are no working hooks.
  * @property {boolean} [exportsNothing] No export is a plugin or, in a tool file, a tool.
  */
 

@@ -11,7 +11,6 @@
 //! No step leads from a state that guards to one that does not. A new host starts each remembered
 //! guard as `StandIn`, and only the [roster](super::roster) ends a plugin.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::version::{Duty, Version};
@@ -33,7 +32,7 @@ pub(crate) enum Judge {
 pub(crate) enum Trouble {
     /// It was tried.
     Failed(LoadFailure),
-    /// A broken config or a link that leads nowhere hides it. The path is the file to mend.
+    /// A broken config, a link that leads nowhere or a bad move hides it. The path is the file to mend.
     Hidden(String, PathBuf),
     /// No config or folder names it: it was deleted, or is between two steps of a save.
     Gone,
@@ -45,9 +44,11 @@ pub(crate) struct LoadFailure {
     pub(crate) message: String,
     /// It ended in a throw, which is cheap to repeat and may not happen again.
     pub(crate) threw: bool,
+    /// The packages that it imports and that are not installed.
+    pub(crate) missing_packages: Vec<String>,
     /// The local files that were read for it.
     pub(crate) files: Vec<PathBuf>,
-    /// The import that was emptied, if that is all that is wrong.
+    /// The import or config that was emptied, if that is all that is wrong.
     pub(crate) emptied: Option<PathBuf>,
 }
 
@@ -112,50 +113,5 @@ impl Trouble {
             Self::Hidden(cause, _) => cause,
             Self::Gone => "its file or its entry in a config is gone",
         }
-    }
-}
-
-/// Refuses a version that loads only because a save has left so little of it.
-///
-/// `holds_imports` extends that to the files that it imports, but for those in `released`.
-pub(crate) fn vet(
-    version: Version,
-    before: Option<&Judge>,
-    holds_imports: bool,
-    released: &BTreeSet<PathBuf>,
-) -> Result<Version, LoadFailure> {
-    let refuse = |message: String, emptied| LoadFailure {
-        message,
-        emptied,
-        threw: false,
-        files: version.sources.iter().map(|it| it.path.clone()).collect(),
-    };
-    let path = version.entry.path.display();
-    if version.script.exports_nothing() {
-        if matches!(&*version.sources, [only] if only.is_blank) {
-            return Err(refuse(format!("{path} is empty"), None));
-        }
-        let was_a_plugin = match before {
-            Some(Judge::Latest(it) | Judge::LastGood(it, _)) => !it.script.exports_nothing(),
-            Some(Judge::StandIn(..)) => true,
-            Some(Judge::Nobody(_)) | None => false,
-        };
-        if was_a_plugin {
-            return Err(refuse(format!("{path} no longer exports a plugin"), None));
-        }
-    }
-    let duty = before.and_then(Judge::duty);
-    let duty = duty.filter(|it| holds_imports && !it.is_nothing());
-    let mut blank = version.sources.iter().filter(|it| it.is_blank);
-    let was_filled = |path| duty.as_ref().is_some_and(|it| it.files.contains(path));
-    match blank.find(|it| was_filled(&it.path) && !released.contains(&it.path)) {
-        Some(file) => {
-            let message = format!(
-                "it imports {}, which is now empty; that counts from the next session",
-                file.path.display()
-            );
-            Err(refuse(message, Some(file.path.clone())))
-        }
-        None => Ok(version),
     }
 }

@@ -36,6 +36,8 @@ struct Guard {
     #[serde(default)]
     files: Vec<String>,
     #[serde(default)]
+    configs: Vec<String>,
+    #[serde(default)]
     digest: Option<String>,
 }
 
@@ -45,8 +47,15 @@ pub(crate) struct Memory(Vec<Place>);
 struct Place {
     origin: Origin,
     record: PathBuf,
-    /// `None` if the record is damaged.
-    guards: Option<Guards>,
+    stored: Stored,
+}
+
+#[derive(PartialEq)]
+enum Stored {
+    Nothing,
+    Damaged,
+    /// For a config this may be empty, which says that it lists no guard.
+    Guards(Guards),
 }
 
 impl Memory {
@@ -56,11 +65,13 @@ impl Memory {
             let path = origin.file.as_ref().unwrap_or(&plan.directory);
             let name = short_hash(path.as_os_str().as_encoded_bytes());
             let record = (environment.state_dir()).join(format!("hookhost/guards/{name}.json"));
-            let guards = read(&record)
-                .inspect_err(|cause| tracing::warn!("cannot read {}: {cause}", record.display()));
+            let stored = read(&record).unwrap_or_else(|cause| {
+                tracing::warn!("cannot read {}: {cause}", record.display());
+                Stored::Damaged
+            });
             Place {
                 origin: origin.clone(),
-                guards: guards.ok(),
+                stored,
                 record,
             }
         };
@@ -70,7 +81,7 @@ impl Memory {
     /// Each remembered guard, in the state from which a new host starts it.
     pub(crate) fn guards(&self) -> Vec<Slot> {
         let slots = self.0.iter().flat_map(|place| {
-            place.guards.iter().flatten().map(|(name, guard)| Slot {
+            place.guards().map(|(name, guard)| Slot {
                 who: place.identify(name, guard),
                 package: None,
                 judge: Judge::StandIn(guard.duty(), Trouble::Gone),
@@ -82,12 +93,12 @@ impl Memory {
     /// Stand-ins for what may have been a guard: a plugin or config that fails and whose record is
     /// damaged, and a config that no plan can do without and of which there is no record.
     pub(crate) fn unknowns(&self, plan: &Plan, slots: &[Slot]) -> Vec<StandIn> {
-        let guards_of = |origin: &Origin| {
+        let stored_for = |origin: &Origin| {
             let place = self.0.iter().find(|it| it.origin.file == origin.file);
-            place.map(|place| place.guards.as_ref())
+            place.map(|place| &place.stored)
         };
         let plugins = slots.iter().filter_map(|slot| match &slot.judge {
-            Judge::Nobody(trouble) if guards_of(&slot.who.origin) == Some(None) => {
+            Judge::Nobody(trouble) if stored_for(&slot.who.origin) == Some(&Stored::Damaged) => {
                 Some(StandIn::of_unknown(&slot.who, trouble))
             }
             _ => None,
@@ -97,10 +108,10 @@ impl Memory {
             else {
                 return None;
             };
-            let is_unknown = match guards_of(&it.origin) {
-                Some(None) => true,
-                Some(Some(known)) if !known.is_empty() => false,
-                _ => plan.gaps.contains(&Gap::Unread(error.clone())),
+            let is_unknown = match stored_for(&it.origin) {
+                Some(Stored::Damaged) => true,
+                Some(Stored::Guards(_)) => false,
+                Some(Stored::Nothing) | None => plan.gaps.contains(&Gap::Unread(error.clone())),
             };
             let who = Identity {
                 id: path.file_name()?.to_string_lossy().into_owned(),
@@ -122,25 +133,18 @@ impl Memory {
                 .any(|it| is_here(&it.origin) && matches!(it.reason, SkipReason::BrokenConfig(_)));
             // A damaged record keeps all that fails there suspect, so it stays until all load.
             let all_load = here.clone().all(|slot| slot.judge.trouble().is_none());
-            if is_unread || (place.guards.is_none() && !all_load) {
+            if is_unread || (place.stored == Stored::Damaged && !all_load) {
                 continue;
             }
-            // Another project may load what is outranked in this one.
-            let mut guards = place.guards.clone().unwrap_or_default();
-            guards.retain(|name, guard| {
-                let who = place.identify(name, guard);
-                let is_away = |slot: &Slot| slot.who.is(&who) && is_gone(slot);
-                who.is_outranked(plan) || here.clone().any(is_away)
-            });
-            // One that is gone is not written anew, since another host may have let it go.
-            for slot in here.filter(|slot| !is_gone(slot)) {
-                match slot.judge.duty().filter(|duty| !duty.is_nothing()) {
-                    Some(duty) => guards.insert(slot.who.name(), Guard::new(&slot.who, duty)),
-                    None => guards.remove(&slot.who.name()),
-                };
-            }
-            if place.guards.as_ref() != Some(&guards)
-                && let Err(cause) = write(&place.record, guards)
+            let guards = place.brought_up_to_date(plan, here);
+            let is_config =
+                (place.origin.file.as_ref()).is_some_and(|it| plan.last_good.is_filled(it));
+            let stored = match guards.is_empty() && !is_config {
+                true => Stored::Nothing,
+                false => Stored::Guards(guards),
+            };
+            if stored != place.stored
+                && let Err(cause) = write(&place.record, stored)
             {
                 let record = place.record.display();
                 tracing::warn!("cannot remember guards in {record}: {cause}");
@@ -149,11 +153,39 @@ impl Memory {
     }
 }
 
-fn is_gone(slot: &Slot) -> bool {
-    matches!(slot.judge.trouble(), Some(Trouble::Gone))
-}
-
 impl Place {
+    fn guards(&self) -> impl Iterator<Item = (&String, &Guard)> {
+        let guards = match &self.stored {
+            Stored::Guards(guards) => Some(guards),
+            Stored::Nothing | Stored::Damaged => None,
+        };
+        guards.into_iter().flatten()
+    }
+
+    fn brought_up_to_date<'a>(
+        &self,
+        plan: &Plan,
+        slots: impl Iterator<Item = &'a Slot> + Clone,
+    ) -> Guards {
+        // Another project may load what is outranked in this one.
+        let kept = self.guards().filter(|(name, guard)| {
+            let who = self.identify(name, guard);
+            who.is_outranked(plan) || slots.clone().any(|slot| slot.who.is(&who))
+        });
+        let mut guards = Guards::from_iter(kept.map(|(name, it)| (name.clone(), it.clone())));
+        // One that is gone is not written anew, since another host may have let it go.
+        for slot in slots.filter(|it| !matches!(it.judge.trouble(), Some(Trouble::Gone))) {
+            let mut guard = Guard::new(&slot.who, slot.judge.duty().unwrap_or_default());
+            if let Some(earlier) = guards.remove(&slot.who.name()) {
+                guard.widen(&earlier);
+            }
+            if !guard.duty().is_nothing() {
+                guards.insert(slot.who.name(), guard);
+            }
+        }
+        guards
+    }
+
     fn identify(&self, name: &str, guard: &Guard) -> Identity {
         Identity {
             id: guard.id.clone(),
@@ -168,12 +200,15 @@ impl Place {
 
 impl Guard {
     fn new(who: &Identity, duty: Duty) -> Self {
-        let files = duty.files.iter();
+        let texts = |paths: &[PathBuf]| {
+            Vec::from_iter(paths.iter().map(|it| it.to_string_lossy().into_owned()))
+        };
         Self {
             id: who.id.clone(),
             hooks: duty.guards.iter().map(ToString::to_string).collect(),
             results: duty.checks_results,
-            files: files.map(|it| it.to_string_lossy().into_owned()).collect(),
+            files: texts(&duty.files),
+            configs: texts(&duty.configs),
             digest: duty.digest,
         }
     }
@@ -185,18 +220,33 @@ impl Guard {
             guards: self.hooks.iter().map(point).collect(),
             checks_results: self.results,
             files: self.files.iter().map(PathBuf::from).collect(),
+            configs: self.configs.iter().map(PathBuf::from).collect(),
             digest: self.digest.clone(),
+        }
+    }
+
+    /// Adds what the same code guarded earlier. It may choose its hooks by the project that it is
+    /// in, and projects share this record.
+    fn widen(&mut self, earlier: &Self) {
+        if self.digest.is_some() && self.digest == earlier.digest {
+            let more = Vec::from_iter(
+                self.hooks
+                    .drain(..)
+                    .filter(|it| !earlier.hooks.contains(it)),
+            );
+            self.hooks = [&earlier.hooks[..], &more].concat();
+            self.results |= earlier.results;
         }
     }
 }
 
-fn read(file: &Path) -> io::Result<Guards> {
+fn read(file: &Path) -> io::Result<Stored> {
     let record: Record = match std::fs::read(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Guards::new()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::Nothing),
         bytes => serde_json::from_slice(&bytes?)?,
     };
     match record.version {
-        VERSION => Ok(record.plugins),
+        VERSION => Ok(Stored::Guards(record.plugins)),
         other => Err(io::Error::other(format!(
             "it has format {other}, not {VERSION}"
         ))),
@@ -204,10 +254,10 @@ fn read(file: &Path) -> io::Result<Guards> {
 }
 
 /// Swaps the file whole, since other hosts read it.
-fn write(file: &Path, plugins: Guards) -> io::Result<()> {
-    if plugins.is_empty() {
+fn write(file: &Path, stored: Stored) -> io::Result<()> {
+    let Stored::Guards(plugins) = stored else {
         return std::fs::remove_file(file);
-    }
+    };
     let record = Record {
         version: VERSION,
         plugins,

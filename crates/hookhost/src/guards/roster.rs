@@ -122,10 +122,15 @@ impl Roster {
     pub(crate) fn take_over<'a>(
         &mut self,
         planned: impl Iterator<Item = &'a Identity> + Clone,
+        plan: &Plan,
     ) -> Vec<Option<Slot>> {
         let mut taken: Vec<_> = planned.clone().map(|_| None).collect();
         self.successions = vec![None; taken.len()];
-        for is_heir in [Identity::is, Identity::is_respelled] {
+        // A worktree's own copy takes over from the main checkout's, even if it does not load.
+        let outranks = |old: &Identity, new: &Identity| old.id == new.id && old.is_outranked(plan);
+        let kinships: [&dyn Fn(&Identity, &Identity) -> bool; 3] =
+            [&Identity::is, &Identity::is_respelled, &outranks];
+        for is_heir in kinships {
             for (index, who) in planned.clone().enumerate() {
                 let matches =
                     |it: &Option<Slot>| it.as_ref().is_some_and(|it| is_heir(&it.who, who));
@@ -202,6 +207,11 @@ fn why_absent(slot: &Slot, present: &[Slot], plan: &Plan) -> Option<Trouble> {
     if let Some(error) = unread.chain(held).find(|error| error.path() == place) {
         let cause = SkipReason::BrokenConfig(error.clone()).to_string();
         return Some(Trouble::Hidden(cause, place.clone()));
+    }
+    let has_failed = |it: &&Slot| it.who.id == slot.who.id && matches!(it.judge, Judge::Nobody(_));
+    if let Some(Source::File(path)) = present.iter().find(has_failed).map(|it| &it.who.source) {
+        let cause = format!("it has moved to {}, where it fails", path.display());
+        return Some(Trouble::Hidden(cause, path.clone()));
     }
     Some(match slot.who.named_by().and_then(dangling_link) {
         Some(link) => {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hookhost_bus::{HookKind, HookPoint, Payload, Plugin, Settings, Verdict, file_access};
+use hookhost_bus::{FileAccess, HookKind, HookPoint, Payload, Plugin, Settings, Verdict};
 use hookhost_discovery::Source;
 
 use super::judge::{Judge, Trouble};
@@ -10,7 +10,8 @@ use super::roster::{Identity, Slot};
 use super::version::Duty;
 use crate::links::real_path;
 
-/// What is denied for a guard whose own hooks are unknown.
+/// What is denied for a guard whose own hooks are unknown. Of the two hooks that hear every call
+/// first, this is the one that a host for nested hooks calls too.
 pub(super) const EVERY_CALL: HookPoint = HookPoint::ToolsCall;
 
 /// Denies what a guard guarded, except for the work of mending it.
@@ -49,7 +50,7 @@ impl StandIn {
     fn new(who: &Identity, duty: Duty, trouble: &Trouble) -> Self {
         let (id, cause) = (&who.id, trouble.cause());
         let mut suspects = duty.files.clone();
-        suspects.extend(who.origin.file.clone());
+        suspects.extend(duty.configs.iter().chain(&who.origin.file).cloned());
         if let Source::File(path) = &who.source {
             suspects.push(path.clone());
         }
@@ -91,14 +92,20 @@ impl StandIn {
     }
 
     fn judge(&self, payload: &Payload, settings: &Settings) -> Verdict {
-        let access = file_access(payload, settings);
-        match access.filter(|(_, files)| files.iter().all(|it| self.suspects.contains(it))) {
-            Some((false, _reads)) => Verdict::none(),
-            Some((true, _edits)) => Verdict::ask(format!(
-                "{} cannot be loaded, and this changes one of its files",
-                self.id
+        let are_suspects = |files: &[PathBuf]| files.iter().all(|it| self.suspects.contains(it));
+        let (id, is_result) = (&self.id, payload.kind() == HookKind::ToolResult);
+        match FileAccess::of(payload, settings) {
+            Some(FileAccess::Read(files)) if are_suspects(&files) => Verdict::none(),
+            Some(FileAccess::Change(files)) if are_suspects(&files) => match is_result {
+                true => Verdict::none(),
+                false => Verdict::ask(format!(
+                    "{id} cannot be loaded, and this changes one of its files"
+                )),
+            },
+            _ if is_result => Verdict::deny(format!(
+                "{id} could not check this result, so it is withheld"
             )),
-            None => Verdict::deny(&self.reason),
+            _ => Verdict::deny(&self.reason),
         }
     }
 }

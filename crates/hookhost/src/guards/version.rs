@@ -23,6 +23,8 @@ pub(crate) struct Version {
     pub(crate) entry: Entry,
     pub(crate) script: Script,
     pub(crate) sources: Vec<SourceFile>,
+    /// The configs that list it, if it has options.
+    pub(crate) configs: Vec<PathBuf>,
 }
 
 /// What a version protects, and enough of its shape to know it again.
@@ -34,6 +36,8 @@ pub(crate) struct Duty {
     pub(crate) checks_results: bool,
     /// The local files that it was loaded from, empty ones aside.
     pub(crate) files: Vec<PathBuf>,
+    /// The configs that list it, if it has options.
+    pub(crate) configs: Vec<PathBuf>,
     /// Of its code and options, whatever its files are called. A package has none.
     pub(crate) digest: Option<String>,
 }
@@ -52,6 +56,7 @@ impl Version {
                 )
             }),
             files: filled.map(|file| file.path.clone()).collect(),
+            configs: self.configs.clone(),
             digest: self.digest(),
         }
     }

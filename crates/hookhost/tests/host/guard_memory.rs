@@ -2,12 +2,13 @@
 
 use std::fs;
 
+use hookhost::discovery::Environment;
 use hookhost::hooks::{ChatMessage, Event, PermissionAsk, ToolCall};
 use hookhost::{Decision, Host};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::project::{Project, bash};
+use crate::project::{Project, bash, eventually};
 
 const GUARD: &str = "export default () => ({ shell: { beforeExecute: () => 'allow' } })";
 const BROKEN: &str = "export default () => {";
@@ -210,4 +211,62 @@ async fn a_broken_prompt_guard_denies_prompts() {
     project.plugin("gate", BROKEN);
     let host = host(&project).await;
     assert!(host.dispatch(&mut ChatMessage::new("hi")).await.is_deny());
+}
+
+#[tokio::test]
+async fn a_guard_does_not_start_without_the_config_that_has_its_options() {
+    let project = Project::with_plugin("gate", GUARD);
+    let config = project.home.join(".config/opencode/opencode.json");
+    let listing = json!({ "plugin": [[project.root.join(FILE), { "strict": true }]] });
+    project.write(&config, listing.to_string());
+    host(&project).await;
+    project.write(&config, "{");
+    assert_eq!(in_new_session(&project).await, Decision::Deny);
+    fs::remove_file(&config).unwrap();
+    assert_eq!(decision(&project).await, Decision::Deny);
+    assert_eq!(in_new_session(&project).await, Decision::Allow);
+}
+
+#[tokio::test]
+async fn a_broken_config_that_listed_no_guard_denies_nothing() {
+    let project = Project::with_plugin("gate", GUARD);
+    project.write("opencode.json", "{}");
+    host(&project).await;
+    project.write("opencode.json", "<<<<<<< HEAD");
+    project.write(".opencode/hookhost.json", "{");
+    let builder = project.builder().remember_guards(true);
+    assert!(builder.clone().build().await.is_err());
+    let host = builder.outlast_broken_config().build().await.unwrap();
+    assert_eq!(bash(&host, "ls").await.decision, Decision::Allow);
+    assert_eq!(host.notices().len(), 2);
+}
+
+#[tokio::test]
+async fn a_project_in_which_a_shared_guard_has_no_hooks_does_not_erase_it() {
+    let project = Project::new();
+    let file = project.home.join(".config/opencode/plugins/gate.ts");
+    let choosy = "export default ({ directory }) =>
+        directory.endsWith('other') ? {} : { shell: { beforeExecute: () => 'allow' } }";
+    project.write(&file, choosy).write("other/.git/HEAD", "");
+    host(&project).await;
+    let other = Host::builder(project.root.join("other"))
+        .environment(Environment::with_home(&project.home));
+    other.remember_guards(true).build().await.unwrap();
+    project.write(&file, BROKEN);
+    assert_eq!(decision(&project).await, Decision::Deny);
+}
+
+#[tokio::test]
+async fn a_guard_is_back_as_soon_as_the_package_that_it_lacked() {
+    let project = Project::with_plugin("gate", "export { default } from 'rules'");
+    let install = || project.write("node_modules/rules/index.js", GUARD);
+    install();
+    host(&project).await;
+    fs::remove_dir_all(project.root.join("node_modules")).unwrap();
+    let host = host(&project).await;
+    eventually(async || host.refresh().await.unwrap().is_none()).await;
+    assert_eq!(bash(&host, "ls").await.decision, Decision::Deny);
+    install();
+    host.refresh().await.unwrap();
+    assert_eq!(bash(&host, "ls").await.decision, Decision::Allow);
 }

@@ -48,6 +48,8 @@ struct Model {
     reading: Option<bool>,
     running: Option<usize>,
     remembered: bool,
+    /// Whether some host has left word of what the config lists.
+    is_recorded: bool,
 }
 
 impl Model {
@@ -60,6 +62,9 @@ impl Model {
         if self.saved.is_some() && self.reading == Some(true) {
             (self.running, self.remembered) = (self.saved, true);
         }
+        if let Some(is_filled) = self.reading {
+            self.is_recorded = is_filled;
+        }
     }
 
     fn start_session(&mut self) {
@@ -69,6 +74,7 @@ impl Model {
         } else if !self.is_listed && !self.exists {
             (self.running, self.remembered) = (None, false);
         }
+        self.observe();
     }
 
     fn is_all_well(&self) -> bool {
@@ -100,6 +106,7 @@ async fn play(is_listed: bool, steps: &[(Step, bool)]) {
         reading: Some(true),
         running: Some(0),
         remembered: true,
+        is_recorded: true,
     };
 
     for (number, &(step, is_seen)) in (1..).zip(steps) {
@@ -156,7 +163,7 @@ async fn play(is_listed: bool, steps: &[(Step, bool)]) {
                 assert!(!harmless.is_deny(), "{at}");
             }
             None => {
-                let is_shut = model.remembered || model.reading.is_none();
+                let is_shut = model.remembered || (model.reading.is_none() && !model.is_recorded);
                 assert_eq!(
                     [dangerous.is_deny(), harmless.is_deny()],
                     [is_shut; 2],

@@ -67,5 +67,9 @@ async fn so_is_a_result_whose_redactor_no_longer_loads() {
     assert!(!result(&lax, "secret").await.is_deny());
     assert!(lax.notices()[0].contains("checks no results"));
     project.write(".opencode/hookhost.jsonc", WITHHOLD);
-    assert!(result(&host(&project).await, "secret").await.is_deny());
+    let strict = host(&project).await;
+    assert!(result(&strict, "secret").await.is_deny());
+    let file = serde_json::json!({ "filePath": ".opencode/plugins/redactor.ts" });
+    let mut source = ToolResult::new(&ToolCall::new("read", file), "export default (");
+    assert!(!strict.dispatch(&mut source).await.is_deny());
 }

@@ -221,3 +221,87 @@ async fn an_edit_that_hangs_while_it_loads_holds_nothing_up() {
     assert_eq!(judge(&host).await.unwrap(), "good");
     assert!(host.notices()[0].contains("still loading"));
 }
+
+#[tokio::test]
+async fn nor_does_another_plugin_that_hangs_when_it_is_tried_again() {
+    let project = Project::with_plugin("gate", &guard("good"));
+    project.plugin("other", "export default (");
+    let mut limits = hookhost::Limits::default();
+    limits.load_timeout = Duration::from_secs(3600);
+    let builder = project.builder().remember_guards(true).limits(limits);
+    let host = builder.build().await.unwrap();
+    project.plugin("other", "export default () => Bun.sleep(1e9)");
+    assert_eq!(judge(&host).await.unwrap(), "good");
+}
+
+#[tokio::test]
+async fn a_plugin_that_touches_its_own_files_is_not_loaded_with_every_call() {
+    let project = Project::with_plugin(
+        "restless",
+        "import { appendFileSync } from 'node:fs'
+         export default ({ directory }) => {
+           appendFileSync(`${directory}/opencode.json`, ' ')
+           throw new Error('no')
+         }",
+    );
+    project.write("opencode.json", "{}");
+    let host = host(&project).await;
+    eventually(async || host.refresh().await.unwrap().is_none()).await;
+}
+
+#[tokio::test]
+async fn a_guard_that_fails_where_it_was_moved_to_stays() {
+    let project = Project::with_plugin("gate", &guard("good"));
+    let host = host(&project).await;
+    fs::remove_file(project.root.join(FILE)).unwrap();
+    let moved = project.home.join(".config/opencode/plugins/gate.ts");
+    project.write(&moved, "import '../lib/rules'");
+    host.emit(Event::session_created("s")).await;
+    assert_eq!(judge(&host).await.unwrap(), "good");
+}
+
+#[tokio::test]
+async fn a_misspelt_hook_is_told_of_even_if_others_work() {
+    let source =
+        "export default () => ({ shell: { beforeExecut() {} }, file: { beforeEdit() {} } })";
+    let host = host(&Project::with_plugin("gate", source)).await;
+    assert!(host.notices()[0].contains("shell.beforeExecute"));
+}
+
+#[tokio::test]
+async fn a_worktrees_broken_copy_does_not_end_the_main_checkouts_guard() {
+    let project = Project::with_plugin("gate", &guard("main"));
+    let linked = project.home.join("linked");
+    fs::remove_dir_all(project.root.join(".git")).unwrap();
+    for args in [
+        "init",
+        "commit --allow-empty -m first",
+        "worktree add ../home/linked",
+    ] {
+        let mut git = std::process::Command::new("git");
+        git.current_dir(&project.root).env("HOME", &project.home);
+        git.args(["-c", "user.name=test", "-c", "user.email=test@localhost"]);
+        assert!(git.args(args.split(' ')).output().unwrap().status.success());
+    }
+    let start = async || {
+        let builder = Host::builder(&linked).environment(Environment::with_home(&project.home));
+        builder.remember_guards(true).build().await.unwrap()
+    };
+    let (host, own) = (start().await, linked.join(FILE));
+    for (text, expected) in [
+        (Some("export default (".into()), "main"),
+        (Some(guard("main")), "main"),
+        (None, "main"),
+        (Some("// nothing".into()), "main"),
+        (Some(guard("own")), "own"),
+        (Some(String::new()), "own"),
+    ] {
+        match text {
+            Some(text) => drop(project.write(&own, text)),
+            None => fs::remove_file(&own).unwrap(),
+        }
+        assert_eq!(judge(&host).await.unwrap(), expected);
+        assert_eq!(host.plugins().len(), 1);
+        assert!(bash(&start().await, "rm").await.is_deny());
+    }
+}
