@@ -114,6 +114,7 @@ pub(crate) fn steps(directory: &Path, upward: &[&Path], environment: &Environmen
     if let Some(dir) = abandoned_global(environment)
         && !seen.contains(&files::real_path(&dir))
     {
+        steps.push(Step::ConfigFolder(Kind::GlobalConfig, dir.clone()));
         steps.extend(GLOBAL_NAMES.map(|it| Step::Config(Kind::GlobalConfig, dir.join(it))));
         steps.push(Step::Folders(Kind::GlobalFolder, dir));
     }

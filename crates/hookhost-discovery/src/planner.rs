@@ -91,10 +91,7 @@ impl Planner<'_> {
             Step::Folders(kind, dir) => self.add_folders(kind, &dir)?,
             Step::ConfigFolder(kind, dir) => {
                 for path in self.in_each_checkout(kind, &dir) {
-                    if self.bans.on_source(&Origin::new(kind, &path)).is_none() {
-                        self.add_settings(kind, &path)?;
-                        self.plan.config_folders.push(ConfigFolder { path, kind });
-                    }
+                    self.add_config_folder(kind, path)?;
                 }
             }
             Step::Inline => self.add_inline_config()?,
@@ -160,6 +157,21 @@ impl Planner<'_> {
             (Ok(config), ban) => self.add_config(config, &origin, |_| ban.clone()),
             (Err(_), Some(ban)) => self.skip_file(path, origin, ban),
             (Err(error), None) => self.pass_over(path, origin, error)?,
+        }
+        Ok(())
+    }
+
+    fn add_config_folder(&mut self, kind: OriginKind, path: PathBuf) -> Result<(), Error> {
+        let Some(ban) = self.bans.on_source(&Origin::new(kind, &path)) else {
+            self.add_settings(kind, &path)?;
+            self.plan.config_folders.push(ConfigFolder { path, kind });
+            return Ok(());
+        };
+        // Settings only tighten, so a variable that drops them loosens a guard.
+        for file in settings::FILE_NAMES.map(|name| path.join(name)) {
+            if ban.variable().is_some() && file.is_file() {
+                self.skip_file(&file, Origin::new(kind, &file), ban.clone());
+            }
         }
         Ok(())
     }

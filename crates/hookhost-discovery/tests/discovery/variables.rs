@@ -102,3 +102,20 @@ fn the_config_folders_are_those_that_count() {
         .unwrap();
     assert!(!folders(plan(&sandbox)).contains(&all[1]));
 }
+
+#[test]
+fn our_own_settings_are_not_dropped_unseen_either() {
+    for (variable, value, folder) in [
+        ("XDG_CONFIG_HOME", "/nowhere", GLOBAL),
+        ("OPENCODE_DISABLE_PROJECT_CONFIG", "1", "project/.opencode"),
+    ] {
+        let sandbox = Sandbox::new().var(variable, value);
+        let file = format!("{folder}/hookhost.jsonc");
+        sandbox.write(&file, "{}");
+        let skipped = sandbox.plan().skipped.remove(0);
+        assert_eq!(
+            (skipped.source, skipped.reason.variable()),
+            (sandbox.file(&file), Some(variable))
+        );
+    }
+}

@@ -199,21 +199,43 @@ fn replace(outcome: &Outcome<'_>, text: &str) -> Option<Answer> {
 const OFF_VARIABLES: &[&str] = &["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 
 /// A known setting of the wrong shape voids its whole file. These are the common ones.
-const SHAPES: &[(&str, Kind)] = &[
-    ("/apiKeyHelper", Kind::Text),
-    ("/cleanupPeriodDays", Kind::WholeNumber),
-    ("/disableAllHooks", Kind::Switch),
-    ("/enabledPlugins", Kind::Object),
-    ("/env", Kind::Object),
-    ("/includeCoAuthoredBy", Kind::Switch),
-    ("/model", Kind::Text),
-    ("/permissions", Kind::Object),
-    ("/permissions/additionalDirectories", Kind::List),
-    ("/permissions/allow", Kind::List),
-    ("/permissions/ask", Kind::List),
-    ("/permissions/deny", Kind::List),
-    ("/sandbox", Kind::Object),
-    ("/statusLine", Kind::Object),
+const SHAPES: &[(Kind, &str)] = &[
+    (
+        Kind::Text,
+        "$schema agent apiKeyHelper awsAuthRefresh awsCredentialExport language model outputStyle \
+         plansDirectory statusLine/command",
+    ),
+    (
+        Kind::Switch,
+        "alwaysThinkingEnabled disableAllHooks enableAllProjectMcpServers includeCoAuthoredBy \
+         includeGitInstructions respectGitignore sandbox/enabled spinnerTipsEnabled",
+    ),
+    (
+        Kind::List,
+        "availableModels companyAnnouncements disabledMcpjsonServers enabledMcpjsonServers \
+         permissions/additionalDirectories permissions/allow permissions/ask permissions/deny",
+    ),
+    (
+        Kind::Object,
+        "enabledPlugins env fileSuggestion permissions sandbox statusLine worktree",
+    ),
+    (Kind::WholeNumber, "cleanupPeriodDays"),
+    (
+        Kind::OneOf(&["disable"]),
+        "permissions/disableBypassPermissionsMode",
+    ),
+    (
+        Kind::OneOf(&[
+            "acceptEdits",
+            "auto",
+            "bypassPermissions",
+            "default",
+            "dontAsk",
+            "manual",
+            "plan",
+        ]),
+        "permissions/defaultMode",
+    ),
 ];
 
 fn review(review: &Review<'_>) -> Vec<Objection> {
@@ -225,10 +247,13 @@ fn review(review: &Review<'_>) -> Vec<Objection> {
     let Review {
         written, layers, ..
     } = *review;
-    let misshapen = SHAPES
-        .iter()
-        .filter_map(|(pointer, kind)| written.expect(pointer, *kind));
-    let mut found = Vec::from_iter(misshapen);
+    let mut found = Vec::new();
+    for (kind, keys) in SHAPES {
+        found.extend(
+            keys.split(' ')
+                .filter_map(|key| written.expect(&format!("/{key}"), *kind)),
+        );
+    }
     // At other events it only drops the hook that is at fault.
     for event in ["PreToolUse", "PermissionRequest"] {
         found.extend(written.expect_groups(event, &HOOKS));
