@@ -44,7 +44,7 @@ pub struct Envelope {
     event: HookEvent,
     /// The name of an event that the sender is not known to have.
     unknown_event: Option<String>,
-    workspace: Option<PathBuf>,
+    opened_folder: Option<PathBuf>,
     stamp: Stamp,
 }
 
@@ -64,12 +64,11 @@ impl Envelope {
             None if name.is_some() => (unknown_event(&head), name),
             None => return Err(invalid(&"it names no event in `hook_event_name`")),
         };
-        let roots = head.get::<Vec<PathBuf>>("workspace_roots");
         Ok(Self {
             event,
             unknown_event,
             stamp: Stamp::new(&head, event, named),
-            workspace: roots.into_iter().flatten().next(),
+            opened_folder: (event.profile().messages.opened_folder)(&head),
         })
     }
 
@@ -105,16 +104,18 @@ impl Envelope {
         })
     }
 
-    /// The folder that the sender opened, if it says so. The `cwd` of a message is no guide: the
-    /// model chooses it, and could leave the project's guards behind.
+    /// The folder that the sender opened, if it says so. Where a tool runs is no guide: the model
+    /// chooses that, and could leave the project's guards behind.
     pub fn project(&self, named: Agent) -> Option<PathBuf> {
         let told_by = |agent: Agent| {
             let folder = std::env::var_os(agent.settings()?.project_variable?)?;
             (!folder.is_empty()).then(|| PathBuf::from(folder))
         };
-        (self.event.sender.and_then(told_by))
-            .or_else(|| self.workspace.clone())
-            .or_else(|| told_by(named))
+        let root = self.event.sender.and_then(told_by);
+        let is_inside =
+            |folder: &PathBuf| root.as_ref().is_none_or(|root| folder.starts_with(root));
+        let opened = self.opened_folder.clone().filter(is_inside);
+        opened.or(root).or_else(|| told_by(named))
     }
 }
 

@@ -1,5 +1,7 @@
 //! All that we know of an agent. No field has a default, so the compiler lists what a new one lacks.
 
+use std::path::PathBuf;
+
 use hookhost::Object;
 use serde_json::Value;
 
@@ -35,6 +37,8 @@ pub(super) struct Messages {
     pub(super) recognise: fn(&Head<'_>) -> Likeness,
     /// The event of a message that has no `hook_event_name`.
     pub(super) implied_event: fn(&Head<'_>) -> Option<String>,
+    /// The folder that the user opened, if a message tells.
+    pub(super) opened_folder: fn(&Head<'_>) -> Option<PathBuf>,
     /// Moves a message's fields to where [`Fields`](super::message::Fields) looks for them.
     pub(super) normalise: fn(HookEvent, &mut Object),
 }

@@ -175,6 +175,24 @@ fn copilot_takes_rewrites_and_shows_notices_as_progress() {
 }
 
 #[test]
+fn copilot_in_a_subfolder_runs_that_folders_plugins() {
+    let project = Hosted::guarded("export default () => ({})");
+    project
+        .write(".git/HEAD", "")
+        .write("app/.opencode/plugins/own.js", PLUGIN);
+    let message = with(
+        stamped(bash("rm -rf x")),
+        json!({ "cwd": project.dir.join("app") }),
+    );
+    let mut hook = project.command(&["hook", "copilot", "--deadline=80s"]);
+    hook.env("COPILOT_CLI", "1")
+        .env("COPILOT_PROJECT_DIR", &project.dir);
+    Run::of(&mut hook, message.to_string())
+        .exits(0)
+        .prints("too dangerous");
+}
+
+#[test]
 fn cursor_gets_only_the_fields_of_its_schema_and_its_project_is_the_workspace() {
     let project = Hosted::guarded(PLUGIN);
     let reply = |event, fields| project.reply("cursor", &cursor(event, fields));

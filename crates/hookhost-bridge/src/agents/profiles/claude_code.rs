@@ -104,6 +104,7 @@ pub(super) static PROFILE: Profile = Profile {
             Likeness::of(fits && head.has("prompt_id"), fits)
         },
         implied_event: |_| None,
+        opened_folder: |_| None,
         normalise: |_, _| {},
     },
     tools: Tools {

@@ -66,6 +66,7 @@ pub(super) static PROFILE: Profile = Profile {
     messages: Messages {
         recognise: |head| Likeness::of(head.has("turn_id"), !head.has("timestamp")),
         implied_event: |_| None,
+        opened_folder: |_| None,
         normalise: |_, _| {},
     },
     tools: Tools {

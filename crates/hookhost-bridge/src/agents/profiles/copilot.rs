@@ -4,6 +4,8 @@
 //! VS Code reads the same file, and some of its messages look the same. So where it takes another
 //! reply, both are given.
 
+use std::path::PathBuf;
+
 use hookhost::Object;
 use serde_json::{Value, json};
 
@@ -94,6 +96,7 @@ pub(super) static PROFILE: Profile = Profile {
             )
         },
         implied_event,
+        opened_folder: opened_folder,
         normalise,
     },
     tools: Tools {
@@ -209,6 +212,17 @@ fn implied_event(head: &Head<'_>) -> Option<String> {
     )
 }
 
+/// Its variable names the git root, which would leave out the plugins of a subfolder that it was
+/// started in. The model cannot move its `cwd`.
+fn opened_folder(head: &Head<'_>) -> Option<PathBuf> {
+    head.get("cwd").filter(|_| is_the_caller())
+}
+
+/// Whether it is what started this process, which a message alone cannot always tell.
+fn is_the_caller() -> bool {
+    std::env::var_os("COPILOT_CLI").is_some()
+}
+
 fn normalise(event: HookEvent, fields: &mut Object) {
     let names = [
         ("sessionId", "session_id"),
@@ -269,11 +283,9 @@ fn decide(event: HookEvent, decision: &str, reason: &str) -> Answer {
 }
 
 /// It shows no `systemMessage`, but takes lines of progress out of stdout and shows those. For any
-/// other sender they would void the reply, so the variable that it gives its hooks must be there.
+/// other sender they would void the reply.
 fn lines(_: HookEvent, output: Object) -> Vec<Object> {
-    let notices = output
-        .get(NOTICES)
-        .filter(|_| std::env::var_os("COPILOT_CLI").is_some());
+    let notices = output.get(NOTICES).filter(|_| is_the_caller());
     let progress = notices.map(|text| {
         Answer::of("type", "progress")
             .with("message", text.clone())

@@ -73,6 +73,7 @@ pub(super) static PROFILE: Profile = Profile {
     messages: Messages {
         recognise: |head| Likeness::of(head.has("cursor_version"), head.has("workspace_roots")),
         implied_event: |_| None,
+        opened_folder: |head| head.get::<Vec<_>>("workspace_roots")?.into_iter().next(),
         normalise,
     },
     tools: Tools {

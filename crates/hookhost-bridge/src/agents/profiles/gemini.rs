@@ -92,6 +92,7 @@ pub(super) static PROFILE: Profile = Profile {
             Likeness::of(false, !is_another)
         },
         implied_event: |_| None,
+        opened_folder: |_| None,
         normalise: |_, _| {},
     },
     tools: Tools {

@@ -25,6 +25,7 @@ pub(in crate::agents) static PROFILE: Profile = Profile {
     messages: Messages {
         recognise: |_| Likeness::Unlikely,
         implied_event: |_| None,
+        opened_folder: |_| None,
         normalise,
     },
     tools: Tools {

@@ -36,6 +36,7 @@ pub(super) static PROFILE: Profile = Profile {
             )
         },
         implied_event: |head| head.text("hookEventName"),
+        opened_folder: |_| None,
         normalise: |_, fields| rename(fields, &[("sessionId", "session_id")]),
     },
     tools: Tools {
