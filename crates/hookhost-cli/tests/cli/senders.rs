@@ -380,3 +380,23 @@ fn required_blocks_a_project_whose_plugins_wait_for_trust() {
     project.run(&["trust"]).exits(0);
     assert_eq!(denial(&required(&bash("ls")).exits(0).json()), None);
 }
+
+#[test]
+fn qwen_is_denied_a_rewrite_and_told_why_when_its_turn_ends() {
+    let project = Hosted::guarded(PLUGIN);
+    let reply = |message| {
+        let message = with(stamped(message), json!({ "permission_mode": "default" }));
+        project.reply("gemini", &message)
+    };
+    let shell = |event| call(event, "run_shell_command", json!({ "command": "draft" }));
+    assert!(
+        denial(&reply(shell("PreToolUse")))
+            .unwrap()
+            .contains("final")
+    );
+    let result = json!({ "tool_response": { "llmContent": "hunter2" } });
+    let redacted = reply(with(shell("PostToolUse"), result));
+    assert_eq!(redacted, json!({ "continue": false, "stopReason": "***" }));
+    let stop = reply(json!({ "session_id": "s", "hook_event_name": "Stop" }));
+    assert!(notices(&stop).contains("Qwen Code cannot take"));
+}

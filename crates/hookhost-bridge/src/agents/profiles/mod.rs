@@ -6,6 +6,7 @@ mod common;
 mod copilot;
 mod cursor;
 mod gemini;
+mod qwen;
 pub(super) mod stranger;
 mod vscode;
 
@@ -47,4 +48,6 @@ agents! {
     Cursor => cursor,
     /// VS Code, which runs the hooks of Copilot CLI and of Claude Code.
     VsCode => vscode,
+    /// Qwen Code.
+    Qwen => qwen,
 }
