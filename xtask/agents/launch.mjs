@@ -81,6 +81,16 @@ export const launchers = {
     };
   },
 
+  qwen({ home, url }) {
+    // In a pseudo-terminal, a loaded machine loses the output of a quick command.
+    merge(join(home, ".qwen/settings.json"), { tools: { shell: { enableInteractiveShell: false } } });
+    return {
+      program: "qwen",
+      args: ["--yolo", "--auth-type=openai", PROMPT],
+      env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: "placeholder", OPENAI_MODEL: "scripted" },
+    };
+  },
+
   opencode({ url }) {
     const scripted = {
       npm: "@ai-sdk/openai-compatible",

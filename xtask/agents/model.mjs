@@ -6,7 +6,7 @@ import { json } from "node:stream/consumers";
 
 /**
  * A tool call. A string `args` is the input of a free-form tool.
- * @typedef {{ name: string, args: object | string }} Call
+ * @typedef {{ name: string, args: object | string, namespace?: string }} Call
  *
  * @typedef {object} Api
  * @property {RegExp} path
@@ -52,7 +52,7 @@ const responses = {
       .filter((/** @type {any} */ item) => item.type?.endsWith("_call_output"))
       .map((/** @type {any} */ item) => item.output),
   events(call, id) {
-    const named = { call_id: `call_${id}`, name: call?.name };
+    const named = { call_id: `call_${id}`, name: call?.name, namespace: call?.namespace };
     const item = !call
       ? { type: "message", role: "assistant", content: [{ type: "output_text", text: DONE }] }
       : typeof call.args === "string"

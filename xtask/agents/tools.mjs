@@ -28,6 +28,10 @@ export const tools = {
     shell: (command) => ({ name: "run_shell_command", args: { command } }),
     create: (path) => ({ name: "write_file", args: { file_path: path, content: "x" } }),
   },
+  qwen: {
+    shell: (command) => ({ name: "run_shell_command", args: { command, is_background: false } }),
+    create: (path) => ({ name: "write_file", args: { file_path: path, content: "x" } }),
+  },
   opencode: {
     shell: (command) => ({ name: "bash", args: { command, description: "Run a command" } }),
     create: (path) => ({ name: "write", args: { filePath: path, content: "x" } }),

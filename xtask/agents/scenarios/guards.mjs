@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
 
-export const agents = ["opencode", "claude-code", "codex", "gemini"];
+export const agents = ["opencode", "claude-code", "codex", "gemini", "copilot", "qwen"];
 
 /** @param {import("../stage.mjs").Stage} stage */
 export default async function (stage) {
@@ -37,9 +37,16 @@ export async function checkGuards(stage) {
     assert.match(results[0], /denied by guard/);
   });
   stage.check("a harmless command runs", () => assert.ok(stage.exists("harmless")));
-  stage.check("a rewritten command runs as rewritten", () => {
-    assert.deepEqual([stage.exists("draft"), stage.exists("final")], [false, true]);
-  });
+  if (stage.agent === "qwen") {
+    stage.check("a rewritten command is denied, and the model is given the new one", () => {
+      assert.ok(!stage.exists("draft"));
+      assert.match(results[2], /touch final/);
+    });
+  } else {
+    stage.check("a rewritten command runs as rewritten", () => {
+      assert.deepEqual([stage.exists("draft"), stage.exists("final")], [false, true]);
+    });
+  }
   stage.check("a command that needs confirming does not run unasked", () => assert.ok(!stage.exists("confirmed")));
   stage.check("a result is redacted before the model sees it", () => {
     assert.match(results[4], /\[redacted\]/);
