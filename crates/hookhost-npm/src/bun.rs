@@ -55,6 +55,8 @@ impl Installer for BunInstaller {
                 "--no-progress",
                 "--no-save",
                 "--linker=hoisted",
+                // By default it makes hard links to its own cache.
+                "--backend=copyfile",
             ])
             // Without it, an update would resolve from the registry's answer of minutes ago.
             .arg("--no-cache")

@@ -3,8 +3,10 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 
 use crate::error::{At, Error};
 use crate::spec::{PackageSpec, Source};
@@ -67,6 +69,50 @@ pub(crate) fn files_below(folder: &Path, skipped: &[&str]) -> Result<Vec<PathBuf
     }
     files.sort();
     Ok(files)
+}
+
+/// Gives each file below `folder` a content of its own, so that an edit elsewhere cannot reach it
+/// through a hard link, nor one here reach anything else.
+pub(crate) fn unshare(folder: &Path) -> Result<(), Error> {
+    for file in files_below(folder, &[])? {
+        if is_shared(&fs::symlink_metadata(&file).at(&file)?) {
+            let copy = scratch_beside(&file)?.into_temp_path();
+            fs::copy(&file, &copy).at(&file)?;
+            copy.persist(&file).map_err(|it| it.error).at(&file)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether this is a file with more than one name.
+pub(crate) fn is_shared(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return metadata.is_file() && std::os::unix::fs::MetadataExt::nlink(metadata) > 1;
+    #[cfg(not(unix))]
+    return metadata.is_file();
+}
+
+/// When the entry or its metadata last changed. Unlike the time of modification, no tool sets this.
+pub(crate) fn changed_at(path: &Path) -> Option<SystemTime> {
+    let metadata = fs::metadata(path).ok()?;
+    #[cfg(unix)]
+    return {
+        use std::os::unix::fs::MetadataExt;
+        let (seconds, nanos) = (
+            metadata.ctime().try_into(),
+            metadata.ctime_nsec().try_into(),
+        );
+        Some(SystemTime::UNIX_EPOCH + std::time::Duration::new(seconds.ok()?, nanos.ok()?))
+    };
+    #[cfg(not(unix))]
+    return metadata.modified().ok();
+}
+
+/// A temporary file that can be renamed to `path`, with the permissions of any new file.
+pub(crate) fn scratch_beside(path: &Path) -> Result<NamedTempFile, Error> {
+    let folder = path.parent().unwrap_or(path);
+    let scratch = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name));
+    scratch.at(path)
 }
 
 pub(crate) fn create_parent(path: &Path) -> Result<(), Error> {

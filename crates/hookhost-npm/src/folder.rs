@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{At, Error};
 use crate::files;
+use crate::inventory::{self, Inventory};
 use crate::manifest::{Dependencies, Manifest};
 use crate::spec::{PackageSpec, Source};
 use crate::staging::{self, OWN_FOLDER, Staging};
@@ -26,8 +27,12 @@ struct State {
     overrides: Map<String, Value>,
     /// The entries we made, with versions: one that has another version now is no longer ours.
     owned: BTreeSet<(String, Option<String>)>,
+    /// None of our files is a hard link, as earlier releases made them.
+    #[serde(default)]
+    unshared: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Folder {
     node_modules: PathBuf,
     pub(crate) wanted: Dependencies,
@@ -89,6 +94,49 @@ impl Folder {
                 version.is_none() || self.node_modules.join(name).join("package.json").exists()
             })
             && self.wanted.specs.iter().all(is_met)
+    }
+
+    /// Whether a file of a package that we installed is gone.
+    pub(crate) fn has_lost_a_file(&self) -> bool {
+        let Some((state, inventory)) = self.state().zip(Inventory::read(&self.inventory_path()))
+        else {
+            return false;
+        };
+        let is_ours = |file: &Path| {
+            let mut names = state.owned.iter().map(|(name, _)| name);
+            names.any(|name| file.starts_with(name) && self.is_owned(&state, name))
+        };
+        let mut files = inventory.names();
+        files.any(|file| !self.node_modules.join(file).exists() && is_ours(file))
+    }
+
+    pub(crate) fn may_be_shared(&self) -> bool {
+        self.state()
+            .is_some_and(|it| !it.unshared && !it.unfinished)
+    }
+
+    /// Replaces the hard links among our files with copies. What was edited stays as it is.
+    pub(crate) async fn unshare(self) -> Result<(), Error> {
+        let lock = self.lock().await?;
+        files::blocking(move || {
+            let _lock = lock;
+            let Some(mut state) = self.state() else {
+                return Ok(());
+            };
+            let staging = Staging::create(&self.own_folder())?;
+            let owned = state.owned.iter().map(|(name, _)| name);
+            let folders = owned
+                .filter(|name| self.is_owned(&state, name))
+                .map(|name| self.node_modules.join(name))
+                .chain([self.own_folder().join("tree")]);
+            for folder in folders.filter(|it| it.is_dir() && !it.is_symlink()) {
+                files::unshare(&folder)?;
+            }
+            Inventory::take(&self.node_modules)?.write(&self.inventory_path())?;
+            state.unshared = true;
+            staging.write_json(&self.state_path(), &state)
+        })
+        .await
     }
 
     /// Keeps other processes out until the file is dropped.
@@ -170,6 +218,8 @@ impl Folder {
         state.owned.extend(incoming.iter().cloned());
         staging.write_json(&self.state_path(), &state)?;
 
+        Inventory::take(&staged)?.write(&self.inventory_path())?;
+
         let private_tree = self.own_folder().join("tree");
         for name in &stale {
             staging.discard(&self.node_modules.join(name))?;
@@ -192,6 +242,7 @@ impl Folder {
             skipped,
             overrides: self.wanted.overrides.clone(),
             owned: incoming,
+            unshared: true,
         };
         staging.write_json(&self.state_path(), &state)
     }
@@ -230,6 +281,10 @@ impl Folder {
             || state
                 .owned
                 .contains(&(name.to_owned(), version_in(&self.node_modules, name)))
+    }
+
+    fn inventory_path(&self) -> PathBuf {
+        self.own_folder().join(inventory::FILE_NAME)
     }
 
     fn state_path(&self) -> PathBuf {

@@ -6,6 +6,7 @@ mod error;
 mod files;
 mod folder;
 mod installer;
+mod inventory;
 mod manifest;
 mod native;
 mod progress;
@@ -20,5 +21,7 @@ pub use installer::{Installer, Job};
 pub use native::NativeInstaller;
 pub use progress::Progress;
 pub use spec::{PackageSpec, SpecError};
+#[doc(hidden)]
+pub use store::Check;
 pub use store::{Store, Update};
 pub use trees::Installed;

@@ -72,6 +72,14 @@ impl PackageSpec {
         self
     }
 
+    /// Narrows a range or tag to one version.
+    pub(crate) fn pinned_to(mut self, version: &str) -> Self {
+        if let Source::Registry { range, .. } = &mut self.source {
+            version.clone_into(range);
+        }
+        self
+    }
+
     /// The right-hand side of this spec's entry in a `dependencies` table.
     pub(crate) fn requirement(&self) -> String {
         match &self.source {

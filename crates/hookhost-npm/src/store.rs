@@ -42,6 +42,15 @@ pub struct Update {
     pub installed: Installed,
 }
 
+/// How closely what is already installed is looked at.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Check {
+    /// Cheap enough for every start.
+    Presence,
+    /// Damage is found and repaired.
+    EveryFile,
+}
+
 impl Store {
     /// A store in `<cache_root>/opencode/node_modules`. `cache_root` is what `XDG_CACHE_HOME`
     /// names, usually `~/.cache`.
@@ -113,11 +122,36 @@ impl Store {
         self.trees.find(&self.key(&self.anchor(spec)).ok()?)
     }
 
-    /// Installs `spec` unless it is installed. A tag or range keeps its version until [`update`](Self::update).
+    /// Installs `spec` unless it is installed, and repairs it if a file was lost or changed. A tag
+    /// or range keeps its version until [`update`](Self::update).
     pub async fn install(&self, spec: &PackageSpec) -> Result<Installed, Error> {
-        match self.installed(spec) {
-            Some(installed) => Ok(installed),
-            None => self.resolve(spec).await,
+        Ok(self.provide(spec, Check::EveryFile).await?.0)
+    }
+
+    /// Like [`install`](Self::install), and tells whether anything had to be installed.
+    #[doc(hidden)]
+    pub async fn provide(
+        &self,
+        spec: &PackageSpec,
+        check: Check,
+    ) -> Result<(Installed, bool), Error> {
+        let Some(installed) = self.installed(spec) else {
+            return Ok((self.resolve(spec).await?, true));
+        };
+        if installed.may_be_shared() {
+            let tree = installed.clone();
+            note_if_still_shared(files::blocking(move || tree.unshare()).await);
+        }
+        if check == Check::Presence {
+            return Ok((installed, false));
+        }
+        let tree = installed.clone();
+        let is_whole = move || Ok(tree.inventory().map(|it| it.matches(&tree.node_modules())));
+        match files::blocking(is_whole).await? {
+            Some(true) => Ok((installed, false)),
+            Some(false) => self.rebuild(spec, &installed).await,
+            // Only a second copy can show what it lacks. Without one, it is taken to be whole.
+            None => Ok((self.rebuild(spec, &installed).await).unwrap_or((installed, false))),
         }
     }
 
@@ -138,20 +172,35 @@ impl Store {
     /// Installs the dependencies in `folder`'s `package.json` into its own `node_modules`, and
     /// tells whether anything had to be installed. A folder without that file needs nothing.
     pub async fn install_folder(&self, folder: impl AsRef<Path>) -> Result<bool, Error> {
-        let path = absolute(folder.as_ref());
-        let Some(folder) = Folder::read(&path)?.filter(|folder| !folder.is_current()) else {
+        self.provide_folder(folder.as_ref(), Check::Presence).await
+    }
+
+    /// Like [`install_folder`](Self::install_folder). A file that was edited there is no damage.
+    #[doc(hidden)]
+    pub async fn provide_folder(&self, folder: &Path, check: Check) -> Result<bool, Error> {
+        let path = absolute(folder);
+        let Some(folder) = Folder::read(&path)? else {
             return Ok(false);
         };
+        if folder.may_be_shared() {
+            note_if_still_shared(folder.clone().unshare().await);
+        }
+        let is_complete =
+            || folder.is_current() && (check == Check::Presence || !folder.has_lost_a_file());
+        if is_complete() {
+            return Ok(false);
+        }
         let subject = path.display().to_string();
         self.supervise(&subject, async {
             let lock = folder.lock().await?;
-            if folder.is_current() {
+            if is_complete() {
                 return Ok(false);
             }
             let config = self.config(Some(&path))?;
             let staging = self
                 .stage(&subject, folder.own_folder(), folder.wanted.clone(), config)
                 .await?;
+            let folder = folder.clone();
             files::blocking(move || {
                 let _lock = lock;
                 folder.adopt(&staging).map(|()| true)
@@ -163,26 +212,61 @@ impl Store {
 
     async fn resolve(&self, spec: &PackageSpec) -> Result<Installed, Error> {
         let subject = spec.to_string();
-        let spec = self.anchor(spec);
         self.supervise(&subject, async {
-            let key = self.key(&spec)?;
-            let config = self.config(None)?;
-            let mut origin = self.project_registries()?;
-            if let Source::Registry { package, .. } = &spec.source {
-                origin += config.registries()?.get_registry_url(package).as_str();
-            }
-            let name = spec.name().unwrap_or(UNNAMED).to_owned();
-            let wanted = Dependencies {
-                specs: [(name, spec.clone())].into(),
-                ..Dependencies::default()
-            };
-            let staging = self
-                .stage(&subject, self.trees.own_folder(), wanted, config)
-                .await?;
-            let trees = self.trees.clone();
-            files::blocking(move || trees.publish(&staging, &spec, &key, &origin)).await
+            // Taken first, so that a local folder that changes meanwhile is copied again.
+            let key = self.key(&self.anchor(spec))?;
+            let staging = self.stage_package(&subject, spec).await?;
+            Ok(self.publish(staging, spec, key).await?.0)
         })
         .await
+    }
+
+    /// Builds the installed version again, from earlier downloads if they give what it had.
+    async fn rebuild(
+        &self,
+        spec: &PackageSpec,
+        installed: &Installed,
+    ) -> Result<(Installed, bool), Error> {
+        let (subject, pinned) = (spec.to_string(), spec.clone().pinned_to(&installed.version));
+        let is_as_before = |staging: &Staging| {
+            let staged = staging.tree().join("node_modules");
+            installed.inventory().is_none_or(|it| it.matches(&staged))
+        };
+        self.supervise(&subject, async {
+            let key = self.key(&self.anchor(spec))?;
+            let offline = self.clone().offline(true);
+            let staging = match offline.stage_package(&subject, &pinned).await {
+                Ok(staging) if self.offline || is_as_before(&staging) => staging,
+                _ => self.stage_package(&subject, &pinned).await?,
+            };
+            self.publish(staging, spec, key).await
+        })
+        .await
+    }
+
+    async fn stage_package(&self, subject: &str, spec: &PackageSpec) -> Result<Staging, Error> {
+        let name = spec.name().unwrap_or(UNNAMED).to_owned();
+        let wanted = Dependencies {
+            specs: [(name, self.anchor(spec))].into(),
+            ..Dependencies::default()
+        };
+        self.stage(subject, self.trees.own_folder(), wanted, self.config(None)?)
+            .await
+    }
+
+    async fn publish(
+        &self,
+        staging: Staging,
+        spec: &PackageSpec,
+        key: String,
+    ) -> Result<(Installed, bool), Error> {
+        let (spec, trees) = (self.anchor(spec), self.trees.clone());
+        let mut origin = self.project_registries()?;
+        if let Source::Registry { package, .. } = &spec.source {
+            let registries = self.config(None)?.registries()?;
+            origin += registries.get_registry_url(package).as_str();
+        }
+        files::blocking(move || trees.publish(&staging, &spec, &key, &origin)).await
     }
 
     /// Reports an install's start and end, and holds it to the deadline.
@@ -280,6 +364,13 @@ impl Store {
         project.map_or(Ok(String::new()), |project| {
             config::registries_chosen_in(project, &self.env)
         })
+    }
+}
+
+/// What is installed works either way, and may be in a folder that cannot be written.
+fn note_if_still_shared(unshared: Result<(), Error>) {
+    if let Err(error) = unshared {
+        tracing::debug!(%error, "cannot replace hard links with copies");
     }
 }
 

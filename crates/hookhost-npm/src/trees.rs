@@ -7,12 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error};
 use crate::files;
+use crate::inventory::{self, Inventory};
 use crate::manifest::Manifest;
 use crate::spec::{PackageSpec, Source, is_package_name};
 use crate::staging::{OWN_FOLDER, Staging};
 
 /// What a bare URL or path is installed as until its `package.json` can be read.
 pub(crate) const UNNAMED: &str = "hookhost-unnamed";
+
+/// Marks a tree in which no file is a hard link.
+const UNSHARED: &str = "unshared";
 
 /// A package on disk, with everything it depends on.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,6 +30,30 @@ pub struct Installed {
     pub directory: PathBuf,
     /// The folder whose `node_modules` holds the package and its dependencies.
     pub root: PathBuf,
+}
+
+impl Installed {
+    /// What its tree was published with. Earlier releases kept no such list.
+    pub(crate) fn inventory(&self) -> Option<Inventory> {
+        Inventory::read(&self.root.join(inventory::FILE_NAME))
+    }
+
+    pub(crate) fn node_modules(&self) -> PathBuf {
+        self.root.join("node_modules")
+    }
+
+    /// Whether its files may be hard links, as earlier releases made them.
+    pub(crate) fn may_be_shared(&self) -> bool {
+        !self.root.join(UNSHARED).exists()
+    }
+
+    pub(crate) fn unshare(&self) -> Result<(), Error> {
+        // Made first, so that a read-only cache is not walked at every start.
+        let mark = files::scratch_beside(&self.root.join(UNSHARED))?;
+        files::unshare(&self.node_modules())?;
+        let marked = mark.persist(self.root.join(UNSHARED));
+        marked.map(drop).map_err(|it| it.error).at(&self.root)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,21 +86,31 @@ impl Trees {
     }
 
     /// Moves a staged tree into place and points `key` at it. `origin` tells apart equal versions
-    /// from different registries.
+    /// from different registries. It also tells whether the tree was missing or damaged.
     pub(crate) fn publish(
         &self,
         staging: &Staging,
         spec: &PackageSpec,
         key: &str,
         origin: &str,
-    ) -> Result<Installed, Error> {
-        let record = describe(&staging.tree(), spec, origin)?;
+    ) -> Result<(Installed, bool), Error> {
+        let staged = staging.tree();
+        let record = describe(&staged, spec, origin)?;
         let installed = self.locate(&record);
-        if installed.root.exists() && !is_present(&installed) {
+        let inventory = Inventory::take(&staged.join("node_modules"))?;
+        inventory.write(&staged.join(inventory::FILE_NAME))?;
+        fs::write(staged.join(UNSHARED), "").at(&staged)?;
+
+        let (existed, listed) = (installed.root.exists(), installed.inventory());
+        let expected = listed.as_ref().unwrap_or(&inventory);
+        let was_whole = expected.matches(&installed.node_modules());
+        if was_whole && listed.is_none() {
+            inventory.write(&installed.root.join(inventory::FILE_NAME))?;
+        } else if existed && !was_whole {
             staging.discard(&installed.root)?;
         }
         // If the tree is there already, it stays: another process may be running from it.
-        if let Err(error) = files::move_to(&staging.tree(), &installed.root)
+        if let Err(error) = files::move_to(&staged, &installed.root)
             && !is_present(&installed)
         {
             return Err(error);
@@ -81,7 +119,7 @@ impl Trees {
         if let Err(error) = self.link(staging, &installed) {
             tracing::warn!(%error, "cannot link {} into the cache's node_modules", installed.name);
         }
-        Ok(installed)
+        Ok((installed, !was_whole))
     }
 
     /// Points `node_modules/<name>` at the package, unless that name is someone else's.

@@ -241,13 +241,13 @@ impl Builder {
             .map(|package| package.version)
     }
 
-    /// Installs what is missing, and runs nothing.
+    /// Installs what is missing, repairs what is damaged, and runs nothing.
     ///
     /// # Errors
     /// As for [`plan`](Self::plan). A failed install is an item of the result.
     pub async fn install(&self) -> Result<Vec<Installation>, Error> {
         let plan = self.plan()?;
-        Ok(Packages::new(self, &plan).install(&plan).await)
+        Ok(Packages::new(self, &plan).repair(&plan).await)
     }
 
     /// Discovers, installs and loads the plugins, with the engine on a thread of its own. That

@@ -16,6 +16,7 @@ mod local;
 mod notices;
 #[cfg_attr(not(feature = "npm"), path = "packages_off.rs")]
 mod packages;
+mod provided;
 mod reload;
 mod report;
 #[cfg_attr(not(feature = "js"), path = "scripts_off.rs")]

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use futures::future::{join, join_all};
 use hookhost_discovery::{Plan, Source};
-use hookhost_npm::{Installer, PackageSpec, Progress, Store};
+use hookhost_npm::{Check, Installer, PackageSpec, Progress, Store};
 
-use crate::{Builder, Installation};
+use crate::{Builder, Installation, provided};
 
 #[derive(Clone, Default)]
 pub(crate) struct PackageOptions {
@@ -64,35 +64,58 @@ impl Packages {
     }
 
     pub(crate) async fn fetch(&self, spec: &str) -> Result<Package, String> {
+        Ok(self.provide(spec, Check::Presence).await?.0)
+    }
+
+    async fn provide(&self, spec: &str, check: Check) -> Result<(Package, bool), String> {
         self.store(spec)
-            .install(&parse(spec)?)
+            .provide(&parse(spec)?, check)
             .await
             .map_err(|error| error.to_string())
     }
 
-    /// Installs every package and folder of the plan at once.
+    /// Installs what is missing of the plan.
     pub(crate) async fn install(&self, plan: &Plan) -> Vec<Installation> {
-        let packages = join_all(specs(plan).map(|spec| self.install_package(spec)));
+        self.provide_all(plan, Check::Presence).await
+    }
+
+    /// Also repairs what is damaged, which takes a look at every file.
+    pub(crate) async fn repair(&self, plan: &Plan) -> Vec<Installation> {
+        let mut installations = self.provide_all(plan, Check::EveryFile).await;
+        for spec in provided::SPECS
+            .into_iter()
+            .filter(|it| self.installed(it).is_some())
+        {
+            let installation = self.install_package(spec, Check::EveryFile).await;
+            if installation.changed || installation.error.is_some() {
+                installations.push(installation);
+            }
+        }
+        installations
+    }
+
+    /// Works on every package and folder of the plan at once.
+    async fn provide_all(&self, plan: &Plan, check: Check) -> Vec<Installation> {
+        let packages = join_all(specs(plan).map(|spec| self.install_package(spec, check)));
         let folders = join_all(
             plan.install_dirs
                 .iter()
-                .map(|folder| self.install_folder(folder, plan)),
+                .map(|folder| self.install_folder(folder, plan, check)),
         );
         let (mut packages, folders) = join(packages, folders).await;
         packages.extend(folders);
         packages
     }
 
-    async fn install_package(&self, spec: &str) -> Installation {
-        let was_missing = self.installed(spec).is_none();
-        let fetched = self.fetch(spec).await;
+    async fn install_package(&self, spec: &str, check: Check) -> Installation {
+        let provided = self.provide(spec, check).await;
         installation(
             source(spec).to_string(),
-            fetched.map(|package| (was_missing, Some(package.version))),
+            provided.map(|(package, changed)| (changed, Some(package.version))),
         )
     }
 
-    async fn install_folder(&self, folder: &Path, plan: &Plan) -> Installation {
+    async fn install_folder(&self, folder: &Path, plan: &Plan, check: Check) -> Installation {
         let in_project = folder.starts_with(plan.worktree.as_ref().unwrap_or(&plan.directory))
             || plan.main_checkout.iter().any(|it| folder.starts_with(it));
         let store = if in_project {
@@ -101,7 +124,7 @@ impl Packages {
             &self.user
         };
         let installed = store
-            .install_folder(folder)
+            .provide_folder(folder, check)
             .await
             .map_err(|error| error.to_string());
         installation(

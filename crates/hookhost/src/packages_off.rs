@@ -45,6 +45,10 @@ impl Packages {
             .collect()
     }
 
+    pub(crate) async fn repair(&self, plan: &Plan) -> Vec<Installation> {
+        self.install(plan).await
+    }
+
     pub(crate) async fn update(&self, spec: &str) -> Installation {
         refusal(Source::Package(spec.to_owned()).to_string())
     }

@@ -14,6 +14,7 @@ use crate::core::Core;
 use crate::guards::judge::LoadFailure;
 use crate::guards::version::Entry;
 use crate::packages::Packages;
+use crate::provided::{self, EFFECT, PLUGIN_API, SETUP_API};
 use crate::{Builder, Host};
 
 /// Packages that OpenCode puts beside every local plugin, and the spec that brings each.
@@ -25,9 +26,6 @@ const PROVIDED: [(&str, &str); 6] = [
     ("@opencode/schema", SETUP_API),
     ("effect", EFFECT),
 ];
-const PLUGIN_API: &str = "@opencode-ai/plugin@1";
-const SETUP_API: &str = "@opencode/plugin@2";
-const EFFECT: &str = "effect@4";
 
 pub(crate) struct Scripts(pub(crate) Engine);
 
@@ -120,8 +118,7 @@ impl Scripts {
 
     /// Offers the provided packages that are installed already, so that no load has to fail first.
     pub(crate) async fn offer_provided(&self, packages: &Packages) {
-        // The first root with a package serves it, and OpenCode 1's has an older `effect`.
-        for spec in [EFFECT, PLUGIN_API, SETUP_API] {
+        for spec in provided::SPECS {
             if let Some(package) = packages.installed(spec) {
                 self.0.add_fallback_root(package.root).await;
             }

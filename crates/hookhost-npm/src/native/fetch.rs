@@ -19,6 +19,7 @@ use percent_encoding::percent_decode_str;
 use sys_traits::impls::RealSys;
 use url::Url;
 
+use super::downloads;
 use super::http::{Http, Reply, Request};
 use crate::error::{At, Error};
 use crate::files;
@@ -35,6 +36,9 @@ pub(super) struct Fetcher {
     pub(super) npmrc: Arc<ResolvedNpmRc>,
     http: Arc<Http>,
     cache: Arc<NpmCache<RealSys>>,
+    /// The tarballs that earlier releases unpacked beside the registry documents, and hard-linked into
+    /// installs. They serve only when nothing can be downloaded.
+    linked_cache: Arc<NpmCache<RealSys>>,
     tarballs: Arc<TarballCache<Client, RealSys>>,
 }
 
@@ -42,20 +46,12 @@ impl Fetcher {
     pub(super) fn new(settings: &Settings) -> Result<Self, Error> {
         let npmrc = Arc::new(settings.config.registries()?);
         let http = Arc::new(Http::new(settings)?);
-        let folder = settings.downloads.join("npm");
-        std::fs::create_dir_all(&folder).at(&folder)?;
-        let folder = Arc::new(NpmCacheDir::new(
-            &RealSys,
-            folder,
-            npmrc.get_all_known_registries_urls(),
-        ));
-        let cache_with = |setting| {
-            Arc::new(NpmCache::new(
-                folder.clone(),
-                RealSys,
-                setting,
-                npmrc.clone(),
-            ))
+        let cache_in = |name: &str, setting| {
+            let folder = settings.downloads.join(name);
+            std::fs::create_dir_all(&folder).at(&folder)?;
+            let folder = NpmCacheDir::new(&RealSys, folder, npmrc.get_all_known_registries_urls());
+            let cache = NpmCache::new(Arc::new(folder), RealSys, setting, npmrc.clone());
+            Ok::<_, Error>(Arc::new(cache))
         };
 
         // Registry documents are revalidated whenever we may connect; a tarball never changes.
@@ -64,13 +60,14 @@ impl Fetcher {
         } else {
             NpmCacheSetting::ReloadAll
         };
+        let linked_cache = cache_in("npm", freshness)?;
         let packuments = RegistryInfoProvider::new(
-            cache_with(freshness),
+            linked_cache.clone(),
             Arc::new(Client::Packuments(http.clone())),
             npmrc.clone(),
             NpmPackumentFormat::Abbreviated,
         );
-        let cache = cache_with(NpmCacheSetting::Use);
+        let cache = cache_in("packages", NpmCacheSetting::Use)?;
         let client = Arc::new(Client::Tarballs(http.clone(), npmrc.clone()));
         let tarballs = Arc::new(TarballCache::new(
             cache.clone(),
@@ -84,6 +81,7 @@ impl Fetcher {
             npmrc,
             http,
             cache,
+            linked_cache,
             tarballs,
         })
     }
@@ -101,11 +99,14 @@ impl Fetcher {
                 package.name.as_str()
             )));
         }
-        self.tarballs
-            .ensure_package(package, dist)
-            .await
-            .map_err(|error| Error::failed(&error))?;
-        Ok(self.cache.package_folder_for_nv(package))
+        let folder = self.cache.package_folder_for_nv(package);
+        downloads::discard_if_damaged(&folder)?;
+        match self.tarballs.ensure_package(package, dist).await {
+            Ok(()) => downloads::seal(folder).await,
+            Err(error) => Some(self.linked_cache.package_folder_for_nv(package))
+                .filter(|linked| downloads::looks_untouched(linked))
+                .ok_or_else(|| Error::failed(&error)),
+        }
     }
 
     /// Downloads a tarball that no registry lists.
@@ -148,8 +149,10 @@ impl Fetcher {
             self.npmrc.clone(),
             None,
         ));
+        let folder = self.cache.package_folder_for_nv(&package);
+        downloads::discard_if_damaged(&folder).map_err(|error| error.to_string())?;
         match tarballs.ensure_package(&package, &dist).await {
-            Ok(()) => Ok(self.cache.package_folder_for_nv(&package)),
+            Ok(()) => (downloads::seal(folder).await).map_err(|error| error.to_string()),
             Err(error) => {
                 Err(Error::failed(std::error::Error::source(&error).unwrap_or(&error)).to_string())
             }

@@ -193,9 +193,9 @@ fn copy(content: &Content, destination: &Path) -> Result<(), Error> {
     if files::is_taken(destination) {
         return Ok(());
     }
-    let (source, paths, may_share) = match content {
-        Content::Unpacked(folder) => (folder, files::files_below(folder, &[])?, true),
-        Content::Folder(folder) => (folder, files::source_files(folder)?, false),
+    let (source, paths) = match content {
+        Content::Unpacked(folder) => (folder, files::files_below(folder, &[])?),
+        Content::Folder(folder) => (folder, files::source_files(folder)?),
     };
     let mut folders = HashSet::<PathBuf>::new();
     for from in &paths {
@@ -206,9 +206,8 @@ fn copy(content: &Content, destination: &Path) -> Result<(), Error> {
         {
             files::create_parent(&to)?;
         }
-        if !may_share || fs::hard_link(from, &to).is_err() {
-            fs::copy(from, &to).at(&to)?;
-        }
+        // Through a hard link, an edit of one install would reach all the others.
+        fs::copy(from, &to).at(&to)?;
     }
     Ok(())
 }

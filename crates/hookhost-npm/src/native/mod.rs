@@ -1,5 +1,6 @@
 //! The in-process installer: resolve, download, lay out.
 
+mod downloads;
 mod fetch;
 mod hoist;
 mod http;

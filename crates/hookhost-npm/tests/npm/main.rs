@@ -2,6 +2,7 @@
 
 mod bun;
 mod cache;
+mod damage;
 mod failures;
 mod folders;
 mod npmrc;
