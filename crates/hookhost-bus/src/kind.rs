@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::event_types::{is_event_type, nested_listener};
+
 macro_rules! hook_kinds {
     ($($variant:ident = $name:literal,)*) => {
         /// An action that a host dispatches, named as in OpenCode.
@@ -73,13 +75,26 @@ impl FromStr for HookKind {
 
 /// A name that is no hook.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{name}` is not a hook; the nearest is `{nearest}`")]
 #[non_exhaustive]
 pub struct UnknownHook {
     /// The name as it was given.
     pub name: String,
-    /// The known name that is most like it.
+    /// The known name that is most like it, or `event` if it is the type of an event.
     pub nearest: &'static str,
+}
+
+impl fmt::Display for UnknownHook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, nearest } = self;
+        if !is_event_type(name) {
+            return write!(f, "`{name}` is not a hook; the nearest is `{nearest}`");
+        }
+        write!(
+            f,
+            "`{name}` is an event type, not a hook; listen for it in `event`"
+        )?;
+        nested_listener(name).map_or(Ok(()), |nested| write!(f, " or `{nested}`"))
+    }
 }
 
 impl UnknownHook {
@@ -89,7 +104,10 @@ impl UnknownHook {
         let typed = name.to_lowercase();
         let likeness =
             |known: &str| strsim::normalized_damerau_levenshtein(&typed, &known.to_lowercase());
-        let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let nearest = match is_event_type(&name) {
+            true => Some(HookKind::Event.name()),
+            false => known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))),
+        };
         Self {
             name,
             nearest: nearest.unwrap_or_default(),

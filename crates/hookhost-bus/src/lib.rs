@@ -2,6 +2,7 @@
 
 mod bus;
 mod dispatch;
+mod event_types;
 mod events;
 mod failure;
 pub mod hooks;

@@ -88,7 +88,7 @@ pub(crate) fn extension() -> Extension {
     embedded::attach(
         hookhost_tools::init(),
         Vec::new(),
-        scripts!["tools/tools.js", "tools/schema.js"],
+        scripts!["tools/tools.js", "tools/schema.js", "tools/sound-schema.js"],
     )
 }
 

@@ -150,14 +150,10 @@ impl Core {
             (report.warnings).extend(misplaced.map(|it| format!("{}: {}", it.origin, it.reason)));
             report
         });
-        discovered
-            .chain(
-                self.options
-                    .plugins
-                    .iter()
-                    .map(|plugin| self.report_plugin(plugin)),
-            )
-            .collect()
+        let own = self.options.plugins.iter();
+        let mut reports = Vec::from_iter(discovered.chain(own.map(|it| self.report_plugin(it))));
+        crate::tool_names::warn_of_misnamed_guards(&mut reports, &generation.plan.config);
+        reports
     }
 
     fn report_plugin(&self, plugin: &Plugin) -> PluginReport {

@@ -23,6 +23,7 @@ mod report;
 mod scripts;
 mod searches;
 mod stamps;
+mod tool_names;
 mod wanted;
 mod watch;
 

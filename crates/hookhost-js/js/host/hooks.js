@@ -114,7 +114,8 @@ export function register(plugin, name, handler, self) {
  */
 export function addTool(plugin, name, definition, summary) {
   try {
-    summary.tools.push(tools().defineTool(plugin, name, definition));
+    const warn = (/** @type {string} */ problem) => summary.warnings.push(`the tool \`${name}\`: ${problem}`);
+    summary.tools.push(tools().defineTool(plugin, name, definition, warn));
   } catch (error) {
     summary.warnings.push(`the tool \`${name}\` was left out: ${describe(error).message}`);
   }

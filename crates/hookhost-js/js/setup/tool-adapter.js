@@ -4,6 +4,7 @@ import { ops } from "ext:hookhost/ops.js";
 import { fromResult, toContent } from "ext:hookhost/setup/names.js";
 import { schemaIssues } from "ext:hookhost/setup/validate.js";
 import { isZodObject, objectSchema, shapeOf } from "ext:hookhost/tools/schema.js";
+import { soundSchema } from "ext:hookhost/tools/sound-schema.js";
 import { checkArguments } from "ext:hookhost/tools/tools.js";
 
 /** @typedef {import("ext:hookhost/setup/toolbox.js").Info} Info */
@@ -105,10 +106,11 @@ export async function toFlatTool(info, runtime, running) {
     }
   };
 
+  const warn = (/** @type {string} */ problem) => runtime.registrations.warn(`the tool \`${info.name}\`: ${problem}`);
   // A round trip shows now whether the schema can be published.
   return {
     definition: { description: String(info.description ?? ""), execute },
-    parameters: JSON.parse(JSON.stringify(parameters)),
+    parameters: JSON.parse(JSON.stringify(soundSchema(parameters, warn))),
     check,
   };
 }

@@ -2,6 +2,7 @@
 
 import { ops } from "ext:hookhost/ops.js";
 import { isZod, isZodObject, objectSchema, shapeOf } from "ext:hookhost/tools/schema.js";
+import { isRecord, soundSchema } from "ext:hookhost/tools/sound-schema.js";
 
 /** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
 
@@ -9,11 +10,16 @@ import { isZod, isZodObject, objectSchema, shapeOf } from "ext:hookhost/tools/sc
  * @param {Plugin} plugin
  * @param {string} name
  * @param {any} definition
+ * @param {(problem: string) => void} warn
  */
-export function defineTool(plugin, name, definition) {
+export function defineTool(plugin, name, definition, warn) {
   if (typeof definition?.execute !== "function") throw new TypeError("it has no `execute` function");
   const shape = isZodObject(definition.args) ? shapeOf(definition.args) : (definition.args ?? {});
-  const parameters = objectSchema(shape);
+  if (isZod(shape) || (!isRecord(shape) && Object.keys(shape).length > 0)) {
+    throw new TypeError("its `args` must be an object with a schema for each argument");
+  }
+  const isWholeSchema = shape.type === "object" && isRecord(shape.properties);
+  const parameters = soundSchema(isWholeSchema ? shape : objectSchema(shape), warn);
   plugin.tools.set(name, { definition, shape, parameters });
   return { name, description: String(definition.description ?? ""), parameters };
 }

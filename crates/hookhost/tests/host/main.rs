@@ -13,6 +13,7 @@ mod flat;
 mod guard_memory;
 mod guard_states;
 mod loading;
+mod mistakes;
 mod modules;
 mod project;
 mod reload;
