@@ -1,9 +1,10 @@
 // The functions that Rust calls. `src/vm/state.rs` has the other side.
 
 import { core, internals } from "ext:core/mod.js";
+import { rememberBuiltIns, restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { redirectConsole } from "ext:hookhost/host/console.js";
 import { describe, reportUncaughtErrors } from "ext:hookhost/host/errors.js";
-import { newContext } from "ext:hookhost/host/owner.js";
+import { currentPlugin, newContext } from "ext:hookhost/host/owner.js";
 import { runTask } from "ext:hookhost/host/tasks.js";
 import { ownTimers } from "ext:hookhost/host/timers.js";
 import { ops } from "ext:hookhost/ops.js";
@@ -13,6 +14,7 @@ const toJson = JSON.stringify;
 const includes = Function.prototype.call.bind(String.prototype.includes);
 const resolved = Promise.resolve.bind(Promise);
 const then = Function.prototype.call.bind(Promise.prototype.then);
+const arrays = Array.prototype;
 
 /** Runs once, after Deno's own start-up and before any plugin. */
 function install() {
@@ -20,6 +22,7 @@ function install() {
   reportUncaughtErrors();
   ownTimers();
   internals.containGlobals();
+  rememberBuiltIns();
 }
 
 /**
@@ -27,11 +30,12 @@ function install() {
  * @returns {string | undefined}
  */
 function stringify(value) {
+  if ("toJSON" in arrays) restoreBuiltIns();
   const text = toJson(value);
+  if (text === undefined || !includes(text, "\\ud")) return text;
+  restoreBuiltIns();
   // Cutting a string can split an emoji, and Rust's strings cannot hold the half that is left.
-  return text !== undefined && includes(text, "\\ud")
-    ? text.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (escape) => (escape === "\\\\" ? escape : "\\ufffd"))
-    : text;
+  return text.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (escape) => (escape === "\\\\" ? escape : "\\ufffd"));
 }
 
 /**
@@ -39,6 +43,7 @@ function stringify(value) {
  * @param {unknown} error
  */
 function fail(call, error) {
+  restoreBuiltIns();
   const { message, location } = describe(error);
   ops.op_hookhost_reject_call(call, message, location);
 }
@@ -71,6 +76,7 @@ function watch(call, returned, wantsValue) {
  * @param {unknown} argument
  */
 function task(instance, call, name, argument) {
+  restoreBuiltIns();
   core.setAsyncContext(newContext(instance, call));
   watch(call, runTask(instance, call, name, argument), true);
 }
@@ -91,6 +97,7 @@ ops.op_hookhost_bind({
   task,
   stringify,
   spin,
-  payloads: [],
+  restoreBuiltIns: (/** @type {boolean} */ blame) => restoreBuiltIns(blame ? currentPlugin() : undefined),
+  payloads: Object.setPrototypeOf([], null),
   plainPrototype: Object.prototype,
 });

@@ -2,6 +2,7 @@
 
 import { core } from "ext:core/mod.js";
 import { createContext } from "ext:hookhost/context/index.js";
+import { restoringBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { describe } from "ext:hookhost/host/errors.js";
 import { addTool, readHooks } from "ext:hookhost/host/hooks.js";
 import { newContext, newPlugin, plugins, rankOf, rosterChanged, setLoading } from "ext:hookhost/host/owner.js";
@@ -67,6 +68,7 @@ export async function load(instance, call, request) {
     return {
       ...summary,
       hooks: [...new Set(summary.hooks)],
+      warnings: [...new Set([...summary.warnings, ...plugin.warnings])],
       auth: plugin.offers.auth.map(({ provider, methods = [] }) => ({ provider, methods })),
       providers: plugin.offers.provider.map(({ id }) => String(id)),
     };
@@ -145,7 +147,7 @@ async function runFactories(plugin, factories, options, summary) {
     const isHelper = factories.length > 1 && hasHelperName;
     let hooks;
     try {
-      hooks = await run(context, options);
+      hooks = await restoringBuiltIns(plugin, run(context, options));
     } catch (error) {
       if (!isHelper || !(error instanceof TypeError)) throw error;
       helperErrors.push(error);

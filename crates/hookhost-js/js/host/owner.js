@@ -17,6 +17,7 @@ import { ops } from "ext:hookhost/ops.js";
  * @property {Set<() => void>} belongings Each closes something of its own when it is unloaded.
  * @property {Map<string, Plugin>} tenants The modules that it imported first, by URL. See `js/modules/tenants.js`.
  * @property {(plugin: Plugin) => void} [exit] Runs its `exit` listeners, and removes all that it has on `process`.
+ * @property {Set<string>} warnings
  * @property {Map<string, unknown>} tools
  * @property {{ auth: any[], provider: any[] }} offers Its `auth` and `provider` hooks.
  */
@@ -33,7 +34,7 @@ const pluginOf = plugins.get.bind(plugins);
  */
 export function newPlugin(instance, id) {
   const offers = { auth: [], provider: [] };
-  const state = { rank: 0, loaded: false, unloaded: false, tenants: new Map() };
+  const state = { rank: 0, loaded: false, unloaded: false, tenants: new Map(), warnings: new Set() };
   return { instance, id, ...state, disposers: [], belongings: new Set(), tools: new Map(), offers };
 }
 

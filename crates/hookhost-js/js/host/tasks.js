@@ -1,6 +1,7 @@
 // Tasks are what Rust asks of a plugin besides its hooks. Each takes and returns JSON.
 
 import { core } from "ext:core/mod.js";
+import { restoringBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { report } from "ext:hookhost/host/errors.js";
 import { load } from "ext:hookhost/host/load.js";
 import { plugins, rosterChanged } from "ext:hookhost/host/owner.js";
@@ -36,7 +37,7 @@ const TASKS = {
   async dispose(plugin) {
     for (const dispose of plugin.disposers) {
       try {
-        await dispose();
+        await restoringBuiltIns(plugin, dispose());
       } catch (error) {
         report("dispose failed", error);
       }

@@ -1,6 +1,8 @@
 // Makes Node's `require` find and load files by the same rules as `import`.
 
 import { core } from "ext:core/mod.js";
+import { restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
+import { currentPlugin } from "ext:hookhost/host/owner.js";
 import { ops } from "../ops.js";
 import { running } from "./runtime.js";
 import { moveIn } from "./tenants.js";
@@ -54,6 +56,7 @@ export function adopt(Module) {
       try {
         run.call(module.exports, module.exports, require, module, filename, module.path);
       } finally {
+        restoreBuiltIns(currentPlugin());
         core.setAsyncContext(outer);
       }
     }

@@ -2,6 +2,8 @@
 // so nothing here loads it before a `require` is really made.
 
 import { core } from "ext:core/mod.js";
+import { restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
+import { currentPlugin } from "ext:hookhost/host/owner.js";
 import { moveIn } from "./tenants.js";
 
 const loadNodeModule = core.createLazyLoader("node:module");
@@ -20,6 +22,7 @@ export function begin(url) {
 
 /** @param {string} url */
 export function end(url) {
+  restoreBuiltIns(currentPlugin());
   core.setAsyncContext(running.get(url));
   running.delete(url);
 }

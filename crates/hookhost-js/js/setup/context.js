@@ -1,5 +1,6 @@
 // The context that `setup` receives.
 
+import { restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { ops } from "ext:hookhost/ops.js";
 import { addAgentCalls } from "ext:hookhost/setup/agent.js";
 import { createEvents } from "ext:hookhost/setup/events.js";
@@ -99,6 +100,7 @@ function hookOf(runtime, domain, hooks) {
    * @param {{ providerID?: string }} [options]
    */
   return async (name, callback, options) => {
+    restoreBuiltIns(runtime.plugin);
     if (typeof callback !== "function") throw new TypeError(`${domain}.hook("${name}") needs a function`);
     const provider = options?.providerID;
     /** @type {Callback} */

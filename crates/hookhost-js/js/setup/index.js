@@ -1,6 +1,7 @@
 // Runs an OpenCode 2 plugin: a default export `{id, setup}` or `{id, effect}`.
 
 import { core } from "ext:core/mod.js";
+import { restoringBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { register } from "ext:hookhost/host/hooks.js";
 import { ops } from "ext:hookhost/ops.js";
 import { createContext } from "ext:hookhost/setup/context.js";
@@ -51,9 +52,8 @@ export async function start(plugin, definition, entryPoint, request) {
     requireOwn: (specifier) => nodeModule().createRequire(entry)(specifier),
   };
   const context = createContext(runtime, request.options ?? {});
-  const cleanup = await (entryPoint === "setup"
-    ? definition.setup(context)
-    : effect().run(runtime, definition, context));
+  const starting = entryPoint === "setup" ? definition.setup(context) : effect().run(runtime, definition, context);
+  const cleanup = await restoringBuiltIns(plugin, starting);
 
   register(plugin, "dispose", async () => {
     registrations.freezeSummary();

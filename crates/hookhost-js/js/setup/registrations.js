@@ -1,5 +1,6 @@
 // What one plugin has registered, and the handlers that put it on the bus.
 
+import { restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { register } from "ext:hookhost/host/hooks.js";
 import { ops } from "ext:hookhost/ops.js";
 
@@ -20,8 +21,6 @@ export class Registrations {
   #points = new Map();
   /** @type {Set<string>} */
   #unserved = new Set();
-  /** @type {Set<string>} */
-  #warnings = new Set();
   /** @type {{ tools: unknown[], removedTools: string[] }} */
   #tools = { tools: [], removedTools: [] };
   /** @type {Set<Promise<unknown>>} */
@@ -64,8 +63,8 @@ export class Registrations {
 
   /** @param {string} warning */
   warn(warning) {
-    if (this.#warnings.has(warning)) return;
-    this.#warnings.add(warning);
+    if (this.#plugin.warnings.has(warning)) return;
+    this.#plugin.warnings.add(warning);
     if (this.#publishing) ops.op_hookhost_log(this.#plugin.id, "warn", warning);
     this.#publish();
   }
@@ -120,7 +119,11 @@ export class Registrations {
     const listeners = new Set();
     this.#points.set(point, listeners);
     const run = point === "event" ? together : inTurn;
-    register(this.#plugin, point, (/** @type {unknown[]} */ ...args) => run(listeners, args));
+    register(this.#plugin, point, (/** @type {unknown[]} */ ...args) => {
+      // An earlier handler of this dispatch may have changed them.
+      restoreBuiltIns();
+      return run(listeners, args);
+    });
     return listeners;
   }
 
@@ -136,7 +139,7 @@ export class Registrations {
       entryPoint: this.#entryPoint,
       hooks: [...new Set(names(true))],
       unserved: [...new Set([...names(false), ...this.#unserved])],
-      warnings: [...this.#warnings],
+      warnings: [...this.#plugin.warnings],
       idle: [...this.#points].filter(([, listeners]) => listeners.size === 0).map(([point]) => point),
     };
   }

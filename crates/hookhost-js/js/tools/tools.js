@@ -1,5 +1,6 @@
 // Custom tools: describing them, checking their arguments and running them.
 
+import { restoringBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { ops } from "ext:hookhost/ops.js";
 import { isZod, isZodObject, objectSchema, shapeOf } from "ext:hookhost/tools/schema.js";
 import { isRecord, soundSchema } from "ext:hookhost/tools/sound-schema.js";
@@ -70,7 +71,7 @@ export async function callTool(plugin, { request, supervisor, directory, worktre
 
   /** @type {{ title?: string, metadata?: object }} */
   const reported = {};
-  const returned = await tool.definition.execute(args, {
+  const running = tool.definition.execute(args, {
     ...ids,
     directory,
     worktree,
@@ -89,6 +90,7 @@ export async function callTool(plugin, { request, supervisor, directory, worktre
     },
   });
 
+  const returned = await restoringBuiltIns(plugin, running);
   const result = typeof returned === "string" ? { output: returned } : returned;
   if (typeof result?.output !== "string") {
     throw new TypeError("a tool must return a string, or an object whose `output` is one");

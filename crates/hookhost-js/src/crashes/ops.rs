@@ -1,6 +1,7 @@
 //! Puts a `catch_unwind` between each op and the C that calls it.
 
 use std::panic::catch_unwind;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use deno_core::_ops::OpCtx;
@@ -9,7 +10,9 @@ use deno_core::{AccessorType, Extension, OpDecl, OpMetadata, ascii_str};
 
 use super::delicate::Delicate;
 use super::stack::{StackTop, TOO_DEEP};
+use crate::vm::built_ins::{self, Blame};
 use crate::vm::sentry;
+use crate::vm::state::State;
 
 /// An op's Rust function, which unlike its C entry point can unwind.
 type Body = fn(*const FunctionCallbackInfo) -> usize;
@@ -90,6 +93,10 @@ unsafe extern "C" fn load_builtin(raw: *const FunctionCallbackInfo) {
         let message = v8::String::new(scope, TOO_DEEP).unwrap_or(v8::String::empty(scope));
         scope.throw_exception(v8::Exception::range_error(scope, message));
         return;
+    }
+    // One that fails to load stays broken for every plugin.
+    if let Some(state) = scope.get_slot::<Rc<State>>().cloned() {
+        built_ins::restore(scope, &state, Blame::Unknown);
     }
     // SAFETY: as above.
     unsafe { call(raw) };

@@ -29,7 +29,7 @@ pub(crate) struct Value<'s> {
 
 /// A property's name. Equal names are one atom.
 pub(crate) struct Key<'s> {
-    atom: sys::Atom,
+    pub(super) atom: sys::Atom,
     realm: Realm<'s>,
 }
 
@@ -128,14 +128,11 @@ impl<'s> Realm<'s> {
     #[inline]
     pub(crate) fn key(self, name: &str) -> Result<Key<'s>, Thrown> {
         // The quick way looks its bytes up as Latin-1, and reads the first of them.
-        let atom = if name.is_ascii() && !name.is_empty() {
-            // SAFETY: see the module. The text is copied.
-            unsafe { sys::JS_NewAtomLen(self.context, name.as_ptr(), name.len()) }
-        } else {
-            let name = self.text(name)?;
-            // SAFETY: see the module.
-            unsafe { sys::JS_ValueToAtom(self.context, name.raw) }
-        };
+        if !name.is_ascii() || name.is_empty() {
+            return self.text(name)?.to_key();
+        }
+        // SAFETY: see the module. The text is copied.
+        let atom = unsafe { sys::JS_NewAtomLen(self.context, name.as_ptr(), name.len()) };
         (atom != 0).then(|| Key { atom, realm: self }).ok_or(Thrown)
     }
 
@@ -230,6 +227,14 @@ impl<'s> Value<'s> {
         let prototype = unsafe { sys::JS_GetPrototype(self.realm.context, self.raw) };
         let prototype = self.realm.own(prototype)?;
         Ok(prototype.raw.tag == sys::TAG_OBJECT && prototype.raw.payload == expected.raw.payload)
+    }
+
+    /// A string or a symbol as a property's name.
+    pub(crate) fn to_key(&self) -> Result<Key<'s>, Thrown> {
+        let realm = self.realm;
+        // SAFETY: see the module.
+        let atom = unsafe { sys::JS_ValueToAtom(realm.context, self.raw) };
+        (atom != 0).then(|| Key { atom, realm }).ok_or(Thrown)
     }
 
     /// What `Object.keys` gives.

@@ -10,6 +10,7 @@ use serde_json::Value;
 use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
+use super::built_ins::{self, Blame};
 use super::calls::{Pending, Settled, Stop};
 use super::contexts::{enter_context, keep_context, numbers, resume_context};
 use super::handles::lend;
@@ -275,6 +276,9 @@ impl Invocation<'_> {
             scope.reset();
             return Ok(self.hand_over(scope, &self.state.api.fail, error, wants_value));
         };
+        if self.state.built_ins.were_ever_restored.get() {
+            built_ins::restore(scope, self.state, Blame::RunningPlugin);
+        }
         // The common answers need no more JavaScript, even from an `async` function.
         let value = match returned.try_cast::<v8::Promise>() {
             Ok(promise) if promise.state() == v8::PromiseState::Fulfilled => promise.result(scope),
@@ -309,6 +313,7 @@ impl Invocation<'_> {
             .borrow_mut()
             .insert(self.owner.call, pending);
         keep_context(self.state, self.owner);
+        built_ins::restore(scope, self.state, Blame::Unknown);
         let [_, call] = numbers(scope, self.owner);
         let wants_value = v8::Boolean::new(scope, wants_value).into();
         let settler = v8::Local::new(scope, settler);

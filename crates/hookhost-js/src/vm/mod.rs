@@ -1,5 +1,6 @@
 //! One JavaScript engine, and the only ways into it. All JavaScript runs in a watched slice.
 
+pub(crate) mod built_ins;
 pub(crate) mod calls;
 mod contexts;
 mod handles;
@@ -26,6 +27,7 @@ use deno_core::{JsRuntime, v8};
 use deno_runtime::worker::MainWorker;
 use hookhost_bus::script::Failure;
 
+use self::built_ins::Blame;
 use self::handles::lend;
 pub(crate) use self::invoke::Started;
 pub(crate) use self::live::Live;
@@ -95,6 +97,7 @@ impl Vm {
             api,
             context: runtime.main_context(),
             instances: RefCell::default(),
+            built_ins: built_ins::BuiltIns::default(),
             calls: RefCell::default(),
             places: Rc::default(),
             slice: Cell::new(Slice {
@@ -197,9 +200,7 @@ impl Vm {
         run: impl FnOnce(&mut v8::PinScope) -> R,
     ) -> Option<R> {
         self.slice(started, timeout, direct, |runtime| {
-            v8::scope!(let scope, runtime.v8_isolate());
-            let context = lend(scope, &self.state.context);
-            run(&mut v8::ContextScope::new(scope, context))
+            in_scope(runtime, &self.state, run)
         })
     }
 
@@ -212,13 +213,11 @@ impl Vm {
             state.shared.limits().hook_timeout,
             None,
             |runtime| {
-                {
-                    v8::scope!(let scope, runtime.v8_isolate());
-                    let context = v8::Local::new(scope, &state.context);
-                    let scope = &mut v8::ContextScope::new(scope, context);
+                in_scope(runtime, state, |scope| {
                     live::sweep(scope, state);
                     scope.set_continuation_preserved_embedder_data(v8::undefined(scope).into());
-                }
+                    built_ins::restore(scope, state, Blame::Unknown);
+                });
                 if let Poll::Ready(Err(error)) = runtime.poll_event_loop(cx, Default::default()) {
                     // Plugins' errors are reported where they happen. What arrives here is an import that
                     // can never finish, which its deadline reports, or a turn that was cut short.
@@ -227,6 +226,11 @@ impl Vm {
                     if !stalled && runtime.v8_isolate().is_execution_terminating() {
                         cx.waker().wake_by_ref();
                     }
+                }
+                if state.built_ins.have_changed() {
+                    in_scope(runtime, state, |scope| {
+                        built_ins::restore(scope, state, Blame::Unknown)
+                    });
                 }
             },
         );
@@ -269,6 +273,17 @@ impl Drop for Vm {
         // SAFETY: an isolate must be the thread's current one when it is dropped, which follows.
         unsafe { isolate.enter() };
     }
+}
+
+#[inline]
+fn in_scope<R>(
+    runtime: &mut JsRuntime,
+    state: &State,
+    run: impl FnOnce(&mut v8::PinScope) -> R,
+) -> R {
+    v8::scope!(let scope, runtime.v8_isolate());
+    let context = lend(scope, &state.context);
+    run(&mut v8::ContextScope::new(scope, context))
 }
 
 /// `from + timeout`, where a timeout too long to add means a very late deadline.

@@ -8,6 +8,7 @@ use hookhost_bus::HookPoint;
 use hookhost_bus::script::Failure;
 use hookhost_context::Level;
 
+use super::built_ins::{self, Blame};
 use super::sentry;
 use super::state::{Api, Function, State};
 use crate::embedded::{self, scripts};
@@ -25,6 +26,9 @@ deno_core::extension!(
         op_hookhost_guarded,
         op_hookhost_is_overdue,
         op_hookhost_log,
+        built_ins::op_hookhost_watch_built_ins,
+        built_ins::op_hookhost_have_built_ins_changed,
+        built_ins::op_hookhost_unlock_built_in,
     ],
 );
 
@@ -33,6 +37,7 @@ pub(super) fn extension() -> Extension {
         hookhost_host::init(),
         scripts![
             "host/api.js",
+            "host/built-ins.js",
             "host/console.js",
             "host/errors.js",
             "host/hooks.js",
@@ -46,7 +51,7 @@ pub(super) fn extension() -> Extension {
 }
 
 /// The engine's state. Ops run inside the isolate, which has it from before any plugin's code runs.
-fn state(scope: &v8::PinScope) -> Result<Rc<State>, JsErrorBox> {
+pub(super) fn state(scope: &v8::PinScope) -> Result<Rc<State>, JsErrorBox> {
     scope
         .get_slot::<Rc<State>>()
         .cloned()
@@ -81,6 +86,7 @@ fn op_hookhost_bind(
         task: member(scope, api, "task")?,
         stringify: member(scope, api, "stringify")?,
         spin: member(scope, api, "spin")?,
+        restore_built_ins: member(scope, api, "restoreBuiltIns")?,
         payloads: member(scope, api, "payloads")?,
         plain_prototype: member(scope, api, "plainPrototype")?,
     });
@@ -178,6 +184,9 @@ fn op_hookhost_guarded(
         .is_some();
     if state.sentry.lift(scope) {
         scope.reset();
+    }
+    if returned {
+        built_ins::restore(scope, &state, Blame::RunningPlugin);
     }
     Ok(returned)
 }

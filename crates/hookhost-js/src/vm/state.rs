@@ -23,6 +23,7 @@ pub(crate) struct Api {
     pub(crate) task: v8::Global<v8::Function>,
     pub(crate) stringify: v8::Global<v8::Function>,
     pub(crate) spin: v8::Global<v8::Function>,
+    pub(crate) restore_built_ins: v8::Global<v8::Function>,
     pub(crate) payloads: v8::Global<v8::Array>,
     pub(crate) plain_prototype: v8::Global<v8::Value>,
 }
@@ -53,6 +54,7 @@ pub(crate) struct State {
     pub(crate) api: Api,
     pub(crate) context: v8::Global<v8::Context>,
     pub(crate) instances: RefCell<BTreeMap<InstanceId, Instance>>,
+    pub(crate) built_ins: super::built_ins::BuiltIns,
     pub(crate) calls: RefCell<Calls>,
     pub(crate) places: Rc<RefCell<super::live::Places>>,
     pub(crate) slice: Cell<Slice>,

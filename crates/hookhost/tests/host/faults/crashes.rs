@@ -35,8 +35,8 @@ on_both_hosts! {
 
     async fn a_deadline_does_not_break_the_builtin_that_is_loading(kind) {
         // `node:module`, which the first `require` loads, reads this global.
-        let late = "const [real, end] = [Symbol, Date.now() + 900]
-            Object.defineProperty(globalThis, 'Symbol', { get() { while (Date.now() < end); return real } })
+        let late = "const [real, end] = [BigInt, Date.now() + 900]
+            Object.defineProperty(globalThis, 'BigInt', { get() { while (Date.now() < end); return real } })
             require('node:path')
             for (;;);";
         let uses = [("late", late), ("again", "require('node:path').join('a')")];
@@ -47,7 +47,7 @@ on_both_hosts! {
     }
 
     async fn a_heap_that_fills_while_a_builtin_loads_restarts_the_engine(kind) {
-        let hoard = "Object.defineProperty(globalThis, 'Symbol', { get() { for (const all = []; ; ) all.push(new Array(1e5).fill(0)) } })
+        let hoard = "Object.defineProperty(globalThis, 'BigInt', { get() { for (const all = []; ; ) all.push(new Array(1e5).fill(0)) } })
             require('node:path')";
         let uses = [("hoard", hoard), ("again", "require('node:path').join('a')")];
         let project = Project::with_plugin("hoarder", &cases("", &uses));

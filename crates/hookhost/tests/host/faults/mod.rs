@@ -3,6 +3,7 @@
 mod abandoned;
 mod belongings;
 mod blocking;
+mod built_ins;
 mod crashes;
 mod deadlines;
 mod memory;

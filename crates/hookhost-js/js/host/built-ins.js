@@ -1,0 +1,195 @@
+// Undoes plugins' changes to the language's built-ins, which they share with each other, with Node's
+// API and with all of our own JavaScript. A new method, as a polyfill adds one, stays.
+//
+// `src/vm/built_ins.rs` notices a change. This file runs while it is in force, so until it is undone
+// nothing here may use a method, an iterator or a property that an object inherits.
+
+import { primordials } from "ext:core/mod.js";
+import { ops } from "ext:hookhost/ops.js";
+
+const { ObjectIs, ReflectDefineProperty, ReflectDeleteProperty, ReflectGetOwnPropertyDescriptor } = primordials;
+const { ReflectGetPrototypeOf, ReflectOwnKeys, ReflectSetPrototypeOf, SafeMap, SafeSet } = primordials;
+
+/** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
+
+/**
+ * @typedef {object} Original
+ * @property {string} name
+ * @property {object} object
+ * @property {object | null} prototype
+ * @property {Map<PropertyKey, PropertyDescriptor>} properties
+ * @property {(key: PropertyKey) => boolean} mayGain
+ */
+
+const CLASSES = "Array Boolean Function Iterator Map Number Object Promise RegExp Set String Symbol WeakMap WeakSet";
+const NAMESPACES = "JSON Math Reflect";
+const GLOBALS = `${CLASSES} ${NAMESPACES} Deno Proxy`.split(" ");
+
+/** Polyfills replace these for good reasons, and nothing relies on the originals. */
+const REPLACEABLE = [
+  "Function.prototype.toString",
+  "Math.random",
+  "Number.prototype.toLocaleString",
+  "String.prototype.localeCompare",
+];
+
+/** The language calls these wherever it finds them. */
+const PROTOCOLS = new SafeSet([
+  "return",
+  "then",
+  ...Object.values(Object.getOwnPropertyDescriptors(Symbol))
+    .map(({ value }) => value)
+    .filter((value) => typeof value === "symbol" && !/dispose|metadata|toStringTag/i.test(String(value))),
+]);
+
+/** @type {Set<Original>} */
+const originals = new SafeSet();
+/** @type {object[]} */
+const watched = [];
+/** @type {Set<string>} */
+const logged = new Set();
+
+/** Runs once, after our own additions and before any plugin. */
+export function rememberBuiltIns() {
+  const global = /** @type {any} */ (globalThis);
+  const { getPrototypeOf } = Object;
+  /** @type {Record<string, object>} */
+  const objects = {
+    "Error.prototype": Error.prototype,
+    "ArrayIterator.prototype": getPrototypeOf([].values()),
+    "MapIterator.prototype": getPrototypeOf(new Map().values()),
+    "SetIterator.prototype": getPrototypeOf(new Set().values()),
+    "StringIterator.prototype": getPrototypeOf(""[Symbol.iterator]()),
+    "RegExpStringIterator.prototype": getPrototypeOf("".matchAll(/a/g)),
+    "Generator.prototype": getPrototypeOf(function* () {}).prototype,
+    "AsyncGenerator.prototype": getPrototypeOf(async function* () {}).prototype,
+  };
+  for (const name of NAMESPACES.split(" ")) objects[name] = global[name];
+  for (const name of CLASSES.split(" ")) {
+    objects[name] = global[name];
+    objects[`${name}.prototype`] = global[name].prototype;
+  }
+  for (const [name, object] of Object.entries(objects)) {
+    const keys = Reflect.ownKeys(object).filter((key) => !REPLACEABLE.includes(`${name}.${String(key)}`));
+    remember(name, object, keys, additionsTo(name));
+    watched.push(object);
+  }
+  remember("globalThis", global, GLOBALS, () => true);
+  ops.op_hookhost_watch_built_ins(watched, GLOBALS, false);
+}
+
+/**
+ * @param {string} name
+ * @param {object} object
+ * @param {PropertyKey[]} keys
+ * @param {(key: PropertyKey) => boolean} mayAdd
+ */
+function remember(name, object, keys, mayAdd) {
+  const properties = new SafeMap();
+  for (const key of keys) properties.set(key, ReflectGetOwnPropertyDescriptor(object, key));
+  const present = new SafeSet(object === globalThis ? [] : Reflect.ownKeys(object));
+  const mayGain = (/** @type {PropertyKey} */ key) => present.has(key) || mayAdd(key);
+  originals.add({ name, object, prototype: ReflectGetPrototypeOf(object), properties, mayGain });
+}
+
+/**
+ * Which new keys do no harm on a built-in.
+ *
+ * @param {string} name
+ * @returns {(key: PropertyKey) => boolean}
+ */
+function additionsTo(name) {
+  const isInert = (/** @type {PropertyKey} */ key) => !PROTOCOLS.has(key);
+  switch (name) {
+    // Any name on these shows on options, descriptors, hooks and exports.
+    case "Object.prototype":
+    case "Function.prototype":
+      return (key) => typeof key === "symbol" && isInert(key);
+    case "Array.prototype":
+      return (key) => isInert(key) && key !== "toJSON" && (typeof key === "symbol" || !(+key >= 0));
+    default:
+      return isInert;
+  }
+}
+
+/**
+ * Call it where a plugin's code has just run. It costs little unless something has changed.
+ *
+ * @param {Plugin} [culprit] The only plugin that can have changed anything.
+ */
+export function restoreBuiltIns(culprit) {
+  if (!ops.op_hookhost_have_built_ins_changed()) return;
+  /** @type {Set<[string, PropertyKey]>} */
+  const undone = new SafeSet();
+  originals.forEach((original) => restore(original, (key) => undone.add([original.name, key])));
+  ops.op_hookhost_watch_built_ins(watched, GLOBALS, undone.size > 0);
+  if (undone.size > 0) tell([...undone], culprit);
+}
+
+/**
+ * Awaits what a plugin's function has returned.
+ *
+ * @template T
+ * @param {Plugin} plugin
+ * @param {T} returned
+ * @returns {Promise<Awaited<T>>}
+ */
+export async function restoringBuiltIns(plugin, returned) {
+  restoreBuiltIns(plugin);
+  try {
+    return await returned;
+  } finally {
+    restoreBuiltIns(plugin);
+  }
+}
+
+/**
+ * @param {Original} original
+ * @param {(key: PropertyKey) => void} note
+ */
+function restore({ object, prototype, properties, mayGain }, note) {
+  /** @type {(key: PropertyKey, undo: () => boolean) => void} */
+  const force = (key, undo) => {
+    if (undo() || (ops.op_hookhost_unlock_built_in(object, key), undo())) note(key);
+  };
+  if (ReflectGetPrototypeOf(object) !== prototype) {
+    force("[[Prototype]]", () => ReflectSetPrototypeOf(object, prototype));
+  }
+  properties.forEach((before, key) => {
+    ReflectSetPrototypeOf(before, null);
+    if (!before.configurable || isSame(before, ReflectGetOwnPropertyDescriptor(object, key))) return;
+    force(key, () => ReflectDefineProperty(object, key, before));
+  });
+  const keys = ReflectOwnKeys(object);
+  for (let at = 0; at < keys.length; at++) {
+    if (!mayGain(keys[at])) force(keys[at], () => ReflectDeleteProperty(object, keys[at]));
+  }
+}
+
+/**
+ * @param {PropertyDescriptor} before
+ * @param {PropertyDescriptor | undefined} now
+ */
+function isSame(before, now) {
+  if (now === undefined) return false;
+  ReflectSetPrototypeOf(now, null);
+  const hasSameFlags = now.configurable && now.enumerable === before.enumerable && now.writable === before.writable;
+  return hasSameFlags && ObjectIs(now.value, before.value) && now.get === before.get && now.set === before.set;
+}
+
+/**
+ * @param {[string, PropertyKey][]} undone
+ * @param {Plugin} [culprit]
+ */
+function tell(undone, culprit) {
+  const names = undone.map(([name, key]) => name + (typeof key === "symbol" ? `[${key.description}]` : `.${key}`));
+  const listed = names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
+  const warning = `its change to ${listed} was undone, since all plugins share the built-ins`;
+  const id = culprit?.id ?? "a plugin";
+  if (culprit?.instance && !culprit.loaded) {
+    culprit.warnings.add(warning);
+  } else if (!logged.has(id + warning)) {
+    logged.add(id + warning);
+    ops.op_hookhost_log(id, "warn", warning);
+  }
+}

@@ -1,0 +1,141 @@
+//! An object's properties as QuickJS lays them out.
+//!
+//! Its API takes microseconds to read what can be compared here in a fraction of one, and has no way
+//! to make a property configurable again. The layout is checked before it is relied on.
+
+use std::slice;
+
+use super::{Key, Value, sys};
+
+const EXTENSIBLE: u8 = 1 << 1;
+/// Among the bit fields of a [`Name`].
+const CONFIGURABLE: u32 = 1 << 26;
+
+/// How a `JSObject` begins.
+#[repr(C)]
+struct Object {
+    link: [usize; 2],
+    flags: [u8; 2],
+    class: u16,
+    shape: *mut Shape,
+    values: *const Slot,
+}
+
+/// A `JSShape`. A hash table follows it, and then the names.
+#[repr(C)]
+struct Shape {
+    link: [usize; 2],
+    is_hashed: u8,
+    hash: u32,
+    hash_mask: u32,
+    capacity: u32,
+    count: u32,
+    deleted: u32,
+    next: usize,
+    prototype: u64,
+}
+
+/// A `JSShapeProperty`: bit fields, which hold the flags, and an atom.
+type Name = [u32; 2];
+/// A `JSProperty`: a value, or a getter and a setter.
+type Slot = [u64; 2];
+
+/// An object that something else keeps alive.
+#[derive(Clone, Copy)]
+struct Properties(*mut Object);
+
+impl Properties {
+    fn of(value: &Value<'_>) -> Option<Self> {
+        let raw = Some(value.raw).filter(|raw| raw.tag == sys::TAG_OBJECT)?;
+        let object: *mut Object = std::ptr::with_exposed_provenance_mut(raw.payload as usize);
+        // SAFETY: `value` keeps the object alive, and any object is longer than this field's end.
+        let (found, class) = unsafe { ((*object).class, sys::JS_GetClassID(raw)) };
+        assert_eq!(u32::from(found), class, "not the pinned backend");
+        Some(Self(object))
+    }
+
+    /// # Safety
+    /// The object must be alive, and the engine must not run while the result is in use.
+    unsafe fn parts<'a>(self) -> (&'a mut Object, u64, &'a mut [Name], &'a [Slot]) {
+        // SAFETY: an object has a name and a slot for each of its shape's `count` properties.
+        unsafe {
+            let (shape, values) = ((*self.0).shape, (*self.0).values);
+            let (count, buckets) = ((*shape).count as usize, (*shape).hash_mask as usize + 1);
+            let names = shape.add(1).cast::<u32>().add(buckets).cast::<Name>();
+            (
+                &mut *self.0,
+                (*shape).prototype,
+                slice::from_raw_parts_mut(names, count),
+                slice::from_raw_parts(values, count),
+            )
+        }
+    }
+}
+
+/// What an object's prototype and some of its properties were, bit for bit.
+pub(crate) struct Imprint {
+    object: Properties,
+    prototype: u64,
+    /// Where the properties start, or `None` if they are all that it had.
+    start: Option<usize>,
+    names: Vec<Name>,
+    values: Vec<Slot>,
+}
+
+impl Imprint {
+    /// Of all properties, or of `only` one. `None` if there is no such object or property.
+    ///
+    /// # Safety
+    /// The object must outlive every use of the result, which must be on this thread.
+    pub(crate) unsafe fn take(value: &Value<'_>, only: Option<&Key<'_>>) -> Option<Self> {
+        let object = Properties::of(value)?;
+        // SAFETY: `value` keeps the object alive.
+        let (_, prototype, names, values) = unsafe { object.parts() };
+        let start = match only {
+            Some(key) => Some(position(names, key)?),
+            None => None,
+        };
+        let range = start.map_or(0..names.len(), |start| start..start + 1);
+        Some(Self {
+            object,
+            prototype,
+            start,
+            names: names[range.clone()].to_vec(),
+            values: values[range].to_vec(),
+        })
+    }
+
+    /// Whether nothing has changed. It can be false although all is as it was.
+    #[inline]
+    pub(crate) fn holds(&self) -> bool {
+        // SAFETY: see `take`.
+        let (_, prototype, names, values) = unsafe { self.object.parts() };
+        let range = self.start.map_or(0..names.len(), |start| start..start + 1);
+        prototype == self.prototype
+            && range.end <= names.len()
+            && names[range.clone()].as_flattened() == self.names.as_flattened()
+            && values[range].as_flattened() == self.values.as_flattened()
+    }
+}
+
+impl Value<'_> {
+    /// Makes an object extensible again, and its property `key` configurable.
+    ///
+    /// # Safety
+    /// It must not be a property that the engine made non-configurable, such as an array's length.
+    pub(crate) unsafe fn unlock(&self, key: &Key<'_>) {
+        let Some(object) = Properties::of(self) else {
+            return;
+        };
+        // SAFETY: `self` keeps the object alive.
+        let (object, _, names, _) = unsafe { object.parts() };
+        object.flags[0] |= EXTENSIBLE;
+        if let Some(at) = position(names, key) {
+            names[at][0] |= CONFIGURABLE;
+        }
+    }
+}
+
+fn position(names: &[Name], key: &Key<'_>) -> Option<usize> {
+    names.iter().position(|[_, atom]| *atom == key.atom)
+}
