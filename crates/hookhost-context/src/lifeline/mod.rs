@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -20,7 +21,6 @@ const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
 static REAPER: Mutex<Reaper> = Mutex::new(Reaper {
     groups: BTreeMap::new(),
     shell: None,
-    is_swept: false,
 });
 
 /// Until this is dropped, a process group and its descendants end if this process does.
@@ -67,8 +67,6 @@ impl Drop for Lifeline {
 struct Reaper {
     groups: BTreeMap<u64, Pid>,
     shell: Option<Child>,
-    /// A thread is running [`sweep`].
-    is_swept: bool,
 }
 
 impl Reaper {
@@ -89,22 +87,17 @@ impl Reaper {
 
     fn start(&mut self) -> io::Result<()> {
         self.stop();
-        if !self.is_swept {
-            let sweeper = thread::Builder::new().name("hookhost-lifeline".into());
-            sweeper.spawn(sweep)?;
-            self.is_swept = true;
-        }
-        // In a group of its own, it is spared by a signal to the host's.
-        let shell = Command::new("/bin/sh")
-            .args(["-c", include_str!("reaper.sh"), "hookhost-reaper"])
-            .current_dir("/")
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        self.shell = Some(shell);
+        let (sender, started) = mpsc::channel();
+        // The thread that starts a process gets its `SIGCHLD`, which would cut a plugin's call short.
+        let sweeper = thread::Builder::new().name("hookhost-lifeline".into());
+        sweeper.spawn(move || {
+            let shell = spawn_shell();
+            let id = shell.as_ref().ok().map(Child::id);
+            if let (Ok(()), Some(id)) = (sender.send(shell), id) {
+                sweep(id);
+            }
+        })?;
+        self.shell = Some(started.recv().map_err(io::Error::other)??);
         self.send()
     }
 
@@ -115,15 +108,30 @@ impl Reaper {
     }
 }
 
-/// Forgets the groups that have ended, and ends the shell and itself after the last.
-fn sweep() {
+/// In a group of its own, it is spared by a signal to the host's.
+fn spawn_shell() -> io::Result<Child> {
+    Command::new("/bin/sh")
+        .args(["-c", include_str!("reaper.sh"), "hookhost-reaper"])
+        .current_dir("/")
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()
+}
+
+/// Forgets the groups that have ended, and ends `shell` after the last.
+fn sweep(shell: u32) {
     loop {
         thread::sleep(SWEEP_INTERVAL);
         let mut reaper = REAPER.lock();
+        if reaper.shell.as_ref().map(Child::id) != Some(shell) {
+            return;
+        }
         let before = reaper.groups.len();
         (reaper.groups).retain(|_, group| test_kill_process_group(*group).is_ok());
         if reaper.groups.is_empty() {
-            reaper.is_swept = false;
             return reaper.stop();
         } else if reaper.groups.len() < before {
             reaper.inform();
