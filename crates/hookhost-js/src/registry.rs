@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use deno_core::url::Url;
 use hookhost_bus::HookPoint;
 use hookhost_bus::script::ScriptHandler;
 
@@ -34,6 +35,8 @@ pub(crate) struct Record {
     pub(crate) slots: Vec<HookPoint>,
     /// What it has now, if it is of the dialect in which that changes after the load.
     pub(crate) summary: Option<Arc<Summary>>,
+    /// Names the version of its files that it runs, which a restart loads again.
+    pub(crate) entry: Option<Url>,
     /// What it was loaded from, or failed to load from.
     pub(crate) sources: Vec<SourceFile>,
     /// Its first load has succeeded.
@@ -58,6 +61,7 @@ impl Registry {
             module,
             slots: Vec::new(),
             summary: None,
+            entry: None,
             sources: Vec::new(),
             loaded: false,
             stale: false,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::task::Waker;
 use std::time::Instant;
 
@@ -18,6 +18,7 @@ use crate::Config;
 use crate::containment::Children;
 use crate::driver::Driver;
 use crate::lent::Lender;
+use crate::modules::{Graph, Modules, ModulesConfig};
 use crate::registry::{InstanceId, Registry};
 use crate::watchdog::Watch;
 use hookhost_bus::tools::Supervisor;
@@ -94,6 +95,7 @@ pub(crate) struct Shared {
     pub(crate) threaded: bool,
     pub(crate) registry: Mutex<Registry>,
     pub(crate) fallback_roots: Mutex<Vec<PathBuf>>,
+    graph: Arc<Mutex<Graph>>,
     pub(crate) health: watch::Sender<Health>,
     /// A driver exists. One with a thread starts with the first job.
     pub(crate) started: AtomicBool,
@@ -121,6 +123,7 @@ impl Shared {
             threaded,
             registry: Mutex::default(),
             fallback_roots: Mutex::default(),
+            graph: Arc::default(),
             health: watch::Sender::default(),
             started: AtomicBool::new(!threaded),
             closing: AtomicBool::new(false),
@@ -139,6 +142,15 @@ impl Shared {
     #[inline]
     pub(crate) fn limits(&self) -> &Limits {
         &self.config.bus.settings().limits
+    }
+
+    /// A module system that knows what earlier engines have loaded.
+    pub(crate) fn new_modules(&self) -> Modules {
+        Modules::new(ModulesConfig {
+            cache_dir: self.config.cache_dir.clone(),
+            fallback_roots: self.fallback_roots.lock().clone(),
+            graph: self.graph.clone(),
+        })
     }
 
     pub(crate) fn post(&self, job: Job) {

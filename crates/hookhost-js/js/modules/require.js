@@ -21,6 +21,12 @@ import { moveIn } from "./tenants.js";
  */
 const versions = new WeakMap();
 
+/**
+ * By file and version, the modules that had to make way for another version in Node's cache.
+ * @type {Map<string, Map<number, CommonJsModule>>}
+ */
+const displaced = new Map();
+
 /** @param {any} Module The default export of `node:module`. */
 export function adopt(Module) {
   const load = Module._load;
@@ -31,10 +37,7 @@ export function adopt(Module) {
   Module._load = (specifier, parent, isMain) => {
     const filename = Module._resolveFilename(specifier, parent, isMain);
     if (isBun(filename)) return requireBun(filename);
-    const cached = Module._cache[filename];
-    if (versions.has(cached) && versions.get(cached) !== ops.op_hookhost_version(filename)) {
-      delete Module._cache[filename];
-    }
+    chooseVersion(Module._cache, filename);
     return load.call(Module, filename, parent, isMain);
   };
 
@@ -63,6 +66,25 @@ export function adopt(Module) {
   };
   for (const extension of [".js", ".cjs", ".mjs", ".json", ".wasm"]) {
     Module._extensions[extension] = loadFile;
+  }
+}
+
+/**
+ * Leaves in the cache the version of a file that the running plugin uses, or none.
+ *
+ * @param {Record<string, CommonJsModule>} cache
+ * @param {string} filename
+ */
+function chooseVersion(cache, filename) {
+  const [cached, wanted] = [versions.get(cache[filename]), ops.op_hookhost_version(filename)];
+  const others = displaced.get(filename) ?? new Map();
+  if (cached !== undefined && cached !== wanted) {
+    displaced.set(filename, others.set(cached, cache[filename]));
+    delete cache[filename];
+  }
+  for (const [version, module] of others) {
+    if (version === wanted) cache[filename] ??= module;
+    if (version === wanted || !ops.op_hookhost_is_version_in_use(filename, version)) others.delete(version);
   }
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{Driver, Ticket};
+use crate::modules::Modules;
 use crate::registry::InstanceId;
 use crate::script::{LoadError, Summary};
 use crate::shared::Owner;
@@ -165,20 +166,27 @@ impl Driver {
         ticket: Option<&Ticket>,
     ) -> Result<Summary, (Stop, Vec<String>)> {
         let broken = |cause: String| (Stop::from(Failure::Broken(cause)), Vec::new());
-        let module = self
+        let known = self
             .shared
             .registry
             .lock()
             .records
             .get(&instance)
-            .map(|record| record.module.clone());
-        let module = module.ok_or_else(|| broken("it was unloaded".into()))?;
+            .map(|record| {
+                (
+                    record.module.clone(),
+                    record.entry.clone().filter(|_| record.loaded),
+                )
+            });
+        let (module, running) = known.ok_or_else(|| broken("it was unloaded".into()))?;
         let (modules, url) = {
             let vm = self.started_vm().map_err(broken)?;
-            let entry = vm
-                .modules
-                .unstarted_entry_url(&module.path)
+            let entry = running
+                .map_or_else(|| vm.modules.unstarted_entry_url(&module.path), Ok)
                 .map_err(|error| broken(error.to_string()))?;
+            if let Some(record) = self.shared.registry.lock().records.get_mut(&instance) {
+                record.entry = Some(entry.clone());
+            }
             let loading = Instance {
                 entry: entry.clone(),
                 functions: Vec::new(),
@@ -205,7 +213,9 @@ impl Driver {
             serde_json::from_value(summary)
                 .map_err(|error| Failure::Broken(error.to_string()).into())
         });
-        if let Some(record) = self.shared.registry.lock().records.get_mut(&instance) {
+        if let Some(record) = self.shared.registry.lock().records.get_mut(&instance)
+            && !record.loaded
+        {
             record.sources = modules.sources(&url);
         }
         summary.map_err(|stop| {
@@ -322,35 +332,36 @@ impl Driver {
         }
     }
 
+    /// Between two engines, files can still be looked at.
+    fn modules(&self) -> Rc<Modules> {
+        let between_engines = || Rc::new(self.shared.new_modules());
+        self.vm()
+            .map_or_else(between_engines, |vm| vm.modules.clone())
+    }
+
     /// Marks the plugins whose files have changed.
     pub(crate) fn refresh(&self) {
-        let Some(vm) = self.vm() else { return };
-        vm.modules.refresh();
-        let instances = vm.state.instances.borrow();
-        let mut registry = self.shared.registry.lock();
-        for (instance, loaded) in instances.iter() {
-            if let Some(record) = registry.records.get_mut(instance) {
-                record.stale =
-                    vm.modules.entry_url(&record.module.path).ok().as_ref() != Some(&loaded.entry);
-            }
+        let modules = self.modules();
+        modules.refresh();
+        let records = &mut self.shared.registry.lock().records;
+        for record in records.values_mut().filter(|record| record.entry.is_some()) {
+            record.stale = modules.entry_url(&record.module.path).ok() != record.entry;
         }
+        modules.keep_only(records.values().flat_map(|record| &record.entry));
     }
 
     pub(crate) fn local_files(&self) -> Vec<PathBuf> {
         self.shared
             .has_new_imports
             .store(false, std::sync::atomic::Ordering::Release);
-        let Some(vm) = self.vm() else {
-            return Vec::new();
-        };
-        self.listed_modules.set(vm.modules.count());
-        vm.modules.local_files()
+        let modules = self.modules();
+        self.listed_modules.set(modules.count());
+        modules.local_files()
     }
 
     pub(crate) fn add_fallback_root(&self, root: PathBuf) {
-        if let Some(vm) = self.vm() {
-            vm.modules.add_fallback_root(root);
-            vm.modules.refresh();
-        }
+        let modules = self.modules();
+        modules.add_fallback_root(root);
+        modules.refresh();
     }
 }

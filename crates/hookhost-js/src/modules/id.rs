@@ -9,6 +9,7 @@ use deno_core::url::{Url, form_urlencoded};
 
 use super::ModuleError;
 use super::data::Format;
+use super::graph::Edition;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct ModuleId {
@@ -64,6 +65,10 @@ impl ModuleId {
         }
     }
 
+    pub(super) fn edition(&self) -> Edition {
+        Edition::new(&self.path, self.version)
+    }
+
     /// `None` for anything but a `file:` URL.
     pub(super) fn parse(url: &str) -> Option<Self> {
         let url = Url::parse(url).ok().filter(|url| url.scheme() == "file")?;
@@ -113,5 +118,11 @@ impl ModuleId {
         let mut url = self.public_url()?;
         url.set_fragment((!fragment.is_empty()).then_some(&fragment));
         Ok(url)
+    }
+}
+
+impl From<Edition> for ModuleId {
+    fn from(file: Edition) -> Self {
+        Self::new(file.path, file.version)
     }
 }

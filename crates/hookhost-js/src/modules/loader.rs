@@ -15,13 +15,16 @@ use node_resolver::ResolutionMode;
 
 use super::compile::{Language, compile};
 use super::data::{self, Format};
-use super::graph::{Content, decode};
+use super::graph::{Content, Edition, decode};
 use super::id::{ModuleId, View};
 use super::kind::FileKind;
 use super::request::{self, Request};
 use super::resolve::{Lookup, Target};
 use super::{ModuleError, Modules, builtins, glue};
 use crate::crashes::stack::TOO_DEEP;
+
+/// It imports each plugin in a given version, whose file may be gone.
+const PLUGIN_LOADER: &str = "ext:hookhost/host/load.js";
 
 impl ModuleLoader for Modules {
     fn resolve(
@@ -56,8 +59,13 @@ impl ModuleLoader for Modules {
                 .map_err(JsErrorBox::from_err);
         }
 
-        let importer = importer.map(|importer| importer.path);
-        match self.locate_import(&written, importer.as_deref())? {
+        let importer = importer.map(|importer| importer.edition());
+        let (target, version) = match (referrer == PLUGIN_LOADER).then(|| ModuleId::parse(&written))
+        {
+            Some(Some(entry)) => (Target::File(entry.path, None), entry.version),
+            _ => self.locate_import(&written, importer.as_ref())?,
+        };
+        match target {
             Target::Builtin(_) if importer.is_some() && !self.stack.has_room_for_a_builtin() => {
                 Err(JsErrorBox::range_error(TOO_DEEP))
             }
@@ -78,7 +86,8 @@ impl ModuleLoader for Modules {
                         ))
                     })?,
                 };
-                let view = self.view(&path, file_kind, request);
+                let file = Edition { path, version };
+                let view = self.view(&file, file_kind, request);
                 let names = match (view, request) {
                     (View::NamedExports | View::AllExports, Some(request)) => {
                         request.names.iter().cloned().collect()
@@ -89,7 +98,7 @@ impl ModuleLoader for Modules {
                     query,
                     view,
                     names,
-                    ..self.id(path)
+                    ..file.into()
                 };
                 let url = id.to_url()?;
                 let mut cycles = self.cycles.borrow_mut();
@@ -106,8 +115,9 @@ impl ModuleLoader for Modules {
     }
 
     fn import_meta_resolve(&self, specifier: &str, referrer: &str) -> Result<Url, JsErrorBox> {
-        let importer = ModuleId::parse(referrer).map(|importer| importer.path);
-        match self.locate_import(specifier, importer.as_deref()) {
+        let importer = ModuleId::parse(referrer).map(|importer| importer.edition());
+        let found = self.locate_import(specifier, importer.as_ref());
+        match found.map(|(target, _)| target) {
             Ok(Target::File(path, query)) => Ok(ModuleId {
                 query,
                 ..ModuleId::new(path, 0)
@@ -153,23 +163,27 @@ impl Modules {
     fn locate_import(
         &self,
         specifier: &str,
-        importer: Option<&Path>,
-    ) -> Result<Target, ModuleError> {
+        importer: Option<&Edition>,
+    ) -> Result<(Target, u32), ModuleError> {
         match importer {
             Some(importer) => self
                 .locate(specifier, importer, ResolutionMode::Import)
-                .map_err(|error| error.at_line(line_of(specifier, importer))),
-            None => self.resolver.resolve(&Lookup {
-                specifier: specifier.to_owned(),
-                importer: unnamed_file(),
-                mode: ResolutionMode::Import,
-            }),
+                .map_err(|error| error.at_line(line_of(specifier, &importer.path))),
+            None => {
+                let target = self.resolver.resolve(&Lookup {
+                    specifier: specifier.to_owned(),
+                    importer: unnamed_file(),
+                    mode: ResolutionMode::Import,
+                })?;
+                let version = self.graph.lock().version_of(&target);
+                Ok((target, version))
+            }
         }
     }
 
     /// `request` is `None` for a dynamic import. A file that cannot be compiled is reported when
     /// it is loaded: `import()` may yet ask for it as text.
-    fn view(&self, path: &Path, kind: FileKind, request: Option<&Request>) -> View {
+    fn view(&self, file: &Edition, kind: FileKind, request: Option<&Request>) -> View {
         let commonjs = match request {
             None => View::DynamicExports,
             Some(request) if request.whole => View::AllExports,
@@ -179,7 +193,7 @@ impl Modules {
             request.whole || request.names.iter().any(|name| name != "default")
         });
         match kind {
-            FileKind::Script if self.analysis(path).is_ok_and(|file| !file.is_module) => commonjs,
+            FileKind::Script if self.analysis(file).is_ok_and(|it| !it.is_module) => commonjs,
             FileKind::Script => View::Code,
             FileKind::Addon => commonjs,
             FileKind::Data(format) => View::Data(format),
@@ -195,10 +209,10 @@ impl Modules {
         url: &Url,
         requested: &RequestedModuleType,
     ) -> Result<(ModuleType, ModuleSourceCode), ModuleError> {
-        let path = &id.path;
-        let text = || self.read(path).map(|content| content.text().into_owned());
+        let (path, file) = (&id.path, &id.edition());
+        let text = || self.read(file).map(|content| content.text().into_owned());
         let bytes = || {
-            self.read(path)
+            self.read(file)
                 .map(|content| ModuleSourceCode::Bytes(content.bytes.into_boxed_slice().into()))
         };
         // As in Bun, `__esModule` means nothing in a package of ES modules.
@@ -210,7 +224,7 @@ impl Modules {
                 return Ok((
                     ModuleType::Json,
                     ModuleSourceCode::String(
-                        self.read_data(path, Format::Json)?.to_string().into(),
+                        self.read_data(file, Format::Json)?.to_string().into(),
                     ),
                 ));
             }
@@ -221,8 +235,8 @@ impl Modules {
             _ => {}
         }
         Ok(javascript(match id.view {
-            View::Code => glue::module(&self.claim_as(path, url)?, url),
-            View::Data(format) => glue::json(&self.read_data(path, format)?),
+            View::Code => glue::module(&self.claim_as(file, url)?, url),
+            View::Data(format) => glue::json(&self.read_data(file, format)?),
             View::Text => glue::default_string(&text()?),
             View::Path => glue::default_string(&path.to_string_lossy()),
             View::Wasm => return Ok((ModuleType::Wasm, bytes()?)),
@@ -276,11 +290,11 @@ impl Modules {
             .chain(["default".to_owned()])
             .collect();
         let mut seen = HashSet::new();
-        let mut pending = vec![id.path.clone()];
-        while let Some(path) = pending.pop() {
-            if FileKind::of(&path) == FileKind::Script
-                && seen.insert(path.clone())
-                && let Ok(analysis) = self.analysis(&path)
+        let mut pending = vec![id.edition()];
+        while let Some(file) = pending.pop() {
+            if FileKind::of(&file.path) == FileKind::Script
+                && seen.insert(file.clone())
+                && let Ok(analysis) = self.analysis(&file)
             {
                 names.extend(
                     analysis
@@ -290,10 +304,10 @@ impl Modules {
                         .cloned(),
                 );
                 for specifier in &analysis.reexports {
-                    if let Ok(Target::File(source, _)) =
-                        self.locate(specifier, &path, ResolutionMode::Require)
+                    if let Ok((Target::File(path, _), version)) =
+                        self.locate(specifier, &file, ResolutionMode::Require)
                     {
-                        pending.push(source);
+                        pending.push(Edition { path, version });
                     }
                 }
             }

@@ -32,12 +32,14 @@ mod transpile;
 mod tsconfig;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use deno_core::url::Url;
 use node_resolver::ResolutionMode;
+use parking_lot::Mutex;
 
 use self::analysis::Analysis;
 pub(crate) use self::builtins::{DENO_MODULES, DENO_SCRIPTS};
@@ -45,7 +47,8 @@ use self::cache::Cache;
 use self::compile::{Language, Script};
 use self::cycles::Cycles;
 pub(crate) use self::error::ModuleError;
-use self::graph::Graph;
+use self::graph::Edition;
+pub(crate) use self::graph::Graph;
 pub use self::graph::SourceFile;
 use self::id::ModuleId;
 pub(crate) use self::ops::extension;
@@ -53,12 +56,13 @@ use self::resolve::{Lookup, Resolver, Target};
 use crate::crashes::stack::StackTop;
 
 /// Where modules are cached and looked for.
-#[derive(Debug, Clone, Default)]
 pub(crate) struct ModulesConfig {
     /// The folder for compiled code. With `None`, nothing is written.
     pub(crate) cache_dir: Option<PathBuf>,
     /// Folders whose `node_modules` serve a package that is found nowhere else.
     pub(crate) fallback_roots: Vec<PathBuf>,
+    /// What earlier engines have loaded.
+    pub(crate) graph: Arc<Mutex<Graph>>,
 }
 
 /// The module system of one engine.
@@ -66,14 +70,14 @@ pub(crate) struct Modules {
     pub(crate) stack: StackTop,
     resolver: Resolver,
     cache: Cache,
-    graph: RefCell<Graph>,
-    /// The URL under which each plugin was last started.
-    started: RefCell<HashMap<PathBuf, Url>>,
+    graph: Arc<Mutex<Graph>>,
+    /// The local files that this engine has read.
+    seen: RefCell<HashSet<Edition>>,
     cycles: RefCell<Cycles>,
-    /// What is known of each compiled file, until its version changes.
-    analyses: RefCell<HashMap<PathBuf, Rc<Analysis>>>,
+    /// What is known of each compiled file.
+    analyses: RefCell<HashMap<Edition, Rc<Analysis>>>,
     /// Files compiled to answer a question about them, which the engine will ask for next.
-    unclaimed: RefCell<HashMap<PathBuf, Script>>,
+    unclaimed: RefCell<HashMap<Edition, Script>>,
     /// The source map `mappings` of each transpiled module, by URL.
     mappings: RefCell<HashMap<Url, String>>,
 }
@@ -84,8 +88,8 @@ impl Modules {
             stack: StackTop::here(),
             resolver: Resolver::new(config.fallback_roots),
             cache: Cache::new(config.cache_dir),
-            graph: RefCell::default(),
-            started: RefCell::default(),
+            graph: config.graph,
+            seen: RefCell::default(),
             cycles: RefCell::default(),
             analyses: RefCell::default(),
             unclaimed: RefCell::default(),
@@ -104,22 +108,22 @@ impl Modules {
             path: path.to_owned(),
             source,
         })?;
-        self.graph.borrow_mut().add_entry(&path);
-        self.id(path).to_url()
+        self.graph.lock().add_entry(&path);
+        ModuleId::from(self.current(path)).to_url()
     }
 
     /// The URL for starting a plugin: one whose top-level code has not run as a plugin yet.
     pub(crate) fn unstarted_entry_url(&self, path: &Path) -> Result<Url, ModuleError> {
         let mut url = self.entry_url(path)?;
-        if self.started.borrow().get(path) == Some(&url)
-            && let Ok(entry) = resolve::real_path(path)
-        {
-            self.graph.borrow_mut().mark_restarted(&entry);
+        let was_started = self.graph.lock().started.get(path) == Some(&url);
+        if was_started && let Ok(entry) = resolve::real_path(path) {
+            self.graph.lock().mark_restarted(&entry);
             self.refresh();
             url = self.entry_url(path)?;
         }
-        self.started
-            .borrow_mut()
+        self.graph
+            .lock()
+            .started
             .insert(path.to_owned(), url.clone());
         Ok(url)
     }
@@ -127,32 +131,39 @@ impl Modules {
     /// Notes that importing this plugin failed, so that the next refresh lets it try afresh.
     pub(crate) fn mark_failed(&self, entry: &Path) {
         if let Ok(entry) = resolve::real_path(entry) {
-            self.graph.borrow_mut().mark_failed(&entry);
+            self.graph.lock().mark_failed(&entry);
         }
     }
 
     /// The packages that this plugin, or anything it imports, asked for and did not find.
     pub(crate) fn missing_packages(&self, entry: &Path) -> Vec<String> {
         resolve::real_path(entry)
-            .map(|entry| self.graph.borrow().missing_packages(&entry))
+            .map(|entry| self.graph.lock().missing_packages(&entry))
             .unwrap_or_default()
     }
 
     /// The local files that this version of a plugin was read from, its own first.
     pub(crate) fn sources(&self, entry: &Url) -> Vec<SourceFile> {
         ModuleId::parse(entry.as_str())
-            .map(|entry| self.graph.borrow().sources(&entry.path))
+            .map(|entry| self.graph.lock().sources(&entry.path))
             .unwrap_or_default()
     }
 
     /// Gives a new version to every file that changed or failed, and to all that import one.
     pub(crate) fn refresh(&self) {
         self.resolver.forget();
-        let renewed = self.graph.borrow_mut().refresh(&self.resolver);
-        self.analyses
-            .borrow_mut()
-            .retain(|path, _| !renewed.contains(graph::unit_of(path)));
-        self.unclaimed.borrow_mut().clear();
+        self.graph.lock().refresh(&self.resolver);
+        for (file, _) in self.unclaimed.take() {
+            self.seen.borrow_mut().remove(&file);
+        }
+    }
+
+    /// Forgets the replaced versions of files that none of these plugins uses.
+    pub(crate) fn keep_only<'a>(&self, entries: impl Iterator<Item = &'a Url>) {
+        let mut graph = self.graph.lock();
+        graph.keep_only(entries.filter_map(|url| Some(ModuleId::parse(url.as_str())?.edition())));
+        self.analyses.borrow_mut().retain(|file, _| graph.has(file));
+        self.seen.borrow_mut().retain(|file| graph.has(file));
     }
 
     /// For each of `urls`, the first of these plugins that uses the module in that version.
@@ -161,7 +172,7 @@ impl Modules {
         urls: &[String],
         entries: &[(T, Url)],
     ) -> Vec<Option<T>> {
-        let graph = self.graph.borrow();
+        let graph = self.graph.lock();
         let entries: Vec<_> = entries
             .iter()
             .filter_map(|(plugin, entry)| Some((*plugin, ModuleId::parse(entry.as_str())?.path)))
@@ -181,87 +192,91 @@ impl Modules {
 
     /// Every file outside `node_modules` that a plugin has loaded or tried to, sorted.
     pub(crate) fn local_files(&self) -> Vec<PathBuf> {
-        self.graph.borrow().local_files()
+        self.graph.lock().local_files()
     }
 
     /// How many files and packages have been asked for. It only grows.
     pub(crate) fn count(&self) -> usize {
-        self.graph.borrow().len()
+        self.graph.lock().len()
     }
 
     pub(crate) fn cache(&self) -> &Cache {
         &self.cache
     }
 
-    /// The current version of a file.
-    fn id(&self, path: PathBuf) -> ModuleId {
-        let version = self.graph.borrow().version(&path);
-        ModuleId::new(path, version)
+    fn current(&self, path: PathBuf) -> Edition {
+        let version = self.graph.lock().version(&path);
+        Edition { path, version }
     }
 
-    /// Resolves what `importer` asks for and records the answer.
+    /// Resolves what `importer` asks for, with the version of it, and records the answer.
     fn locate(
         &self,
         specifier: &str,
-        importer: &Path,
+        importer: &Edition,
         mode: ResolutionMode,
-    ) -> Result<Target, ModuleError> {
+    ) -> Result<(Target, u32), ModuleError> {
         let lookup = Lookup {
             specifier: specifier.to_owned(),
-            importer: importer.to_owned(),
+            importer: importer.path.clone(),
             mode,
         };
+        if let Some(link) = self.graph.lock().link(&lookup, importer.version) {
+            return Ok(link);
+        }
         let outcome = self.resolver.resolve(&lookup);
-        self.graph.borrow_mut().record_lookup(lookup, &outcome);
-        outcome
+        let version = self
+            .graph
+            .lock()
+            .record_lookup(lookup, importer.version, &outcome);
+        Ok((outcome?, version))
     }
 
     /// Reads a file and records its content.
-    fn read(&self, path: &Path) -> Result<graph::Content, ModuleError> {
-        let content = self.graph.borrow_mut().read(path);
-        content.map_err(|source| ModuleError::Read {
-            path: path.to_owned(),
+    fn read(&self, file: &Edition) -> Result<graph::Content, ModuleError> {
+        let is_repeat = graph::is_local(&file.path) && !self.seen.borrow_mut().insert(file.clone());
+        graph::read(&self.graph, file, is_repeat).map_err(|source| ModuleError::Read {
+            path: file.path.clone(),
             source,
         })
     }
 
     fn read_data(
         &self,
-        path: &Path,
+        file: &Edition,
         format: data::Format,
     ) -> Result<serde_json::Value, ModuleError> {
-        data::parse(format, path, &self.read(path)?.text())
+        data::parse(format, &file.path, &self.read(file)?.text())
     }
 
-    fn analysis(&self, path: &Path) -> Result<Rc<Analysis>, ModuleError> {
-        if let Some(known) = self.analyses.borrow().get(path) {
+    fn analysis(&self, file: &Edition) -> Result<Rc<Analysis>, ModuleError> {
+        if let Some(known) = self.analyses.borrow().get(file) {
             return Ok(known.clone());
         }
-        let script = self.claim(path)?;
+        let script = self.claim(file)?;
         let analysis = script.analysis.clone();
-        self.unclaimed.borrow_mut().insert(path.to_owned(), script);
+        self.unclaimed.borrow_mut().insert(file.clone(), script);
         Ok(analysis)
     }
 
     /// Compiles a file, unless that was just done.
-    fn claim(&self, path: &Path) -> Result<Script, ModuleError> {
-        if let Some(script) = self.unclaimed.borrow_mut().remove(path) {
+    fn claim(&self, file: &Edition) -> Result<Script, ModuleError> {
+        if let Some(script) = self.unclaimed.borrow_mut().remove(file) {
             return Ok(script);
         }
-        let content = self.read(path)?;
-        let language = Language::of(path);
+        let (path, content) = (&file.path, self.read(file)?);
         let options = self.resolver.compiler_options(path);
-        self.graph.borrow_mut().record_options(path, &options);
-        let script = compile::compile(path, &content, language, &options, &self.cache)?;
+        let options = self.graph.lock().options(file, options);
+        let script = compile::compile(path, &content, Language::of(path), &options, &self.cache)?;
         self.analyses
             .borrow_mut()
-            .insert(path.to_owned(), script.analysis.clone());
+            .insert(file.clone(), script.analysis.clone());
         Ok(script)
     }
 
     /// Takes a file's code in order to run it under `url`.
-    fn claim_as(&self, path: &Path, url: &Url) -> Result<Script, ModuleError> {
-        let mut script = self.claim(path)?;
+    fn claim_as(&self, file: &Edition, url: &Url) -> Result<Script, ModuleError> {
+        let mut script = self.claim(file)?;
         if let Some(mappings) = script.mappings.take() {
             self.mappings.borrow_mut().insert(url.clone(), mappings);
         }

@@ -62,11 +62,13 @@ impl NodeRequireLoader for Modules {
     }
 
     fn load_text_file_lossy(&self, path: &Path) -> Result<FastString, JsErrorBox> {
-        Ok(self.read(path)?.text().into_owned().into())
+        let content = self.read(&self.current(path.to_owned()))?;
+        Ok(content.text().into_owned().into())
     }
 
     fn is_maybe_cjs(&self, url: &Url) -> Result<bool, PackageJsonLoadError> {
-        let analysis = ModuleId::parse(url.as_str()).and_then(|id| self.analysis(&id.path).ok());
+        let file = ModuleId::parse(url.as_str()).map(|id| self.current(id.path));
+        let analysis = file.and_then(|file| self.analysis(&file).ok());
         Ok(analysis.is_none_or(|analysis| !analysis.is_module))
     }
 

@@ -1,7 +1,7 @@
 //! The module system's extension: what `require` asks of Rust.
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use deno_core::{Extension, OpState, op2, v8};
@@ -10,11 +10,13 @@ use node_resolver::ResolutionMode;
 use serde::Serialize;
 
 use super::function::Body;
+use super::graph::{Edition, is_local};
 use super::id::{ModuleId, View};
 use super::kind::FileKind;
-use super::resolve::Target;
+use super::resolve::{Target, real_path};
 use super::{ModuleError, Modules, builtins, function};
 use crate::embedded::{self, scripts};
+use crate::vm::sentry;
 use crate::vm::state::State;
 
 deno_core::extension!(
@@ -22,6 +24,7 @@ deno_core::extension!(
     ops = [
         op_hookhost_resolve,
         op_hookhost_version,
+        op_hookhost_is_version_in_use,
         op_hookhost_inspect_file,
         op_hookhost_namespace_url,
         op_hookhost_compile_commonjs,
@@ -30,6 +33,10 @@ deno_core::extension!(
         op_hookhost_find_users,
     ],
     options = { modules: Rc<Modules> },
+    middleware = |op| match op.name {
+        "op_require_real_path" => op.with_implementation_from(&op_real_path_or_same()),
+        _ => op,
+    },
     state = |state, options| state.put(options.modules),
 );
 
@@ -45,30 +52,70 @@ pub(crate) fn extension(modules: Rc<Modules>) -> Extension {
     )
 }
 
+/// A file in the version that the running plugin was loaded with. `require` knows files only by
+/// their paths.
+fn edition(scope: &v8::PinScope, modules: &Modules, path: &str) -> Edition {
+    let (graph, path) = (modules.graph.lock(), Path::new(path));
+    let entry = || {
+        let state = scope.get_slot::<Rc<State>>()?;
+        let owner = sentry::current_owner(scope).or(state.loading.get())?;
+        ModuleId::parse(
+            state
+                .instances
+                .borrow()
+                .get(&owner.instance)?
+                .entry
+                .as_str(),
+        )
+    };
+    let version = match (graph.has_past() && is_local(path)).then(entry).flatten() {
+        Some(entry) => graph.version_for(entry.edition(), path),
+        None => graph.version(path),
+    };
+    Edition::new(path, version)
+}
+
 /// The path of the file that `require` would load, or the name of a built-in or embedded module.
 #[op2]
 #[string]
 fn op_hookhost_resolve(
+    scope: &mut v8::PinScope,
     state: &OpState,
     #[string] specifier: &str,
     #[string] importer: &str,
 ) -> Result<String, JsErrorBox> {
     let modules = state.borrow::<Rc<Modules>>();
-    Ok(
-        match modules.locate(specifier, Path::new(importer), ResolutionMode::Require)? {
-            Target::File(path, _) => path.to_string_lossy().into_owned(),
-            Target::Builtin(name) => builtins::embedded(&name).map_or(name, str::to_owned),
-        },
-    )
+    let importer = edition(scope, modules, importer);
+    match modules.locate(specifier, &importer, ResolutionMode::Require) {
+        Ok((Target::File(path, _), _)) => Ok(path.to_string_lossy().into_owned()),
+        Ok((Target::Builtin(name), _)) => Ok(builtins::embedded(&name).map_or(name, str::to_owned)),
+        Err(error) => {
+            // Node's module system looks up again the paths that it is given.
+            let named = edition(scope, modules, specifier);
+            let is_kept = modules.graph.lock().has_content(&named);
+            is_kept
+                .then(|| specifier.to_owned())
+                .ok_or_else(|| error.into())
+        }
+    }
+}
+
+/// Node's module system asks this of each file that it loads, and one that is kept may be gone.
+#[op2]
+#[string]
+fn op_real_path_or_same(#[string] path: String) -> String {
+    real_path(Path::new(&path)).map_or(path, |real| real.to_string_lossy().into_owned())
 }
 
 #[op2(fast)]
-fn op_hookhost_version(state: &OpState, #[string] path: &str) -> u32 {
-    state
-        .borrow::<Rc<Modules>>()
-        .graph
-        .borrow()
-        .version(Path::new(path))
+fn op_hookhost_version(scope: &mut v8::PinScope, state: &OpState, #[string] path: &str) -> u32 {
+    edition(scope, state.borrow::<Rc<Modules>>(), path).version
+}
+
+#[op2(fast)]
+fn op_hookhost_is_version_in_use(state: &OpState, #[string] path: &str, version: u32) -> bool {
+    let graph = state.borrow::<Rc<Modules>>().graph.lock();
+    graph.has(&Edition::new(path, version))
 }
 
 /// How `require` gets the exports of a file.
@@ -83,14 +130,18 @@ enum Required {
 
 #[op2]
 #[serde]
-fn op_hookhost_inspect_file(state: &OpState, #[string] path: &str) -> Result<Required, JsErrorBox> {
+fn op_hookhost_inspect_file(
+    scope: &mut v8::PinScope,
+    state: &OpState,
+    #[string] path: &str,
+) -> Result<Required, JsErrorBox> {
     let modules = state.borrow::<Rc<Modules>>();
-    let path = Path::new(path);
-    Ok(match FileKind::of(path) {
-        FileKind::Data(format) => Required::Json(modules.read_data(path, format)?.to_string()),
-        FileKind::Text => Required::Text(modules.read(path)?.text().into_owned()),
-        FileKind::Wasm => Required::Text(path.to_string_lossy().into_owned()),
-        _ if modules.analysis(path)?.is_module => Required::Module,
+    let file = &edition(scope, modules, path);
+    Ok(match FileKind::of(&file.path) {
+        FileKind::Data(format) => Required::Json(modules.read_data(file, format)?.to_string()),
+        FileKind::Text => Required::Text(modules.read(file)?.text().into_owned()),
+        FileKind::Wasm => Required::Text(path.to_owned()),
+        _ if modules.analysis(file)?.is_module => Required::Module,
         _ => Required::CommonJs,
     })
 }
@@ -100,12 +151,13 @@ fn op_hookhost_inspect_file(state: &OpState, #[string] path: &str) -> Result<Req
 #[op2]
 #[string]
 fn op_hookhost_namespace_url(
+    scope: &mut v8::PinScope,
     state: &OpState,
-    #[string] path: String,
+    #[string] path: &str,
     #[serde] running: Vec<String>,
 ) -> Result<String, JsErrorBox> {
     let modules = state.borrow::<Rc<Modules>>();
-    let id = modules.id(PathBuf::from(path));
+    let id = ModuleId::from(edition(scope, modules, path));
     let mut cycles = modules.cycles.borrow_mut();
     cycles.begin_require(&running);
     if cycles.is_in_progress(id.to_url()?.as_str()) {
@@ -128,9 +180,9 @@ fn op_hookhost_compile_commonjs<'s>(
 ) -> Result<v8::Local<'s, v8::Value>, JsErrorBox> {
     const PARAMETERS: [&str; 5] = ["exports", "require", "module", "__filename", "__dirname"];
     let modules = state.borrow().borrow::<Rc<Modules>>().clone();
-    let id = modules.id(PathBuf::from(path));
-    let url = id.to_url()?;
-    let script = modules.claim_as(&id.path, &url)?;
+    let file = edition(scope, &modules, &path);
+    let url = ModuleId::from(file.clone()).to_url()?;
+    let script = modules.claim_as(&file, &url)?;
     let kind = if script.analysis.is_strict {
         Body::Strict
     } else {
@@ -165,12 +217,16 @@ fn op_hookhost_run_script<'s>(
     })
 }
 
-/// The URL of the current version of a file.
+/// The URL of a file, in the version that the running plugin uses.
 #[op2]
 #[string]
-fn op_hookhost_module_url(state: &OpState, #[string] path: String) -> Result<String, JsErrorBox> {
-    let id = state.borrow::<Rc<Modules>>().id(PathBuf::from(path));
-    Ok(id.to_url()?.into())
+fn op_hookhost_module_url(
+    scope: &mut v8::PinScope,
+    state: &OpState,
+    #[string] path: &str,
+) -> Result<String, JsErrorBox> {
+    let file = edition(scope, state.borrow::<Rc<Modules>>(), path);
+    Ok(ModuleId::from(file).to_url()?.into())
 }
 
 /// For each module, a loaded plugin that uses it, or else zero.

@@ -32,7 +32,7 @@ use self::handles::lend;
 pub(crate) use self::invoke::Started;
 pub(crate) use self::live::Live;
 use self::state::{Api, Slice, State};
-use crate::modules::{Modules, ModulesConfig};
+use crate::modules::Modules;
 use crate::shared::{Owner, Shared};
 use crate::watchdog::Watch;
 use crate::worker::{self, WorkerConfig};
@@ -59,10 +59,7 @@ impl Vm {
             return Err("it needs a heap limit of at least 16 MiB".into());
         }
         let config = &shared.config;
-        let modules = Rc::new(Modules::new(ModulesConfig {
-            cache_dir: config.cache_dir.clone(),
-            fallback_roots: shared.fallback_roots.lock().clone(),
-        }));
+        let modules = Rc::new(shared.new_modules());
         let mut worker = worker::bootstrap(WorkerConfig {
             modules: modules.clone(),
             extensions: vec![

@@ -2,6 +2,10 @@
 //!
 //! The graph's units are local files and whole packages. A package has changed when its
 //! `package.json` has, so a refresh never visits the files in `node_modules`.
+//!
+//! It outlives the engine, and keeps what [earlier versions](history) were made from.
+
+mod history;
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -10,8 +14,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
+use deno_core::url::Url;
 use xxhash_rust::xxh3::xxh3_128;
 
+pub(super) use self::history::{Edition, read};
 use super::ModuleError;
 use super::resolve::{Lookup, Resolver, Target};
 use super::tsconfig::CompilerOptions;
@@ -19,6 +25,7 @@ use super::tsconfig::CompilerOptions;
 /// A file written twice within this time may show the same time stamp.
 const TIME_STAMP_RESOLUTION: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub(super) struct Content {
     pub(super) bytes: Vec<u8>,
     pub(super) digest: u128,
@@ -85,19 +92,27 @@ pub struct SourceFile {
 }
 
 #[derive(Default)]
-pub(super) struct Graph {
+pub(crate) struct Graph {
     units: HashMap<PathBuf, Unit>,
+    /// The replaced versions of local files, for as long as a plugin runs on them.
+    past: HashMap<Edition, Unit>,
+    /// The URL under which each plugin was last started.
+    pub(super) started: HashMap<PathBuf, Url>,
     entries: HashSet<PathBuf>,
     failed_entries: HashSet<PathBuf>,
     /// Entries that need a new version although nothing changed.
     restarted_entries: Vec<PathBuf>,
 }
 
-/// What the current version of a file or package was made from.
+/// What one version of a file or package was made from.
 #[derive(Default)]
 struct Unit {
     version: u32,
     fingerprint: Option<Fingerprint>,
+    /// What was last read, if it is a local file.
+    content: Option<Content>,
+    /// What each of its imports has led to, if it is a local file.
+    links: HashMap<Lookup, (Target, u32)>,
     options: Option<CompilerOptions>,
     imports: HashSet<PathBuf>,
     /// Lookups to repeat on a refresh, with the target that each found.
@@ -188,6 +203,13 @@ impl Graph {
         self.units.get(unit_of(path)).map_or(0, |unit| unit.version)
     }
 
+    pub(super) fn version_of(&self, target: &Target) -> u32 {
+        match target {
+            Target::File(path, _) => self.version(path),
+            Target::Builtin(_) => 0,
+        }
+    }
+
     pub(super) fn add_entry(&mut self, path: &Path) {
         self.unit(path);
         self.entries.insert(unit_of(path).to_owned());
@@ -201,32 +223,22 @@ impl Graph {
         self.restarted_entries.push(unit_of(entry).to_owned());
     }
 
-    pub(super) fn read(&mut self, path: &Path) -> io::Result<Content> {
-        let unit_path = unit_of(path);
-        let first_read = &mut self.unit(path).fingerprint;
-        if unit_path != path {
-            first_read.get_or_insert_with(|| Fingerprint::take(&unit_path.join("package.json")).0);
-            return fs::read(path).map(Content::new);
-        }
-        let (fingerprint, content) = Fingerprint::take(path);
-        first_read.get_or_insert(fingerprint);
-        content
-    }
-
-    pub(super) fn record_options(&mut self, path: &Path, options: &CompilerOptions) {
-        if is_local(path) {
-            self.unit(path)
-                .options
-                .get_or_insert_with(|| options.clone());
-        }
-    }
-
-    pub(super) fn record_lookup(&mut self, lookup: Lookup, outcome: &Result<Target, ModuleError>) {
-        let unit = self.unit(&lookup.importer);
+    /// Notes what `lookup` has found for that `version` of its importer, and gives the version of it.
+    pub(super) fn record_lookup(
+        &mut self,
+        lookup: Lookup,
+        version: u32,
+        outcome: &Result<Target, ModuleError>,
+    ) -> u32 {
+        let found = outcome.as_ref().map_or(0, |target| self.version_of(target));
+        let unit = self.unit_at(&Edition::new(&lookup.importer, version));
         match outcome {
-            Ok(Target::Builtin(_)) => return,
-            Ok(Target::File(path, _)) => {
+            Ok(Target::Builtin(_)) => return found,
+            Ok(target @ Target::File(path, _)) => {
                 unit.imports.insert(unit_of(path).to_owned());
+                if is_local(&lookup.importer) {
+                    unit.links.insert(lookup.clone(), (target.clone(), found));
+                }
             }
             Err(ModuleError::PackageNotFound { package, .. }) => {
                 unit.missing_packages.insert(package.clone());
@@ -236,6 +248,7 @@ impl Graph {
         if outcome.is_err() || is_local(&lookup.importer) || unit.lookups.contains_key(&lookup) {
             unit.lookups.insert(lookup, outcome.as_ref().ok().cloned());
         }
+        found
     }
 
     pub(super) fn missing_packages(&self, entry: &Path) -> Vec<String> {
@@ -277,8 +290,8 @@ impl Graph {
         files.into_iter().collect()
     }
 
-    /// Starts a new version of all that is out of date, and returns those units.
-    pub(super) fn refresh(&mut self, resolver: &Resolver) -> HashSet<PathBuf> {
+    /// Starts a new version of all that is out of date.
+    pub(super) fn refresh(&mut self, resolver: &Resolver) {
         let mut stale = self.take_failed();
         stale.append(&mut self.restarted_entries);
         stale.extend(
@@ -287,7 +300,7 @@ impl Graph {
             }),
         );
         if stale.is_empty() {
-            return HashSet::new();
+            return;
         }
 
         let mut importers: HashMap<&Path, Vec<&Path>> = HashMap::new();
@@ -307,12 +320,12 @@ impl Graph {
         let renewed: HashSet<_> = renewed.into_iter().map(Path::to_owned).collect();
         for path in &renewed {
             let unit = self.units.entry(path.clone()).or_default();
-            *unit = Unit {
-                version: unit.version + 1,
-                ..Unit::default()
-            };
+            let old = std::mem::take(unit);
+            unit.version = old.version + 1;
+            if old.content.is_some() {
+                self.past.insert(Edition::new(path, old.version), old);
+            }
         }
-        renewed
     }
 
     /// The engine remembers that a module threw. Which one is unknown here, but it is among those

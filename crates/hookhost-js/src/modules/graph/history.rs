@@ -1,0 +1,134 @@
+//! What each version of a local file was made from.
+//!
+//! A plugin whose next version fails to load must go on as it was, whatever is on disk by then. So
+//! an import leads where it first led, and an engine that restarts is given what the last one read.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use parking_lot::Mutex;
+
+use super::{Content, Fingerprint, Graph, Unit, is_local, unit_of};
+use crate::modules::resolve::{Lookup, Target};
+use crate::modules::tsconfig::CompilerOptions;
+
+/// A file in one version.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(in crate::modules) struct Edition {
+    pub(in crate::modules) path: PathBuf,
+    pub(in crate::modules) version: u32,
+}
+
+impl Edition {
+    pub(in crate::modules) fn new(path: impl Into<PathBuf>, version: u32) -> Self {
+        let path = path.into();
+        Self { path, version }
+    }
+}
+
+/// The content of a file. `is_repeat` says that this engine has read it before, and so is being
+/// asked for news, as by `import("./data.json?" + Date.now())`.
+///
+/// The graph is not locked during I/O, since a thread that blocks there is left behind.
+pub(in crate::modules) fn read(
+    graph: &Mutex<Graph>,
+    file: &Edition,
+    is_repeat: bool,
+) -> io::Result<Content> {
+    let package = unit_of(&file.path);
+    if package != file.path {
+        if graph.lock().unit(package).fingerprint.is_none() {
+            let (manifest, _) = Fingerprint::take(&package.join("package.json"));
+            graph.lock().unit(package).fingerprint = Some(manifest);
+        }
+        return fs::read(&file.path).map(Content::new);
+    }
+    {
+        let graph = graph.lock();
+        let kept = graph.find(file).and_then(|unit| unit.content.as_ref());
+        if let Some(kept) = kept.filter(|_| !is_repeat || graph.past.contains_key(file)) {
+            return Ok(kept.clone());
+        }
+    }
+    let (fingerprint, content) = Fingerprint::take(&file.path);
+    let mut graph = graph.lock();
+    let unit = graph.unit_at(file);
+    unit.fingerprint.get_or_insert(fingerprint);
+    content.inspect(|content| unit.content = Some(content.clone()))
+}
+
+impl Graph {
+    /// Where `lookup` has led before from that `version` of its importer, and to which version.
+    pub(in crate::modules) fn link(&self, lookup: &Lookup, version: u32) -> Option<(Target, u32)> {
+        let importer = self.find(&Edition::new(&lookup.importer, version))?;
+        importer.links.get(lookup).cloned()
+    }
+
+    /// The options that a file was first compiled with.
+    pub(in crate::modules) fn options(
+        &mut self,
+        file: &Edition,
+        now: CompilerOptions,
+    ) -> CompilerOptions {
+        match is_local(&file.path) {
+            true => self.unit_at(file).options.get_or_insert(now).clone(),
+            false => now,
+        }
+    }
+
+    /// Whether this version of a file is the current one, or is still kept.
+    pub(in crate::modules) fn has(&self, file: &Edition) -> bool {
+        self.find(file).is_some()
+    }
+
+    pub(in crate::modules) fn has_content(&self, file: &Edition) -> bool {
+        self.find(file).is_some_and(|unit| unit.content.is_some())
+    }
+
+    pub(in crate::modules) fn has_past(&self) -> bool {
+        !self.past.is_empty()
+    }
+
+    /// The version of a file that belongs with this version of a plugin.
+    pub(in crate::modules) fn version_for(&self, entry: Edition, path: &Path) -> u32 {
+        let mut used = self.past_of([entry]).into_iter();
+        let own = used.find(|file| file.path == path);
+        own.map_or_else(|| self.version(path), |file| file.version)
+    }
+
+    /// Forgets the replaced versions that none of these plugins uses.
+    pub(in crate::modules) fn keep_only(&mut self, entries: impl IntoIterator<Item = Edition>) {
+        let used = self.past_of(entries);
+        self.past.retain(|file, _| used.contains(file));
+    }
+
+    fn past_of(&self, entries: impl IntoIterator<Item = Edition>) -> HashSet<Edition> {
+        let (mut pending, mut used) = (Vec::from_iter(entries), HashSet::new());
+        while let Some(file) = pending.pop() {
+            if let Some(unit) = self.past.get(&file)
+                && used.insert(file)
+            {
+                pending.extend(unit.links.values().filter_map(|link| match link {
+                    (Target::File(path, _), version) => Some(Edition::new(path, *version)),
+                    (Target::Builtin(_), _) => None,
+                }));
+            }
+        }
+        used
+    }
+
+    fn find(&self, file: &Edition) -> Option<&Unit> {
+        let current = self.units.get(unit_of(&file.path));
+        let current = current.filter(|unit| unit.version == file.version);
+        current.or_else(|| self.past.get(file))
+    }
+
+    /// A package has only its current version.
+    pub(super) fn unit_at(&mut self, file: &Edition) -> &mut Unit {
+        match is_local(&file.path) && self.version(&file.path) != file.version {
+            true => self.past.entry(file.clone()).or_default(),
+            false => self.unit(&file.path),
+        }
+    }
+}
