@@ -12,6 +12,7 @@ const ECHO: &str = r#"export default () => ({ tool: {
 
 struct Client {
     server: Running,
+    capabilities: Value,
     /// The notifications so far.
     heard: Vec<Value>,
 }
@@ -20,13 +21,13 @@ impl Client {
     fn start(project: &Project) -> Self {
         let mut client = Self {
             server: project.spawn(&["mcp", "--offline", "--hook-timeout=80s"]),
+            capabilities: Value::Null,
             heard: Vec::new(),
         };
         let info = json!({ "name": "test", "version": "1" });
         let hello =
             json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info });
-        let welcome = client.request("initialize", hello);
-        assert_eq!(welcome["capabilities"]["tools"]["listChanged"], true);
+        client.capabilities = client.request("initialize", hello)["capabilities"].take();
         let ready = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
         client.server.send(&ready);
         client
@@ -150,6 +151,7 @@ fn attachments_pass_the_result_hook_and_arrive_as_content() {
 fn edits_take_effect_and_the_client_hears_of_tools_and_faults() {
     let project = Project::new();
     let mut client = Client::start(project.plugin("echo", ECHO));
+    assert_eq!(client.capabilities["tools"]["listChanged"], true);
     assert_eq!(client.names(), ["echo"]);
     project.plugin("more", &ECHO.replace("echo:", "more:"));
     while client.next()["method"] != "notifications/tools/list_changed" {}
