@@ -16,7 +16,8 @@ import { SETTINGS } from "./settings.js";
  */
 
 export const METHOD_NOT_FOUND = -32601;
-const INSTALL = "install it from a release archive or with `cargo install --locked --git URL hookhost-cli`";
+const INSTALL =
+  "install it on the PATH, from a release archive or with `cargo install --locked --path crates/hookhost-cli` in its source";
 
 export class Connection {
   /** @type {Map<number, PromiseWithResolvers<any> & { supervisor?: Supervisor }>} */

@@ -62,8 +62,10 @@ export async function server({ client, directory }) {
       const { info, title } = event.properties ?? {};
       // Passing on our own toast could fail in turn, and show another.
       if (!EVENTS.test(event.type) || (event.type === "tui.toast.show" && title === TOAST_TITLE)) return;
-      if (event.type === "session.created" && !info?.parentID) conversation = info?.id ?? "";
+      const startsConversation = event.type === "session.created" && !info?.parentID;
+      if (startsConversation) conversation = info?.id ?? "";
       await plugins.emit(event);
+      if (startsConversation) await tellOfIdleHooks(plugins);
     },
 
     async dispose() {
@@ -71,6 +73,21 @@ export async function server({ client, directory }) {
       await plugins.close();
     },
   };
+}
+
+/**
+ * The tool and session hooks of a plugin for OpenCode 2 are flat ones to hookhost, so neither program runs them.
+ * @param {Plugins} plugins
+ */
+async function tellOfIdleHooks(plugins) {
+  if (!plugins.isRunning) return;
+  const { plugins: reports } = await plugins.request("plugins").catch(() => ({ plugins: [] }));
+  for (const { id, entryPoint, hooks } of reports) {
+    const idle = hooks.filter((/** @type {string} */ hook) => /^(tool\.execute|session)\./.test(hook));
+    if (["setup", "effect"].includes(entryPoint) && idle.length > 0) {
+      plugins.tell(`${id} is for OpenCode 2, and these of its hooks do not run in OpenCode 1: ${idle.join(", ")}`);
+    }
+  }
 }
 
 /**

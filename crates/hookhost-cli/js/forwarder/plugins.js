@@ -52,6 +52,10 @@ export class Plugins {
     return this.#connection.request(method, params, supervisor);
   }
 
+  get isRunning() {
+    return !this.#connection.ended;
+  }
+
   /**
    * Whether a plugin may hear this hook.
    * @param {string} hook

@@ -124,6 +124,19 @@ fn each_hook_fires_once_beside_other_forwarders_and_plugins_that_opencode_runs()
 }
 
 #[test]
+fn a_guard_that_opencode_1_cannot_run_is_pointed_out() {
+    let project = Project::new();
+    let plugin =
+        r#"export default { id: "n", setup: (ctx) => ctx.tool.hook("execute.before", () => {}) }"#;
+    let script = "const it = await opencode1(); await it.start(); return it.shown";
+    let shown = drive(set_up(project.plugin("native", plugin)), script).to_string();
+    assert!(
+        shown.contains("do not run in OpenCode 1: tool.execute.before"),
+        "{shown}"
+    );
+}
+
+#[test]
 fn the_released_forwarder_still_guards_and_setup_upgrades_it() {
     let project = Project::new();
     project.plugin("guard", GUARD).write(FORWARDER, released());
