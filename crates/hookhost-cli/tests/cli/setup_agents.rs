@@ -13,6 +13,7 @@ const CODEX: &str = ".codex/hooks.json";
 const GEMINI: &str = ".gemini/settings.json";
 const COPILOT: &str = ".github/hooks/hookhost.json";
 const CURSOR: &str = ".cursor/hooks.json";
+const QWEN: &str = ".qwen/settings.json";
 const FORWARDER: &str = ".opencode/plugins/.hookhost.js";
 
 /// Each agent with command hooks, its file, its event before a tool and that at the end of a turn.
@@ -22,6 +23,7 @@ const AGENTS: &[(&str, &str, &str, &str)] = &[
     ("gemini", GEMINI, "BeforeTool", "AfterAgent"),
     ("copilot", COPILOT, "PreToolUse", "Stop"),
     ("cursor", CURSOR, "preToolUse", "stop"),
+    ("qwen", QWEN, "PreToolUse", "Stop"),
 ];
 
 /// A folder for the `PATH` that has hookhost and these programs.
@@ -98,12 +100,8 @@ fn a_missing_program_blocks_with_advice_and_never_keeps_the_agent_working() {
         run(before_tool)
             .exits(2)
             .logs("hookhost is missing. Install it");
-        // These two take any other status for a denial.
-        let harmless = if ["gemini", "qwen"].contains(&agent) {
-            1
-        } else {
-            127
-        };
+        // Gemini CLI takes any other status for a denial.
+        let harmless = if agent == "gemini" { 1 } else { 127 };
         run(end_of_turn).exits(harmless);
     }
 
@@ -316,6 +314,14 @@ fn settings_that_the_agent_rejects_are_a_failure_with_a_place_and_nothing_is_los
         ),
         ("gemini", GEMINI, "\u{feff}{}", Some("byte order mark")),
         ("gemini", GEMINI, "// mine\n{}", None),
+        ("qwen", QWEN, "\u{feff}// mine\n{}", None),
+        ("qwen", QWEN, "{ \"a\": 1, }", Some("trailing comma")),
+        (
+            "claude-code",
+            CLAUDE,
+            r#"{ "permissions": { "defaultMode": "yolo" } }"#,
+            Some("one of \"acceptEdits\""),
+        ),
         (
             "copilot",
             COPILOT,
@@ -413,6 +419,16 @@ fn hooks_that_any_layer_switches_off_are_a_failure() {
             None,
         ),
         ("copilot", &[(local, off)], Some("settings.local.json")),
+        (
+            "qwen",
+            &[("../home/.qwen/settings.json", off)],
+            Some("disableAllHooks"),
+        ),
+        (
+            "qwen",
+            &[("../home/.qwen/settings.json", off), (QWEN, on)],
+            None,
+        ),
     ];
     for (agent, files, fault) in cases {
         let project = Project::new();

@@ -24,10 +24,10 @@ pub(super) static PROFILE: Profile = Profile {
         // It now takes seconds, but from 1,000 up still milliseconds, which earlier releases need.
         timeout_unit: TimeUnit::Milliseconds,
         fail_closed_key: None,
-        blocks_on_any_failure: true,
+        blocks_on_any_failure: false,
         syntax: Syntax {
             comments: true,
-            byte_order_mark: false,
+            byte_order_mark: true,
             repeated_keys: true,
         },
         coverage: Coverage::Folder,
