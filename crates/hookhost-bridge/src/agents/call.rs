@@ -161,8 +161,12 @@ impl<'a> Call<'a> {
             }
             Source::Pattern => {}
         }
-        if subject.tool != self.tool && !(set.is_empty() && removed.is_empty()) {
-            return Err("changed an argument that this tool does not have");
+        if subject.tool != self.tool {
+            // Any other change is to an argument of the tool that this one was only likened to.
+            return match set.contains_key("command") {
+                true => Err("rewrote a command that this tool holds in parts"),
+                false => Ok(()),
+            };
         }
         match input {
             Value::Object(fields) => {

@@ -212,6 +212,9 @@ impl<'a> Exchange<'a> {
             self.tell(format_args!("a call was denied, since a plugin {change}"));
             return Err(format!("a plugin {change}"));
         }
+        if input == call.message.tool_input() {
+            return Ok(Answer::default());
+        }
         (self.agent.replies.rewrite)(self.event, input).ok_or_else(|| {
             let title = self.agent.title;
             let fault = format!("a plugin changed the arguments, which {title} cannot take here");

@@ -52,7 +52,14 @@ impl Call<'_> {
                 }
             }
             Kind::BuiltIn(_) => {}
-            Kind::Mcp | Kind::Unknown => subjects.extend(self.suspected_command()),
+            Kind::Mcp | Kind::Unknown => {
+                subjects.extend(self.suspected_command());
+                let texts = ["/url", "/urls"]
+                    .into_iter()
+                    .flat_map(|it| texts_at(input, it));
+                let urls = texts.filter(|(_, text)| Url::parse(text).is_ok());
+                subjects.extend(urls.filter_map(|(at, url)| self.reached(Reach::Opens, url, at)));
+            }
         }
         if !subjects.iter().any(|subject| subject.tool == self.tool) {
             subjects.insert(0, self.whole());
@@ -99,7 +106,7 @@ impl Call<'_> {
             },
         };
         let source = Source::Pointer { pointer, key };
-        if tool == self.tool {
+        if tool == self.tool && self.args.is_object() {
             return Some(self.with(key, value, source));
         }
         let mut args = json!({ key: value });

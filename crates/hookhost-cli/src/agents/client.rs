@@ -102,15 +102,11 @@ impl Client {
             let settings: Vec<_> = header.variables.iter().filter(|it| matters(it.0)).collect();
             let scope = (&self.program, folder, settings, &read_by_config);
             let socket = Place::socket_name((&scope, &self.flags));
-            let (host, notice) = if stamp.is_marked() {
-                let meeting = twins::meet(stamp, scope, &socket, || self.connect(&socket))?;
-                (
-                    meeting.host,
-                    meeting.is_newly_overruled.then_some(OVERRULED),
-                )
-            } else {
-                (self.connect(&socket)?, None)
-            };
+            let meeting = twins::meet(stamp, scope, &socket, || self.connect(&socket))?;
+            let (host, notice) = (
+                meeting.host,
+                meeting.is_newly_overruled.then_some(OVERRULED),
+            );
 
             let sent = [&first_line, message]
                 .iter()

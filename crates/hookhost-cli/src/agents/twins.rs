@@ -26,6 +26,15 @@ pub(super) struct Meeting {
     pub(super) is_newly_overruled: bool,
 }
 
+impl Meeting {
+    fn alone(host: UnixStream) -> Self {
+        Self {
+            host,
+            is_newly_overruled: false,
+        }
+    }
+}
+
 /// Connects to the host that has this message already, and otherwise by `connect` to the socket
 /// `own`. Only hooks of one `scope` meet, as they run the same plugins.
 pub(super) fn meet(
@@ -34,8 +43,13 @@ pub(super) fn meet(
     own: &str,
     connect: impl FnOnce() -> io::Result<UnixStream>,
 ) -> io::Result<Meeting> {
+    if !stamp.is_marked() {
+        return connect().map(Meeting::alone);
+    }
     // Held until the socket listens, so that a twin which finds its name can connect.
-    let table = Table::lock()?;
+    let Ok(table) = Table::lock() else {
+        return connect().map(Meeting::alone);
+    };
     let message = Row::of((&scope, stamp.digest), 0);
     // Once beaten, a hook follows the winner, or each host's plugins would know half the session.
     let session = Row::of((&scope, stamp.session, own), ROWS);
@@ -47,10 +61,10 @@ pub(super) fn meet(
         Some(other) => other,
         None => (connect()?, own.to_owned()),
     };
-    table.set(message, &socket, stamp.window())?;
+    table.set(message, &socket, stamp.window());
     let is_new = followed.as_deref().unwrap_or(own) != socket;
     if is_new || stamp.starts_session {
-        table.set(session, &socket, SESSION)?;
+        table.set(session, &socket, SESSION);
     }
     Ok(Meeting {
         host,
@@ -99,11 +113,12 @@ impl Table {
         (now().as_secs() <= u64::from_le_bytes(*lapses)).then(|| socket.to_owned())
     }
 
-    fn set(&self, row: Row, socket: &str, lasts: Duration) -> io::Result<()> {
+    /// On a full disk, plugins may hear a message twice, which is better than blocking the agent.
+    fn set(&self, row: Row, socket: &str, lasts: Duration) {
         let lapses = (now() + lasts).as_secs().to_le_bytes();
         let mut bytes = [&row.key, &lapses, socket.as_bytes()].concat();
         bytes.resize(ROW, 0);
-        self.0.write_all_at(&bytes, row.offset)
+        let _goes_unnoted = self.0.write_all_at(&bytes, row.offset);
     }
 }
 

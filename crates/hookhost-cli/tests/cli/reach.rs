@@ -14,6 +14,7 @@ const GUARD: &str = r#"export default ({ directory }) => ({
   },
   "tool.execute.before": async ({ tool }, { args }) => {
     if (tool === "bash" && args.command === "where") throw new Error(`in ${args.workdir ?? directory}.`)
+    if (tool === "read") args.limit = 100
     if (tool === "bash" && args.command === "move") args.workdir = "/"
   },
 })"#;
@@ -106,6 +107,10 @@ fn uploads_and_addresses_reach_their_guards() {
         (
             "fetch_webpage",
             json!({ "urls": ["https://ok.test/", "https://bad.test/"] }),
+        ),
+        (
+            "mcp__browser__navigate",
+            json!({ "url": "https://bad.test/" }),
         ),
         ("open_simple_browser", json!({ "url": "https://bad.test/" })),
     ] {
