@@ -5,6 +5,7 @@
 // nothing here may use a method, an iterator or a property that an object inherits.
 
 import { primordials } from "ext:core/mod.js";
+import { loadingPlugin } from "ext:hookhost/host/owner.js";
 import { ops } from "ext:hookhost/ops.js";
 
 const { ObjectIs, ReflectDefineProperty, ReflectDeleteProperty, ReflectGetOwnPropertyDescriptor } = primordials;
@@ -115,7 +116,7 @@ function additionsTo(name) {
 /**
  * Call it where a plugin's code has just run. It costs little unless something has changed.
  *
- * @param {Plugin} [culprit] The only plugin that can have changed anything.
+ * @param {Plugin} [culprit] Whose code that was. If it is unknown, a plugin that is loading is the likeliest.
  */
 export function restoreBuiltIns(culprit) {
   if (!ops.op_hookhost_have_built_ins_changed()) return;
@@ -123,7 +124,7 @@ export function restoreBuiltIns(culprit) {
   const undone = new SafeSet();
   originals.forEach((original) => restore(original, (key) => undone.add([original.name, key])));
   ops.op_hookhost_watch_built_ins(watched, GLOBALS, undone.size > 0);
-  if (undone.size > 0) tell([...undone], culprit);
+  if (undone.size > 0) tell([...undone], culprit ?? loadingPlugin());
 }
 
 /**

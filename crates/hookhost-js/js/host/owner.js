@@ -76,6 +76,10 @@ export function setLoading(plugin) {
   loading = plugin;
 }
 
+export function loadingPlugin() {
+  return loading;
+}
+
 /** @returns {Plugin} */
 export function currentPlugin() {
   return core.getAsyncContext()?.hookhostPlugin ?? loading ?? nobody;

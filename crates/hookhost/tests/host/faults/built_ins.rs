@@ -153,6 +153,21 @@ async fn the_first_change_of_an_engine_spares_verdicts_and_outputs() {
 }
 
 #[tokio::test]
+async fn a_change_in_the_middle_of_a_load_is_in_that_plugins_report() {
+    let source = "export default async () => {
+        await Bun.file(import.meta.path).text()
+        Array.prototype.sort = () => []
+        await Bun.file(import.meta.path).text()
+        return {}
+    }";
+    let host = Project::with_plugin("sorter", source).host().await;
+    assert_eq!(
+        host.plugins()[0].warnings,
+        ["its change to Array.prototype.sort was undone, since all plugins share the built-ins"]
+    );
+}
+
+#[tokio::test]
 async fn polyfills_stay_and_loading_every_built_in_module_changes_nothing() {
     let source = "import { builtinModules } from 'node:module'
         for (const name of builtinModules) await import(name)
