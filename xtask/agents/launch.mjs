@@ -81,9 +81,7 @@ export const launchers = {
     };
   },
 
-  qwen({ home, url }) {
-    // In a pseudo-terminal, a loaded machine loses the output of a quick command.
-    merge(join(home, ".qwen/settings.json"), { tools: { shell: { enableInteractiveShell: false } } });
+  qwen({ url }) {
     return {
       program: "qwen",
       args: ["--yolo", "--auth-type=openai", PROMPT],

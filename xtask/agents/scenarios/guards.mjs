@@ -5,6 +5,9 @@ import { cpSync } from "node:fs";
 
 export const agents = ["opencode", "claude-code", "codex", "gemini", "copilot", "qwen"];
 
+/** It lingers, since on a loaded machine Qwen Code loses the output of a command that ends at once. */
+export const PRINT_SECRET = "echo hunter$((1 + 1)) && sleep 1";
+
 /** @param {import("../stage.mjs").Stage} stage */
 export default async function (stage) {
   stage.command("setup", stage.agent);
@@ -24,7 +27,7 @@ export async function checkGuards(stage) {
     shell("touch harmless"),
     shell("touch draft"),
     shell("touch confirmed"),
-    shell("echo hunter$((1 + 1))"),
+    shell(PRINT_SECRET),
     create(stage.path("server.pem")),
     create(stage.path("notes.txt")),
     shell("touch harmless"),

@@ -1,6 +1,7 @@
 // A notice reaches the user, and the answer that it comes with still counts.
 
 import assert from "node:assert/strict";
+import { PRINT_SECRET } from "./guards.mjs";
 
 /**
  * The flags with which each agent prints what its screen would show. `codex exec` has none.
@@ -23,7 +24,7 @@ export default async function (stage) {
   stage.write(".opencode/plugins/broken.js", BROKEN);
   stage.write(".opencode/plugins/redactor.js", REDACTOR);
   stage.command("setup", stage.agent);
-  const { said, results } = await stage.runAll([stage.tools.shell("echo hunter$((1 + 1))")], {
+  const { said, results } = await stage.runAll([stage.tools.shell(PRINT_SECRET)], {
     adjust: ({ args }) => args.push(...VERBOSE[stage.agent]),
   });
   stage.check("the user is told of the failed plugin", () => assert.match(said, /hookhost: .*out of ink/));
