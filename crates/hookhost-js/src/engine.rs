@@ -119,6 +119,13 @@ impl Engine {
             .await;
     }
 
+    /// Why a file cannot be imported, as far as parsing it tells.
+    #[doc(hidden)]
+    pub async fn syntax_error(&self, file: PathBuf) -> Option<String> {
+        self.if_started(|driver| async move { driver.syntax_error(&file) })
+            .await
+    }
+
     /// The files outside `node_modules` that plugins have imported, or tried to.
     #[doc(hidden)]
     pub async fn local_files(&self) -> Vec<PathBuf> {

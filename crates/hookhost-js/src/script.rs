@@ -187,7 +187,8 @@ impl Script {
         self.summary.dead_hooks.clone()
     }
 
-    /// The local files that it was loaded from, its own first. A package has none.
+    /// The local files that it was loaded from, its own first, and those that its hooks had imported
+    /// by the last refresh. A package has none.
     #[doc(hidden)]
     pub fn sources(&self) -> Vec<SourceFile> {
         self.record(|record| record.sources.clone())

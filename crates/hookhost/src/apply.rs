@@ -236,6 +236,7 @@ impl Loading<'_> {
         vet::own_file(&version, before)?;
         if self.core.options.remember_guards {
             vet::other_files(&version, before, self.plan, self.released)?;
+            vet::late_imports(&version, before, &self.core.scripts, self.released).await?;
         }
         Ok(version)
     }

@@ -138,6 +138,10 @@ impl Scripts {
         self.0.refresh().await;
     }
 
+    pub(crate) async fn syntax_error(&self, file: PathBuf) -> Option<String> {
+        self.0.syntax_error(file).await
+    }
+
     pub(crate) fn has_new_imports(&self) -> bool {
         self.0.has_new_imports()
     }

@@ -18,7 +18,7 @@ const OFF: &str = "hookhost was built without its `js` feature";
 #[derive(Clone)]
 pub(crate) enum Script {}
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct SourceFile {
     pub(crate) path: PathBuf,
     pub(crate) digest: u128,
@@ -99,6 +99,10 @@ impl Scripts {
     }
 
     pub(crate) async fn refresh(&self) {}
+
+    pub(crate) async fn syntax_error(&self, _: PathBuf) -> Option<String> {
+        None
+    }
 
     pub(crate) fn has_new_imports(&self) -> bool {
         false

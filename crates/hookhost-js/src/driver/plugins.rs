@@ -1,6 +1,6 @@
 //! Loading, reloading after a restart and retiring plugins, and the tasks that they run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -342,12 +342,23 @@ impl Driver {
     /// Marks the plugins whose files have changed.
     pub(crate) fn refresh(&self) {
         let modules = self.modules();
+        // Hooks may have imported more since the load.
+        for record in self.shared.registry.lock().records.values_mut() {
+            let current = modules.entry_url(&record.module.path).ok();
+            if let Some(entry) = current.filter(|it| record.entry.as_ref() == Some(it)) {
+                record.sources = modules.sources(&entry);
+            }
+        }
         modules.refresh();
         let records = &mut self.shared.registry.lock().records;
         for record in records.values_mut().filter(|record| record.entry.is_some()) {
             record.stale = modules.entry_url(&record.module.path).ok() != record.entry;
         }
         modules.keep_only(records.values().flat_map(|record| &record.entry));
+    }
+
+    pub(crate) fn syntax_error(&self, file: &Path) -> Option<String> {
+        self.modules().check(file).err().map(|it| it.to_string())
     }
 
     pub(crate) fn local_files(&self) -> Vec<PathBuf> {

@@ -51,6 +51,7 @@ use self::graph::Edition;
 pub(crate) use self::graph::Graph;
 pub use self::graph::SourceFile;
 use self::id::ModuleId;
+use self::kind::FileKind;
 pub(crate) use self::ops::extension;
 use self::resolve::{Lookup, Resolver, Target};
 use crate::crashes::stack::StackTop;
@@ -147,6 +148,24 @@ impl Modules {
         ModuleId::parse(entry.as_str())
             .map(|entry| self.graph.lock().sources(&entry.path))
             .unwrap_or_default()
+    }
+
+    /// Parses a file as it is on disk, and keeps no trace of it.
+    pub(crate) fn check(&self, path: &Path) -> Result<(), ModuleError> {
+        let content = std::fs::read(path).map(graph::Content::new);
+        let content = content.map_err(|source| ModuleError::Read {
+            path: path.to_owned(),
+            source,
+        })?;
+        let options = self.resolver.compiler_options(path);
+        match FileKind::of(path) {
+            FileKind::Script => {
+                compile::compile(path, &content, Language::of(path), &options, &self.cache)
+                    .map(drop)
+            }
+            FileKind::Data(format) => data::parse(format, path, &content.text()).map(drop),
+            FileKind::Text | FileKind::Wasm | FileKind::Addon | FileKind::Asset => Ok(()),
+        }
     }
 
     /// Gives a new version to every file that changed or failed, and to all that import one.

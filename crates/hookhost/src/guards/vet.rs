@@ -1,12 +1,13 @@
 //! A version can load just because a save has left so little of it. That is a failed load.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hookhost_discovery::{Plan, SkipReason};
 
 use super::judge::{Judge, LoadFailure};
 use super::version::Version;
+use crate::scripts::{Scripts, SourceFile};
 
 /// Refuses an empty file, and a module that is no longer a plugin.
 pub(crate) fn own_file(new: &Version, before: Option<&Judge>) -> Result<(), LoadFailure> {
@@ -53,17 +54,48 @@ pub(crate) fn other_files(
     };
     let is_broken = (plan.skipped.iter())
         .any(|it| matches!(&it.reason, SkipReason::BrokenConfig(error) if error.path() == file));
-    let needs = format!("it needs {}", file.display());
     Err(match is_broken {
-        true => refusal(new, format!("{needs}, which is broken")),
-        false => LoadFailure {
-            emptied: Some(file.clone()),
-            ..refusal(
-                new,
-                format!("{needs}, which is empty or gone; that counts from the next session"),
-            )
-        },
+        true => refusal(new, format!("it needs {}, which is broken", file.display())),
+        false => lack_of(file, new),
     })
+}
+
+/// Refuses a guard whose hooks would import a file that is not whole. Loading does not read such a
+/// file, so it is known only from the version before, and only if nothing else has changed.
+pub(crate) async fn late_imports(
+    new: &Version,
+    before: Option<&Judge>,
+    scripts: &Scripts,
+    released: &BTreeSet<PathBuf>,
+) -> Result<(), LoadFailure> {
+    let old = before.and_then(Judge::version).filter(|it| it.intervenes());
+    let old = old.map(|it| it.script.sources()).unwrap_or_default();
+    if !new.sources.iter().all(|file| old.contains(file)) {
+        return Ok(());
+    }
+    let late = old
+        .iter()
+        .filter(|it| !it.is_blank && !new.sources.contains(it));
+    for SourceFile { path, .. } in late.filter(|it| !released.contains(&it.path)) {
+        if !path.metadata().is_ok_and(|it| it.len() > 0) {
+            return Err(lack_of(path, new));
+        }
+        if let Some(error) = scripts.syntax_error(path.clone()).await {
+            return Err(refusal(new, error));
+        }
+    }
+    Ok(())
+}
+
+fn lack_of(file: &Path, version: &Version) -> LoadFailure {
+    let message = format!(
+        "it needs {}, which is empty or gone; that counts from the next session",
+        file.display()
+    );
+    LoadFailure {
+        emptied: Some(file.to_owned()),
+        ..refusal(version, message)
+    }
 }
 
 fn refusal(version: &Version, message: String) -> LoadFailure {

@@ -305,3 +305,25 @@ async fn a_worktrees_broken_copy_does_not_end_the_main_checkouts_guard() {
         assert!(bash(&start().await, "rm").await.is_deny());
     }
 }
+
+#[tokio::test]
+async fn a_file_that_a_hook_imports_has_a_last_good_version_too() {
+    let project = Project::with_plugin(
+        "gate",
+        "export default () => ({ shell: { beforeExecute: async (command) =>
+           (await import('../rules.ts')).default().shell.beforeExecute(command) } })",
+    );
+    let rules = project.root.join(".opencode/rules.ts");
+    project.write(&rules, guard("good"));
+    let host = host(&project).await;
+    assert_eq!(judge(&host).await.unwrap(), "good");
+    for text in ["export default (", ""] {
+        project.write(&rules, text);
+        assert_eq!(judge(&host).await.unwrap(), "good");
+        assert!(host.notices()[0].contains("rules.ts"));
+    }
+    fs::remove_file(&rules).unwrap();
+    assert_eq!(judge(&host).await.unwrap(), "good");
+    project.write(&rules, guard("mended"));
+    assert_eq!(judge(&host).await.unwrap(), "mended");
+}
