@@ -14,6 +14,7 @@ pub mod settings;
 mod stamp;
 mod subjects;
 mod tools;
+mod unchecked;
 
 use std::fmt;
 

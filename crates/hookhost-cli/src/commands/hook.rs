@@ -11,6 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use hookhost::Host;
 use hookhost_bridge::{Agent, Answer, Envelope, HookEvent};
 use miette::{Context, IntoDiagnostic, bail, miette};
 
@@ -23,8 +24,14 @@ use crate::terminal::plain;
 
 /// The event that this process answers, once it is known. It decides what a failure looks like.
 static EVENT: OnceLock<HookEvent> = OnceLock::new();
-/// The log of the host that it asks, once it asks one.
-static LOG: OnceLock<PathBuf> = OnceLock::new();
+/// What it asks of a host, once it does.
+static QUESTION: OnceLock<Question> = OnceLock::new();
+
+struct Question {
+    message: Vec<u8>,
+    directory: PathBuf,
+    log: PathBuf,
+}
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -54,9 +61,9 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     let stdout = app.stdout.file.try_clone().into_diagnostic()?;
     let waited = humantime::format_duration(args.flags.deadline);
     after(args.flags.deadline, move || {
-        let late = match LOG.get() {
+        let late = match QUESTION.get() {
             None => miette!("stdin did not end within {waited}"),
-            Some(log) => miette!(
+            Some(Question { log, .. }) => miette!(
                 help = format!(
                     "see {}, and run `hookhost stop` if it stays so",
                     log.display()
@@ -81,9 +88,31 @@ fn answer(app: &App, args: &Args) -> miette::Result<Answer> {
             .with_context(|| format!("cannot work in {}", plain(folder.display())))?,
         None => app.directory.clone(),
     };
-    let client = Client::new(directory, &app.options, &args.flags)?;
-    LOG.get_or_init(|| client.log_path());
-    client.ask(args.agent, envelope.stamp(), &message)
+    let client = Client::new(directory.clone(), &app.options, &args.flags)?;
+    let question = QUESTION.get_or_init(|| Question {
+        message,
+        directory,
+        log: client.log_path(),
+    });
+    client.ask(args.agent, envelope.stamp(), &question.message)
+}
+
+/// The answer when no host gave one. Only now are the settings read, for whether to withhold.
+fn failure(event: HookEvent, cause: &str) -> Answer {
+    let withheld = QUESTION.get().and_then(|question| {
+        let answer = event.withhold_unchecked(&question.message, &question.directory)?;
+        let plan = Host::builder(&question.directory)
+            .require_trust(true)
+            .plan();
+        let withholds = plan.ok()?.settings.withhold_unchecked_results;
+        withholds.then_some(answer)
+    });
+    match withheld {
+        Some(answer) => answer.with_notice(format_args!(
+            "hookhost failed, so a result was withheld: {cause}"
+        )),
+        None => event.failure(cause),
+    }
 }
 
 /// If this process is a hook that could not even start, answers as the event calls for and exits.
@@ -142,7 +171,7 @@ fn conclude(outcome: miette::Result<Answer>, mut stdout: impl Write) -> ! {
         // It may have been a guarded one, and an error's exit status blocks.
         exit::finish(outcome.map(|_| Exit::Invalid))
     };
-    let answer = outcome.unwrap_or_else(|error| event.failure(describe(&error)));
+    let answer = outcome.unwrap_or_else(|error| failure(*event, &describe(&error)));
     if let Some(notices) = answer.notices().filter(|_| !event.shows_notices()) {
         crate::terminal::note(notices);
     }

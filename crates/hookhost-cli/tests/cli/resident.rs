@@ -170,3 +170,30 @@ fn the_log_keeps_its_bound_with_two_hosts_that_write_from_timers() {
     assert!(log.with_extension("old.log").exists());
     assert_eq!(project.log().matches("stops: it was told to").count(), 2);
 }
+
+#[test]
+fn a_result_that_was_not_checked_is_told_of_or_withheld() {
+    let project = Hosted::trusted(
+        "redactor",
+        r#"export default () => ({ tools: { onResult(_, text) {
+          if (text.includes("crash")) require("node:child_process").execSync(`kill -9 ${process.pid}`)
+          throw new Error("no")
+        } } })"#,
+    );
+    for withholds in [false, true] {
+        let settings = json!({ "withholdUncheckedResults": withholds });
+        project.write(".opencode/hookhost.json", settings.to_string());
+        for (text, cause) in [
+            ("secret", "tools.onResult failed"),
+            ("crash", "hookhost failed"),
+        ] {
+            let mut result = bash("env");
+            result["hook_event_name"] = "PostToolUse".into();
+            result["tool_response"] = json!({ "stdout": text, "stderr": "" });
+            let answer = project.hook(&result).exits(0).json();
+            let shown = answer["hookSpecificOutput"]["updatedToolOutput"]["stdout"].as_str();
+            assert!(notice(&answer).contains(cause), "{answer}");
+            assert_eq!(shown.is_some_and(|it| it.contains("withheld")), withholds);
+        }
+    }
+}
