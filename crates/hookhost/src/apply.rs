@@ -143,7 +143,7 @@ impl Core {
     fn stand_ins(&self, memory: Memory, plan: &Plan, slots: &[Slot]) -> Vec<Plugin> {
         let known = slots.iter().filter_map(StandIn::of);
         let all = known.chain(memory.unknowns(plan, slots));
-        memory.write(plan, slots);
+        memory.write(plan, slots, self.options.skip_setup);
         let withholds = plan.settings.withhold_unchecked_results;
         all.map(|it| it.into_plugin(self.bus.settings(), withholds))
             .collect()

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::judge::{Judge, Trouble};
 use super::roster::{Identity, Slot};
 use super::stand_in::{EVERY_CALL, StandIn};
-use super::version::{Duty, short_hash};
+use super::version::{Duty, Version, short_hash};
 
 const VERSION: u32 = 1;
 
@@ -124,8 +124,9 @@ impl Memory {
         plugins.chain(configs).collect()
     }
 
-    /// Brings the records up to date with `slots`.
-    pub(crate) fn write(self, plan: &Plan, slots: &[Slot]) {
+    /// Brings the records up to date with `slots`. A host that `skips_setup` learns nothing of what
+    /// such a plugin guards, and leaves its record as other hosts wrote it.
+    pub(crate) fn write(self, plan: &Plan, slots: &[Slot], skips_setup: bool) {
         for place in self.0 {
             let is_here = |origin: &Origin| origin.file == place.origin.file;
             let here = slots.iter().filter(|slot| is_here(&slot.who.origin));
@@ -136,7 +137,7 @@ impl Memory {
             if is_unread || (place.stored == Stored::Damaged && !all_load) {
                 continue;
             }
-            let guards = place.brought_up_to_date(plan, here);
+            let guards = place.brought_up_to_date(plan, here, skips_setup);
             let is_config =
                 (place.origin.file.as_ref()).is_some_and(|it| plan.last_good.is_filled(it));
             let stored = match guards.is_empty() && !is_config {
@@ -166,6 +167,7 @@ impl Place {
         &self,
         plan: &Plan,
         slots: impl Iterator<Item = &'a Slot> + Clone,
+        skips_setup: bool,
     ) -> Guards {
         // Another project may load what is outranked in this one.
         let kept = self.guards().filter(|(name, guard)| {
@@ -175,6 +177,9 @@ impl Place {
         let mut guards = Guards::from_iter(kept.map(|(name, it)| (name.clone(), it.clone())));
         // One that is gone is not written anew, since another host may have let it go.
         for slot in slots.filter(|it| !matches!(it.judge.trouble(), Some(Trouble::Gone))) {
+            if skips_setup && slot.judge.version().is_some_and(Version::has_setup) {
+                continue;
+            }
             let mut guard = Guard::new(&slot.who, slot.judge.duty().unwrap_or_default());
             if let Some(earlier) = guards.remove(&slot.who.name()) {
                 guard.widen(&earlier);

@@ -69,6 +69,11 @@ impl Version {
         self.script.plugin().hooks().any(acts)
     }
 
+    pub(super) fn has_setup(&self) -> bool {
+        let entry_point = self.script.entry_point();
+        matches!(entry_point.as_deref(), Some("setup" | "effect"))
+    }
+
     fn digest(&self) -> Option<String> {
         let mut files = Vec::from_iter(self.sources.iter().map(|file| file.digest));
         files.sort_unstable();

@@ -270,3 +270,16 @@ async fn a_guard_is_back_as_soon_as_the_package_that_it_lacked() {
     host.refresh().await.unwrap();
     assert_eq!(bash(&host, "ls").await.decision, Decision::Allow);
 }
+
+#[tokio::test]
+async fn a_host_that_skips_setup_leaves_that_guard_remembered() {
+    let guard =
+        "export default { id: 'gate', setup: (ctx) => ctx.tool.hook('execute.before', () => {}) }";
+    let project = Project::with_plugin("gate", guard);
+    host(&project).await;
+    project.plugin("gate", &format!("{guard} // edited"));
+    let skipping = project.builder().remember_guards(true).skip_setup(true);
+    skipping.build().await.unwrap();
+    project.plugin("gate", BROKEN);
+    assert_eq!(decision(&project).await, Decision::Deny);
+}
