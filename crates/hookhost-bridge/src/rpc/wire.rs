@@ -32,9 +32,10 @@ impl Id {
 
     /// The same for all spellings of one string.
     pub(super) fn key(&self) -> String {
-        match parse::<String>(self.text(), 0) {
-            Ok(string) => json!(string).to_string(),
-            Err(_) => self.text().to_owned(),
+        let text = self.text();
+        match text.starts_with('"').then(|| parse::<String>(text, 0)) {
+            Some(Ok(string)) => json!(string).to_string(),
+            _ => text.to_owned(),
         }
     }
 }
@@ -94,6 +95,9 @@ impl Line {
             Ok(whole) => whole,
             Err(cause) => return Self::invalid(Fault::new(PARSE_ERROR, cause)),
         };
+        if !whole.get().starts_with('[') {
+            return Self::single(classify(whole));
+        }
         match serde_json::from_str::<Vec<&RawValue>>(whole.get()) {
             Ok(batch) if batch.is_empty() => {
                 Self::invalid(Fault::new(INVALID_REQUEST, "the batch is empty"))
@@ -102,7 +106,7 @@ impl Line {
                 messages: batch.into_iter().map(classify).collect(),
                 is_batch: true,
             },
-            Err(_) => Self::single(classify(whole)),
+            Err(cause) => Self::invalid(Fault::new(PARSE_ERROR, cause)),
         }
     }
 
@@ -120,11 +124,13 @@ impl Line {
 
 /// Every field is kept as text, so that a fault in one does not hide the id.
 #[derive(Deserialize)]
-struct Envelope {
-    jsonrpc: Option<Box<RawValue>>,
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
     #[serde(default, deserialize_with = "present")]
     id: Option<Id>,
-    method: Option<Box<RawValue>>,
+    #[serde(borrow)]
+    method: Option<&'a RawValue>,
     params: Option<Box<RawValue>>,
     #[serde(default, deserialize_with = "present")]
     result: Option<Box<RawValue>>,
@@ -149,7 +155,7 @@ fn classify(message: &RawValue) -> Incoming {
     if !message.get().starts_with('{') {
         return invalid(Id::null(), "a JSON-RPC message must be an object");
     }
-    let envelope: Envelope = match serde_json::from_str(message.get()) {
+    let envelope: Envelope<'_> = match serde_json::from_str(message.get()) {
         Ok(envelope) => envelope,
         Err(cause) => return invalid(Id::null(), &cause.to_string()),
     };
@@ -157,7 +163,7 @@ fn classify(message: &RawValue) -> Incoming {
     if id.text().starts_with(['{', '[', 't', 'f']) {
         return invalid(Id::null(), "`id` must be a number or a string");
     }
-    let string = |field: Option<Box<RawValue>>| parse::<String>(field?.get(), 0).ok();
+    let string = |field: Option<&RawValue>| parse::<String>(field?.get(), 0).ok();
     if string(envelope.jsonrpc).as_deref() != Some("2.0") {
         return invalid(id, "`jsonrpc` must be \"2.0\"");
     }
