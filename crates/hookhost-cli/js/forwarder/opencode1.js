@@ -1,10 +1,11 @@
 // OpenCode 1 runs the flat hooks itself, so hookhost gets only what the nested ones need.
 
 import { isMainThread } from "node:worker_threads";
+import { passDiagnostics } from "./diagnostics.js";
 import { outputOf, Plugins, reasonOf } from "./plugins.js";
 import { SETTINGS } from "./settings.js";
 
-const HOOKS = ["tool.execute.before", "tool.execute.after", "experimental.text.complete"];
+const HOOKS = ["tool.execute.before", "experimental.text.complete"];
 const EVENTS = /^(session\.(created|idle|error)|file\.edited|command\.executed|installation\.updated|tui\..*)$/;
 const LEVELS = ["debug", "info", "warn", "error"];
 const TOAST_TITLE = "hookhost";
@@ -40,6 +41,13 @@ export async function server({ client, directory }) {
 
   return {
     ...Object.fromEntries(HOOKS.map((hook) => [hook, forward(hook)])),
+
+    /** @type {(input: any, output: any) => Promise<void>} */
+    async "tool.execute.after"(input, output) {
+      // First, so that a redactor sees what the model will.
+      await passDiagnostics(plugins, directory, input, output);
+      update(output, await plugins.pass("tool.execute.after", input, output));
+    },
 
     /** @type {(input: object, output: object) => Promise<void>} */
     async "chat.message"(input, output) {

@@ -15,6 +15,7 @@ const MODULES: &[&str] = &modules![
     "settings",
     "connection",
     "plugins",
+    "diagnostics",
     "opencode1",
     "opencode2/names",
     "opencode2/sessions",

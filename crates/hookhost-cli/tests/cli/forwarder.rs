@@ -189,3 +189,40 @@ fn serve_follows_edits_only_when_it_remembers_guards() {
         assert_eq!(host.ask(&request)["result"]["decision"], decision);
     }
 }
+
+#[test]
+fn the_model_reads_the_diagnostics_that_plugins_return() {
+    let project = Project::new();
+    project.plugin(
+        "lint",
+        r#"export default () => ({ lsp: { onDiagnostics(path, all) {
+          if (path.endsWith("clean.ts")) return [{ severity: 2, message: "costs $& more" }]
+          return all.filter((it) => it.message !== "noise")
+        } } })"#,
+    );
+    let script = r#"const it = await opencode1(); await it.start()
+      const range = { start: { line: 1, character: 4 } }
+      async function edit(name, ...messages) {
+        const file = `${directory}/${name}`
+        const lines = messages.map((message) => `ERROR [2:5] ${message}\n`).join("")
+        const section = `\n\nLSP errors detected in this file, please fix:\n<diagnostics file="${file}">\n${lines}</diagnostics>`
+        const diagnostics = { [file]: messages.map((message) => ({ severity: 1, range, message })) }
+        const result = { output: `Edited.${lines && section}`, metadata: { diagnostics, filediff: { file } } }
+        await it.trigger("tool.execute.after", { tool: "edit", sessionID: "s", callID: "c", args: {} }, result)
+        return result.output.replaceAll(directory, "")
+      }
+      return [await edit("a.ts", "noise"), await edit("a.ts", "noise", "real"), await edit("a.ts", "real"), await edit("clean.ts")]"#;
+    let shown = |name: &str, file: &str, line: &str| {
+        format!(
+            "Edited.\n\nLSP errors detected in {name}, please fix:\n\
+             <diagnostics file=\"/{file}\">\n{line}\n</diagnostics>"
+        )
+    };
+    let expected = json!([
+        "Edited.",
+        shown("a.ts", "a.ts", "ERROR [2:5] real"),
+        shown("this file", "a.ts", "ERROR [2:5] real"),
+        shown("clean.ts", "clean.ts", "WARN costs $& more"),
+    ]);
+    assert_eq!(drive(set_up(&project), script), expected);
+}

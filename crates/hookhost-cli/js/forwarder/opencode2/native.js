@@ -8,6 +8,7 @@ const UNSERVED = new Map([
   ["provider", "never runs"],
   ["experimental.provider.small_model", "never runs"],
   ["experimental.compaction.autocontinue", "never runs"],
+  ["lsp.onDiagnostics", "never runs"],
   ["command.beforeExecute", "sees only commands that plugins add"],
   ["command.execute.before", "sees only commands that plugins add"],
 ]);

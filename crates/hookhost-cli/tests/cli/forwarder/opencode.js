@@ -29,6 +29,7 @@ export async function opencode1(...files) {
   const input = { tool: "bash", sessionID: "s", callID: "c" };
   return {
     shown,
+    trigger,
     start: () => trigger("event", { event: { type: "session.created", properties: { info: { id: "s" } } } }),
     shell: (command) =>
       outcome(async () => {
