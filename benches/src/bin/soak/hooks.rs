@@ -97,7 +97,7 @@ fn keep_changing(checkout: &Checkout, tally: &Tally, is_over: impl Fn() -> bool)
             continue;
         }
         let round = made / CHANGES.len();
-        let pause = if round % 3 == 0 {
+        let pause = if round.is_multiple_of(3) {
             Duration::ZERO
         } else {
             SLOW_STEP

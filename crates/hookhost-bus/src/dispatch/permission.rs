@@ -83,7 +83,7 @@ impl<'a, S: Session> Run<'a, S> {
     fn targets_for(&self, name: &str) -> Option<Vec<Option<String>>> {
         let ask = PermissionAsk::view(self.payload);
         let asked = ask.permission();
-        if !is_same_tool(name, asked) && !(name == "edit" && crate::paths::edits_files(asked)) {
+        if !(is_same_tool(name, asked) || (name == "edit" && crate::paths::edits_files(asked))) {
             return None;
         }
         let metadata = self.payload.input_field("metadata");

@@ -87,6 +87,9 @@ impl Identity {
     }
 }
 
+/// Whether the second continues from the first.
+type Kinship<'a> = &'a dyn Fn(&Identity, &Identity) -> bool;
+
 /// The slots that a new plan continues from.
 pub(crate) struct Roster {
     /// In load order. Each is `None` once a plugin of the plan has taken it over.
@@ -128,8 +131,7 @@ impl Roster {
         self.successions = vec![None; taken.len()];
         // A worktree's own copy takes over from the main checkout's, even if it does not load.
         let outranks = |old: &Identity, new: &Identity| old.id == new.id && old.is_outranked(plan);
-        let kinships: [&dyn Fn(&Identity, &Identity) -> bool; 3] =
-            [&Identity::is, &Identity::is_respelled, &outranks];
+        let kinships: [Kinship<'_>; 3] = [&Identity::is, &Identity::is_respelled, &outranks];
         for is_heir in kinships {
             for (index, who) in planned.clone().enumerate() {
                 let matches =

@@ -96,7 +96,7 @@ pub(super) static PROFILE: Profile = Profile {
             )
         },
         implied_event,
-        opened_folder: opened_folder,
+        opened_folder,
         normalise,
     },
     tools: Tools {
