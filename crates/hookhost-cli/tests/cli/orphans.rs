@@ -7,12 +7,12 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::project::{Project, Running, bash, eventually};
 
-/// Notes its own id, a child's, and that of a descendant in another process group.
+/// Notes its own id, a child's, and that of a descendant in another process group. That one's child
+/// writes the note, since `timeout` has moved to its group by then.
 const FAMILY: &str = r#"
     trap '' HUP INT TERM
-    sleep 600 & child=$!
-    timeout 600 sleep 600 &
-    echo $$ $child $! > "$1.new" && mv "$1.new" "$1"
+    sleep 600 &
+    timeout 600 sh -c 'echo $1 $PPID > "$0.new" && mv "$0.new" "$0"; exec sleep 600' "$1" "$$ $!" &
     wait"#;
 
 const PLUGIN: &str = r#"import { exec, execSync, spawn } from "node:child_process"
