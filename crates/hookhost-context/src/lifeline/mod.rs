@@ -4,6 +4,7 @@
 //! thread and reaches no grandchild. So while there are children, a shell waits at the end of a pipe.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -41,9 +42,10 @@ impl Lifeline {
     pub fn tie(leader: u32) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        if let Some(group) = Pid::from_raw(leader.cast_signed()) {
+        if let Some(id) = Pid::from_raw(leader.cast_signed()) {
+            let started = start_time(leader).unwrap_or_default();
             let mut reaper = REAPER.lock();
-            reaper.groups.insert(number, group);
+            reaper.groups.insert(number, Group { id, started });
             reaper.inform();
         }
         Self(number)
@@ -64,8 +66,21 @@ impl Drop for Lifeline {
     }
 }
 
+struct Group {
+    id: Pid,
+    /// When its leader started, which tells it from a later process with the same number.
+    started: String,
+}
+
+/// Only Linux shows it, as the 22nd field. The second is a name that may hold anything.
+fn start_time(process: u32) -> Option<String> {
+    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    Some(stat.rsplit_once(") ")?.1.split(' ').nth(19)?.to_owned())
+}
+
 struct Reaper {
-    groups: BTreeMap<u64, Pid>,
+    groups: BTreeMap<u64, Group>,
     shell: Option<Child>,
 }
 
@@ -78,8 +93,8 @@ impl Reaper {
     }
 
     fn send(&mut self) -> io::Result<()> {
-        let groups = self.groups.values();
-        let groups = Vec::from_iter(groups.map(|group| group.as_raw_nonzero().to_string()));
+        let entry = |group: &Group| format!("{}:{}", group.id.as_raw_nonzero(), group.started);
+        let groups = Vec::from_iter(self.groups.values().map(entry));
         let input = self.shell.as_mut().and_then(|shell| shell.stdin.as_mut());
         let input = input.ok_or(io::ErrorKind::NotConnected)?;
         input.write_all((groups.join(" ") + "\n").as_bytes())
@@ -130,7 +145,7 @@ fn sweep(shell: u32) {
             return;
         }
         let before = reaper.groups.len();
-        (reaper.groups).retain(|_, group| test_kill_process_group(*group).is_ok());
+        (reaper.groups).retain(|_, group| test_kill_process_group(group.id).is_ok());
         if reaper.groups.is_empty() {
             return reaper.stop();
         } else if reaper.groups.len() < before {

@@ -1,7 +1,19 @@
-# Each line of the input lists the process groups to end. The input closes when the host is gone.
+# Each line of the input lists the process groups to end, as `number:start time of the leader`.
+# The input closes when the host is gone.
 trap '' HUP INT TERM
+listed=
+while read -r line; do listed=$line; done
+
+# The list can be old, as when the host was suspended, and a number on it a stranger's by now.
 groups=
-while read -r line; do groups=$line; done
+for entry in $listed; do
+  group=${entry%:*}
+  if read -r line <"/proc/$group/stat"; then
+    set -- ${line##*) }
+    [ "${20}" = "${entry#*:}" ] || continue
+  fi
+  groups="${groups:+$groups }$group"
+done
 [ -n "$groups" ] || exit 0
 
 # A descendant may have moved to another group, as `timeout` does. Linux shows those. One that has

@@ -4,6 +4,7 @@
 mod lifecycle;
 mod project;
 mod quoting;
+mod reaper;
 #[cfg(feature = "server")]
 mod server;
 mod standalone;
