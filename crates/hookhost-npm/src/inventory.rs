@@ -27,6 +27,15 @@ struct Entry {
     digest: u64,
 }
 
+impl Entry {
+    fn matches(&self, file: &Path) -> bool {
+        fs::metadata(file).is_ok_and(|now| {
+            let is_same = || fs::read(file).is_ok_and(|it| xxh3_64(&it) == self.digest);
+            now.len() == self.size && (now.modified().ok() == self.modified || is_same())
+        })
+    }
+}
+
 impl Inventory {
     pub(crate) fn take(folder: &Path) -> Result<Self, Error> {
         let mut entries = BTreeMap::new();
@@ -63,12 +72,18 @@ impl Inventory {
 
     /// Whether `folder` has each file, unchanged. It may have others too.
     pub(crate) fn matches(&self, folder: &Path) -> bool {
-        self.0.iter().all(|(name, entry)| {
-            let file = folder.join(name);
-            fs::metadata(&file).is_ok_and(|now| {
-                let is_same = || fs::read(&file).is_ok_and(|it| xxh3_64(&it) == entry.digest);
-                now.len() == entry.size && (now.modified().ok() == entry.modified || is_same())
-            })
+        (self.0.iter()).all(|(name, entry)| entry.matches(&folder.join(name)))
+    }
+
+    /// Whether `folder` has one of the packages in the same version, but not each of its files.
+    pub(crate) fn shows_damage_in(&self, folder: &Path) -> bool {
+        let is_same_package = |file: &Path| {
+            let mut manifests = file.ancestors().map(|above| above.join("package.json"));
+            let nearest = manifests.find_map(|it| Some((self.0.get(it.to_str()?)?, it)));
+            nearest.is_some_and(|(entry, manifest)| entry.matches(&folder.join(manifest)))
+        };
+        (self.0.iter()).any(|(name, entry)| {
+            !entry.matches(&folder.join(name)) && is_same_package(Path::new(name))
         })
     }
 

@@ -239,6 +239,13 @@ impl Store {
                 Ok(staging) if self.offline || is_as_before(&staging) => staging,
                 _ => self.stage_package(&subject, &pinned).await?,
             };
+            // The downloads of earlier releases have no inventory, and may have lost the same file.
+            let staged = staging.tree().join("node_modules");
+            if self.offline && (installed.inventory()).is_some_and(|it| it.shows_damage_in(&staged))
+            {
+                let missing = subject.clone();
+                return Err(Error::Offline { missing });
+            }
             self.publish(staging, spec, key).await
         })
         .await

@@ -183,3 +183,16 @@ async fn a_linked_tree_is_checked_against_a_new_copy() {
         assert_eq!(read(&dep(&installed.root)), "dep@1.0.0");
     }
 }
+
+#[tokio::test]
+async fn a_linked_download_that_lost_the_same_file_is_no_repair() {
+    let world = world();
+    let installed = installed_with_links(&world, &[]).await;
+    let offline = world.store().offline(true);
+    offline.install(&spec("p")).await.unwrap();
+    fs::remove_file(dep(&installed.root)).unwrap();
+    fs::remove_file(downloads(&world, "npm").join("dep/1.0.0/index.js")).unwrap();
+    offline.install(&spec("p")).await.unwrap_err();
+    assert_eq!(world.install("p").await.unwrap(), installed);
+    assert_eq!(read(&dep(&installed.root)), "dep@1.0.0");
+}
