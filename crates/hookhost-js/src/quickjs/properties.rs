@@ -1,7 +1,8 @@
 //! An object's properties as QuickJS lays them out.
 //!
 //! Its API takes microseconds to read what can be compared here in a fraction of one, and has no way
-//! to make a property configurable again. The layout is checked before it is relied on.
+//! to make a property configurable again. The layouts of an object and its shape are checked
+//! against the API before they are relied on.
 
 use std::slice;
 
@@ -45,12 +46,18 @@ type Slot = [u64; 2];
 struct Properties(*mut Object);
 
 impl Properties {
+    /// `value` must not be a proxy, whose prototype is not its shape's.
     fn of(value: &Value<'_>) -> Option<Self> {
         let raw = Some(value.raw).filter(|raw| raw.tag == sys::TAG_OBJECT)?;
         let object: *mut Object = std::ptr::with_exposed_provenance_mut(raw.payload as usize);
         // SAFETY: `value` keeps the object alive, and any object is longer than this field's end.
         let (found, class) = unsafe { ((*object).class, sys::JS_GetClassID(raw)) };
         assert_eq!(u32::from(found), class, "not the pinned backend");
+        let prototype = value.prototype().ok()?.raw;
+        let prototype = (prototype.tag == sys::TAG_OBJECT).then_some(prototype.payload);
+        // SAFETY: the shape follows the class. Its prototype, the last field, moves if any other does.
+        let found = unsafe { (*(*object).shape).prototype };
+        assert_eq!(found, prototype.unwrap_or(0), "not the pinned backend");
         Some(Self(object))
     }
 

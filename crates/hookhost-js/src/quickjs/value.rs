@@ -222,10 +222,15 @@ impl<'s> Value<'s> {
     }
 
     #[inline]
-    pub(crate) fn has_prototype(&self, expected: &Self) -> Result<bool, Thrown> {
+    pub(super) fn prototype(&self) -> Result<Self, Thrown> {
         // SAFETY: see the module.
         let prototype = unsafe { sys::JS_GetPrototype(self.realm.context, self.raw) };
-        let prototype = self.realm.own(prototype)?;
+        self.realm.own(prototype)
+    }
+
+    #[inline]
+    pub(crate) fn has_prototype(&self, expected: &Self) -> Result<bool, Thrown> {
+        let prototype = self.prototype()?;
         Ok(prototype.raw.tag == sys::TAG_OBJECT && prototype.raw.payload == expected.raw.payload)
     }
 
