@@ -24,7 +24,7 @@ const { ReflectGetPrototypeOf, ReflectOwnKeys, ReflectSetPrototypeOf, SafeMap, S
 
 const CLASSES = "Array Boolean Function Iterator Map Number Object Promise RegExp Set String Symbol WeakMap WeakSet";
 const NAMESPACES = "JSON Math Reflect";
-const GLOBALS = `${CLASSES} ${NAMESPACES} Deno Proxy`.split(" ");
+const GLOBALS = `${CLASSES} ${NAMESPACES} Deno Proxy globalThis`.split(" ");
 
 /** Polyfills replace these for good reasons, and nothing relies on the originals. */
 const REPLACEABLE = [
@@ -32,6 +32,10 @@ const REPLACEABLE = [
   "Math.random",
   "Number.prototype.toLocaleString",
   "String.prototype.localeCompare",
+  // These make HTML tags. Libraries that style text for a terminal take some of the names.
+  ..."anchor big blink bold fixed fontcolor fontsize italics link small strike sub sup"
+    .split(" ")
+    .map((name) => `String.prototype.${name}`),
 ];
 
 /** The language calls these wherever it finds them. */
@@ -49,11 +53,18 @@ const originals = new SafeSet();
 const watched = [];
 /** @type {Set<string>} */
 const logged = new Set();
+/**
+ * What was undone of a plugin that is loading, and its one warning of that. The key is the plugin's
+ * warnings, which the tenants of its modules share.
+ * @type {WeakMap<Set<string>, { names: Set<string>, warning: string }>}
+ */
+const undoneInLoad = new WeakMap();
 
 /** Runs once, after our own additions and before any plugin. */
 export function rememberBuiltIns() {
   const global = /** @type {any} */ (globalThis);
   const { getPrototypeOf } = Object;
+  const [generators, asyncGenerators] = [function* () {}, async function* () {}].map(getPrototypeOf);
   /** @type {Record<string, object>} */
   const objects = {
     "Error.prototype": Error.prototype,
@@ -62,8 +73,10 @@ export function rememberBuiltIns() {
     "SetIterator.prototype": getPrototypeOf(new Set().values()),
     "StringIterator.prototype": getPrototypeOf(""[Symbol.iterator]()),
     "RegExpStringIterator.prototype": getPrototypeOf("".matchAll(/a/g)),
-    "Generator.prototype": getPrototypeOf(function* () {}).prototype,
-    "AsyncGenerator.prototype": getPrototypeOf(async function* () {}).prototype,
+    "Generator.prototype": generators.prototype,
+    "AsyncGenerator.prototype": asyncGenerators.prototype,
+    "AsyncIterator.prototype": getPrototypeOf(asyncGenerators.prototype),
+    "AsyncFunction.prototype": getPrototypeOf(async () => {}),
   };
   for (const name of NAMESPACES.split(" ")) objects[name] = global[name];
   for (const name of CLASSES.split(" ")) {
@@ -105,6 +118,7 @@ function additionsTo(name) {
     // Any name on these shows on options, descriptors, hooks and exports.
     case "Object.prototype":
     case "Function.prototype":
+    case "AsyncFunction.prototype":
       return (key) => typeof key === "symbol" && isInert(key);
     case "Array.prototype":
       return (key) => isInert(key) && key !== "toJSON" && (typeof key === "symbol" || !(+key >= 0));
@@ -184,13 +198,24 @@ function isSame(before, now) {
  */
 function tell(undone, culprit) {
   const names = undone.map(([name, key]) => name + (typeof key === "symbol" ? `[${key.description}]` : `.${key}`));
-  const listed = names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
-  const warning = `its change to ${listed} was undone, since all plugins share the built-ins`;
-  const id = culprit?.id ?? "a plugin";
   if (culprit?.instance && !culprit.loaded) {
+    // A library of polyfills makes its changes in hundreds of modules.
+    const before = undoneInLoad.get(culprit.warnings);
+    const all = new Set([...(before?.names ?? []), ...names]);
+    const warning = warningOf([...all]);
+    if (before) culprit.warnings.delete(before.warning);
     culprit.warnings.add(warning);
-  } else if (!logged.has(id + warning)) {
-    logged.add(id + warning);
-    ops.op_hookhost_log(id, "warn", warning);
+    undoneInLoad.set(culprit.warnings, { names: all, warning });
+    return;
   }
+  const [id, warning] = [culprit?.id ?? "a plugin", warningOf(names)];
+  if (logged.has(id + warning)) return;
+  logged.add(id + warning);
+  ops.op_hookhost_log(id, "warn", warning);
+}
+
+/** @param {string[]} names */
+function warningOf(names) {
+  const listed = names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
+  return `its change to ${listed} was undone, since all plugins share the built-ins`;
 }

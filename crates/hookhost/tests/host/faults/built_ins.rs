@@ -168,6 +168,20 @@ async fn a_change_in_the_middle_of_a_load_is_in_that_plugins_report() {
 }
 
 #[tokio::test]
+async fn changes_from_many_modules_make_one_warning() {
+    let source =
+        "require('../../lib/a.cjs'); require('../../lib/b.cjs'); export default () => ({})";
+    let project = Project::with_plugin("shims", source);
+    project
+        .write("lib/a.cjs", "Array.from = () => []")
+        .write("lib/b.cjs", "Math.round = () => 0");
+    assert_eq!(
+        project.host().await.plugins()[0].warnings,
+        ["its change to Array.from, Math.round was undone, since all plugins share the built-ins"]
+    );
+}
+
+#[tokio::test]
 async fn polyfills_stay_and_loading_every_built_in_module_changes_nothing() {
     let source = "import { builtinModules } from 'node:module'
         for (const name of builtinModules) await import(name)
@@ -175,12 +189,13 @@ async fn polyfills_stay_and_loading_every_built_in_module_changes_nothing() {
         BigInt.prototype.toJSON = Map.prototype.toJSON = () => 'json'
         Promise.soon = Reflect.defineMetadata = Math.random = () => 4
         globalThis.fetch = () => 'mocked'
+        Object.defineProperty(String.prototype, 'bold', { get() { return `*${this}*` } })
         export default () => ({ permission: { bash: () => ({
             decision: 'deny',
-            reason: JSON.stringify([[1, 2].last(), 1n, new Map(), Promise.soon(), Math.random(), fetch()]),
+            reason: JSON.stringify([[1, 2].last(), 1n, new Map(), Promise.soon(), Math.random(), fetch(), 'a'.bold]),
         }) } })";
     let host = Project::with_plugin("polyfills", source).host().await;
     let reason = bash(&host, "ls").await.reason.unwrap();
-    assert_eq!(reason, r#"[2,"json","json",4,4,"mocked"]"#);
+    assert_eq!(reason, r#"[2,"json","json",4,4,"mocked","*a*"]"#);
     assert_eq!(host.plugins()[0].warnings, [""; 0]);
 }
