@@ -51,7 +51,7 @@ pub(crate) struct Queue {
     backlog: Arc<Backlog>,
     script_lane: Lane,
     script_event_queued: Notify,
-    hook_timeout: Duration,
+    limits: Limits,
 }
 
 /// Counts the events that some handler has not finished with.
@@ -64,6 +64,8 @@ struct Backlog {
 /// An event and its place in the backlog, which the last delivery gives back.
 struct Queued {
     event: Payload,
+    /// How long each handler may take.
+    timeout: Duration,
     backlog: Arc<Backlog>,
 }
 
@@ -110,7 +112,7 @@ impl Queue {
             }),
             script_lane: Lane::default(),
             script_event_queued: Notify::new(),
-            hook_timeout: limits.hook_timeout,
+            limits: *limits,
         }
     }
 
@@ -121,8 +123,15 @@ impl Queue {
             return;
         }
         self.backlog.wait_until(Backlog::try_enter).await;
+        let is_idle = name == "session.idle"
+            || (name == "session.status"
+                && Event::view(event).properties()["status"]["type"] == "idle");
         let queued = Arc::new(Queued {
             event: event.clone(),
+            timeout: match is_idle {
+                true => self.limits.idle_handler_timeout(),
+                false => self.limits.hook_timeout,
+            },
             backlog: self.backlog.clone(),
         });
         for handler in handlers.iter().filter(|handler| hears(handler)) {
@@ -135,12 +144,10 @@ impl Queue {
                 self.script_lane.push(delivery);
                 self.script_event_queued.notify_one();
             } else if handler.owner.lane.push(delivery) {
-                let (owner, timeout) = (handler.owner.clone(), self.hook_timeout);
+                let owner = handler.owner.clone();
                 match Handle::try_current() {
-                    Ok(runtime) => {
-                        drop(runtime.spawn(async move { owner.lane.start_all(timeout) }))
-                    }
-                    Err(_) => owner.lane.start_all(timeout),
+                    Ok(runtime) => drop(runtime.spawn(async move { owner.lane.start_all() })),
+                    Err(_) => owner.lane.start_all(),
                 }
             }
         }
@@ -198,11 +205,11 @@ impl Lane {
     }
 
     /// Runs each waiting Rust handler up to its first await, and leaves the rest to a task.
-    pub(crate) fn start_all(&self, timeout: Duration) {
+    pub(crate) fn start_all(&self) {
         let _in_order = self.starting.take();
         while let Some(delivery) = self.pop() {
             let mut handling = Box::pin(async move {
-                let mut event = delivery.queued.event.clone();
+                let (mut event, timeout) = (delivery.queued.event.clone(), delivery.timeout());
                 let result = call_native(&delivery.handler.callee, &mut event, timeout).await;
                 delivery.finish(result.err());
             });
@@ -234,6 +241,11 @@ impl Delivery {
             // Only script handlers' deliveries leave this crate.
             _ => ScriptHandler(0),
         }
+    }
+
+    /// How long the handler may take.
+    pub fn timeout(&self) -> Duration {
+        self.queued.timeout
     }
 
     /// Gives `start` the call that delivers the event.

@@ -10,6 +10,9 @@ const MIB: usize = 1 << 20;
 pub struct Limits {
     /// How long one handler may take: 10 s. Custom tools have no deadline.
     pub hook_timeout: Duration,
+    /// How long a handler may take when a session goes idle, if that is more than `hook_timeout`.
+    /// Such a handler may run a project's tests before it sends the agent back to work.
+    pub turn_end_timeout: Duration,
     /// How long one plugin may take to import and initialise: 30 s.
     pub load_timeout: Duration,
     /// How long shutdown may take: 5 s.
@@ -28,10 +31,19 @@ pub struct Limits {
     pub max_queued_events: usize,
 }
 
+impl Limits {
+    /// How long a handler may take when a session goes idle.
+    #[doc(hidden)]
+    pub fn idle_handler_timeout(&self) -> Duration {
+        self.hook_timeout.max(self.turn_end_timeout)
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
             hook_timeout: Duration::from_secs(10),
+            turn_end_timeout: Duration::ZERO,
             load_timeout: Duration::from_secs(30),
             shutdown_timeout: Duration::from_secs(5),
             max_heap: 1024 * MIB,

@@ -164,10 +164,7 @@ impl<'a, S: Session> Run<'a, S> {
         self.copy_back()?;
         self.session.forget();
         if !handler.owner.lane.is_idle() {
-            handler
-                .owner
-                .lane
-                .start_all(self.settings.limits.hook_timeout);
+            handler.owner.lane.start_all();
         }
         Continue(())
     }

@@ -76,7 +76,7 @@ impl Vm {
     /// Starts an event's handler. The delivery is finished when the handler ends.
     pub(crate) fn deliver(&self, owner: Owner, delivery: Delivery) {
         let state = &*self.state;
-        let (started, timeout) = (Instant::now(), state.shared.limits().hook_timeout);
+        let (started, timeout) = (Instant::now(), delivery.timeout());
         let result = self.with_scope(started, timeout, Some(owner), |scope| {
             let prepared = delivery.with_call(|call| {
                 let callee = handler(state, owner, &call)?;
