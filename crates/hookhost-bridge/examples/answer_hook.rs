@@ -5,7 +5,7 @@
 use hookhost::discovery::Environment;
 use hookhost::hooks::ShellCommand;
 use hookhost::{Host, Plugin, Verdict};
-use hookhost_bridge::{Agent, Bridge};
+use hookhost_bridge::{Agent, Bridge, Sessions};
 use serde_json::json;
 
 #[tokio::main(flavor = "current_thread")]
@@ -18,7 +18,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     });
     let empty = tempfile::tempdir()?;
     let builder = Host::builder(empty.path()).environment(Environment::with_home(empty.path()));
-    let bridge = Bridge::new(builder.plugin(guard).build().await?);
+    // With these, plugins can also read the session through `client`, and add to it.
+    let sessions = Sessions::new();
+    let host = sessions.attach(builder).plugin(guard).build().await?;
+    let bridge = Bridge::new(host).sessions(sessions);
 
     for (agent, event, tool) in [
         (Agent::ClaudeCode, "PreToolUse", "Bash"),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hookhost::tools::{ToolError, ToolOutput, ToolRequest};
 use hookhost::{Host, Payload, Verdict};
 
+use crate::Sessions;
 use crate::agents::Deliveries;
 
 /// Offers a [`Host`] to other programs. Cheap to clone.
@@ -14,6 +15,11 @@ pub struct Bridge {
     pub(crate) host: Host,
     pub(crate) allow_answers_prompts: bool,
     pub(crate) deliveries: Arc<Deliveries>,
+    pub(crate) sessions: Sessions,
+    pub(crate) max_continuations: u32,
+    pub(crate) prefixes_commands: bool,
+    /// The [`Host::loads`] at which the `config` hook last ran.
+    pub(crate) configured: Arc<tokio::sync::Mutex<Option<u64>>>,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -33,12 +39,21 @@ pub trait Observer: Send + Sync + 'static {
 }
 
 impl Bridge {
+    /// The default of [`max_continuations`](Self::max_continuations).
+    pub const MAX_CONTINUATIONS: u32 = 10;
+
     /// A bridge to `host`.
     pub fn new(host: Host) -> Self {
+        let sessions = Sessions::new();
+        sessions.locate(host.context());
         Self {
             host,
             allow_answers_prompts: false,
             deliveries: Arc::default(),
+            sessions,
+            max_continuations: Self::MAX_CONTINUATIONS,
+            prefixes_commands: false,
+            configured: Arc::default(),
             observer: None,
         }
     }
@@ -47,6 +62,30 @@ impl Bridge {
     #[must_use]
     pub fn allow_answers_prompts(mut self, allow: bool) -> Self {
         self.allow_answers_prompts = allow;
+        self
+    }
+
+    /// Keeps agents' sessions in `sessions`. If those were [attached](Sessions::attach) to the
+    /// host, plugins reach them through `client`.
+    #[must_use]
+    pub fn sessions(mut self, sessions: Sessions) -> Self {
+        sessions.locate(self.host.context());
+        self.sessions = sessions;
+        self
+    }
+
+    /// How often in a row plugins may send an agent back to work.
+    #[must_use]
+    pub const fn max_continuations(mut self, most: u32) -> Self {
+        self.max_continuations = most;
+        self
+    }
+
+    /// Puts the variables of `shell.env` before a command even where the agent's rules would then
+    /// no longer allow it unasked. Off by default.
+    #[must_use]
+    pub const fn prefix_commands(mut self, prefix: bool) -> Self {
+        self.prefixes_commands = prefix;
         self
     }
 

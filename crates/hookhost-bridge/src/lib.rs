@@ -5,10 +5,14 @@ mod bridge;
 mod json;
 mod mcp;
 mod rpc;
+mod session;
 
+#[doc(hidden)]
+pub use crate::agents::Ability;
 #[doc(hidden)]
 pub use crate::agents::settings as agent_settings;
 pub use crate::agents::{Agent, Answer, Envelope, HookEvent, Message, MessageError, Stamp};
 pub use crate::bridge::{Bridge, Observer};
 pub use crate::json::without_lone_surrogates;
 pub use crate::rpc::Rpc;
+pub use crate::session::Sessions;

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use hookhost_bus::{Limits, Plugin};
-use hookhost_context::{Client, Url};
+use hookhost_context::{Client, Context, Url};
 use hookhost_discovery::{Discovery, Environment, Gap, LastGood, Plan, Scope};
 
 use crate::core::Core;
 use crate::packages::{PackageOptions, Packages};
 use crate::scripts::Scripts;
 use crate::{Error, Host, Installation};
+
+type ClientMaker = Arc<dyn Fn(Context) -> Arc<dyn Client> + Send + Sync>;
 
 /// Sets up a [`Host`] or a `LocalHost`. Start with [`Host::builder`].
 #[derive(Clone)]
@@ -24,6 +26,7 @@ pub struct Builder {
     pub(crate) require_trust: bool,
     pub(crate) plugins: Vec<Plugin>,
     pub(crate) client: Option<Arc<dyn Client>>,
+    pub(crate) before_standalone: Option<ClientMaker>,
     pub(crate) server_url: Option<Url>,
     pub(crate) packages: PackageOptions,
     pub(crate) strict: bool,
@@ -46,6 +49,7 @@ impl Builder {
             require_trust: false,
             plugins: Vec::new(),
             client: None,
+            before_standalone: None,
             server_url: None,
             packages: PackageOptions::default(),
             strict: false,
@@ -94,6 +98,18 @@ impl Builder {
     pub fn client(self, client: impl Client) -> Self {
         Self {
             client: Some(Arc::new(client)),
+            ..self
+        }
+    }
+
+    /// Puts a client in front of the default one, which it reaches through the context.
+    #[doc(hidden)]
+    pub fn client_before_standalone(
+        self,
+        make: impl Fn(Context) -> Arc<dyn Client> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            before_standalone: Some(Arc::new(make)),
             ..self
         }
     }

@@ -1,5 +1,6 @@
 //! What every clone of a host shares: the bus, the engine and the plugins that are on them.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -26,6 +27,8 @@ pub(crate) struct Core {
     pub(crate) standalone: Option<Arc<StandaloneClient>>,
     pub(crate) scripts: Scripts,
     pub(crate) current: Mutex<Arc<Generation>>,
+    /// How many generations there have been.
+    pub(crate) loads: AtomicU64,
     pub(crate) reloading: tokio::sync::Mutex<()>,
     /// Set during a reload that brings no new plugin, so that the running versions can still answer.
     pub(crate) loading_edits_since: watch::Sender<Option<Instant>>,
@@ -65,7 +68,10 @@ impl Core {
                 )))
                 .clone(),
         };
-        let context = context.with_client(client);
+        let mut context = context.with_client(client);
+        if let (Some(make), None) = (&options.before_standalone, &options.client) {
+            context = context.clone().with_client(make(context));
+        }
 
         Arc::new_cyclic(|core| Self {
             scripts: scripts(&options, &bus, &context, core.clone()),
@@ -74,6 +80,7 @@ impl Core {
             context,
             standalone,
             current: Mutex::default(),
+            loads: AtomicU64::new(0),
             reloading: tokio::sync::Mutex::default(),
             loading_edits_since: watch::Sender::default(),
             news: Mutex::default(),
@@ -90,10 +97,9 @@ impl Core {
     /// Puts the plugins on the bus in one step, those of `next` if there is one.
     pub(crate) fn publish(&self, next: Option<Generation>) {
         let mut current = self.current.lock();
-        if let Some(next) = next {
-            *current = Arc::new(next);
-        }
+        let is_new = next.map(|next| *current = Arc::new(next)).is_some();
         self.bus.set_plugins(&self.plugins(&current));
+        self.loads.fetch_add(is_new.into(), Ordering::Release);
     }
 
     fn plugins(&self, generation: &Generation) -> Vec<Plugin> {

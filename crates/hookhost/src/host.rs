@@ -99,6 +99,18 @@ impl Host {
         self.0.generation().plan.variables.clone()
     }
 
+    /// A number that changes whenever plugins may have been loaded.
+    #[doc(hidden)]
+    pub fn loads(&self) -> u64 {
+        self.0.loads.load(std::sync::atomic::Ordering::Acquire)
+    }
+
+    /// What plugins are handed.
+    #[doc(hidden)]
+    pub fn context(&self) -> &hookhost_context::Context {
+        &self.0.context
+    }
+
     /// What discovery found and left out.
     pub fn skipped(&self) -> Vec<Skipped> {
         self.0.generation().plan.skipped.clone()

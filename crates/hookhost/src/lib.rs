@@ -27,6 +27,8 @@ mod tool_names;
 mod wanted;
 mod watch;
 
+#[doc(hidden)]
+pub use hookhost_bus::one_line;
 pub use hookhost_bus::{
     AsyncHandler, BoxError, Decision, Failure, HookKind, HookPoint, IntoVerdict, Limits, Object,
     Payload, PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait, hooks,

@@ -91,7 +91,7 @@ impl<'a> Call<'a> {
     /// The hook for a call of `tool` that this call amounts to.
     pub(super) fn hook(&self, tool: &str, args: Value) -> ToolCall {
         ToolCall::new(tool, args)
-            .in_session(self.message.session_id())
+            .in_session(self.message.own_session())
             .with_call_id(&self.message.call_id())
             .with_input("origin", self.message.origin())
     }
@@ -107,7 +107,7 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn edits_files(&self) -> bool {
-        matches!(&*self.tool, "edit" | "write" | "multiedit" | "apply_patch")
+        permission_for(&self.tool) == "edit"
     }
 
     /// Where a command runs, if not in the project's folder.
@@ -200,6 +200,14 @@ impl<'a> Call<'a> {
             let original = original.unwrap_or(input).as_str().unwrap_or_default();
             *text = patch::restore(text, original, &self.cwd, self.project);
         }
+    }
+}
+
+/// OpenCode's name for the permission that a tool needs.
+pub(super) fn permission_for(tool: &str) -> &str {
+    match tool {
+        "write" | "multiedit" | "apply_patch" => "edit",
+        other => other,
     }
 }
 

@@ -49,7 +49,12 @@ impl Deliveries {
         stamp: &Stamp,
         judge: impl Future<Output = (Answer, Changes)>,
     ) -> Answer {
-        let slot = self.slot(content(message, stamp, &Changes::default()), stamp);
+        let content_as_sent = content(message, stamp, &Changes::default());
+        let slot = self.slot(
+            content_as_sent,
+            stamp,
+            message.fields.stop_hook_active == true,
+        );
         let judge = async {
             let (answer, changes) = judge.await;
             let is_changed = changes.input.is_some() || changes.result.is_some();
@@ -67,8 +72,15 @@ impl Deliveries {
         self.0.lock().clear();
     }
 
-    fn slot(&self, content: u64, stamp: &Stamp) -> Arc<OnceCell<Answered>> {
+    /// An agent that was sent back to work can end its turn again at once, with the very same
+    /// message. One that `can_recur` is new once it has come as often as the session's others did.
+    fn slot(&self, content: u64, stamp: &Stamp, can_recur: bool) -> Arc<OnceCell<Answered>> {
         let mut recent = self.0.lock();
+        let counts = recent.iter().filter(|it| it.session == stamp.session);
+        let copies = counts.map(|it| it.via.len()).max().unwrap_or_default();
+        let can_recur = can_recur && !matches!(stamp.mark, Mark::Unique(_));
+        let is_spent =
+            |it: &Delivery| can_recur && it.answer.initialized() && it.via.len() >= copies;
         let of_session = recent
             .iter_mut()
             .rev()
@@ -78,7 +90,10 @@ impl Deliveries {
         } else {
             1
         };
-        if let Some(first) = of_session.take(reach).find(|it| it.is_same(content, stamp)) {
+        if let Some(first) = of_session
+            .take(reach)
+            .find(|it| it.is_same(content, stamp) && !is_spent(it))
+        {
             first.via.push(stamp.via);
             return Arc::clone(&first.answer);
         }
@@ -116,5 +131,6 @@ fn content(message: &Message, stamp: &Stamp, changes: &Changes) -> u64 {
         (&fields.prompt, &fields.command_name, &fields.command_args),
         (tool.name, input, result, &fields.error),
         (&fields.stop_hook_active, &fields.last_assistant_message),
+        (&fields.agent_id, &fields.notification_type),
     ))
 }

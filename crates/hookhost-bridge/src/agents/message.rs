@@ -6,6 +6,8 @@ use hookhost::Object;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::profile::Route;
+use super::settings::HomeVariable;
 use super::stamp::digest;
 use super::{HookEvent, Moment, Stamp};
 use crate::json;
@@ -18,6 +20,10 @@ pub struct Message {
     /// Its levels of nesting, for the host's limit.
     pub(super) depth: usize,
     pub(super) stamp: Option<Stamp>,
+    /// The script that the agent runs before each command, and lets this hook add to.
+    pub(super) startup_file: Option<PathBuf>,
+    /// The agent's own folder.
+    pub(super) agent_home: Option<PathBuf>,
 }
 
 /// A message under the names that most agents use.
@@ -41,6 +47,21 @@ pub(super) struct Fields {
     pub(super) stop_hook_active: Value,
     #[serde(default)]
     pub(super) last_assistant_message: Value,
+    // These only describe the session, so no odd type may void the message.
+    #[serde(default)]
+    pub(super) agent_id: Value,
+    #[serde(default)]
+    pub(super) agent_type: Value,
+    #[serde(default)]
+    pub(super) parent_agent_id: Value,
+    #[serde(default)]
+    pub(super) model: Value,
+    #[serde(default)]
+    pub(super) session_title: Value,
+    #[serde(default)]
+    pub(super) transcript_path: Value,
+    #[serde(default)]
+    pub(super) notification_type: Value,
 }
 
 /// Bytes that are no message of the agent.
@@ -70,7 +91,15 @@ impl HookEvent {
         });
         let fields = fields.map_err(|cause| invalid(cause.to_string()))?;
         let missing = match self.moment {
-            Moment::SessionStart | Moment::Stop | Moment::TurnFailure | Moment::Unheard => None,
+            Moment::SessionStart
+            | Moment::Stop
+            | Moment::TurnFailure
+            | Moment::SubagentStart
+            | Moment::SubagentStop
+            | Moment::Compaction
+            | Moment::Notification
+            | Moment::SessionEnd
+            | Moment::Unheard => None,
             Moment::Prompt => fields.prompt.is_none().then_some("prompt"),
             Moment::SlashCommand => fields.command_name.is_none().then_some("command_name"),
             Moment::ToolCall | Moment::Permission | Moment::ToolResult | Moment::ToolFailure => {
@@ -85,6 +114,8 @@ impl HookEvent {
                 fields,
                 depth: json::depth(message),
                 stamp: None,
+                startup_file: None,
+                agent_home: None,
             }),
         }
     }
@@ -106,6 +137,60 @@ impl Message {
         self.event.moment == Moment::SessionStart
     }
 
+    /// Whether a session ends with this message.
+    pub fn ends_session(&self) -> bool {
+        self.event.moment == Moment::SessionEnd
+    }
+
+    /// Takes what it needs from the environment of the hook that got it, such as where the agent
+    /// takes variables for its commands.
+    #[must_use]
+    pub fn with_environment(mut self, variable: impl Fn(&str) -> Option<String>) -> Self {
+        let path = |name| {
+            variable(name)
+                .filter(|it| !it.is_empty())
+                .map(PathBuf::from)
+        };
+        let profile = self.event.profile();
+        if let Ok(Route::StartupFile(name)) = profile.conversation.variables {
+            self.startup_file = path(name);
+        }
+        self.agent_home = profile.settings.as_ref().and_then(|settings| {
+            let moved = match settings.home_variable {
+                Some(HomeVariable::Folder(name)) => path(name),
+                Some(HomeVariable::Parent(name)) => path(name).map(|it| it.join(settings.home)),
+                None => None,
+            };
+            moved.or_else(|| Some(path("HOME")?.join(settings.home)))
+        });
+        self
+    }
+
+    /// The session that plugins see it in. A subagent has its own.
+    pub(super) fn own_session(&self) -> &str {
+        self.subagent().unwrap_or_else(|| self.session_id())
+    }
+
+    /// For a subagent's message, the session that started it.
+    pub(super) fn parent_session(&self) -> Option<&str> {
+        let parent = self
+            .fields
+            .parent_agent_id
+            .as_str()
+            .unwrap_or_else(|| self.session_id());
+        self.subagent().filter(|id| *id != parent).map(|_| parent)
+    }
+
+    fn subagent(&self) -> Option<&str> {
+        self.fields.agent_id.as_str().filter(|id| !id.is_empty())
+    }
+
+    /// Whether a session starts with this message that has no past.
+    pub(super) fn starts_afresh(&self) -> bool {
+        let source = self.fields.source.as_deref();
+        self.starts_session() && matches!(source, None | Some("startup" | "clear" | "new"))
+    }
+
     pub(super) fn tool_name(&self) -> &str {
         self.fields.tool_name.as_deref().unwrap_or_default()
     }
@@ -116,9 +201,13 @@ impl Message {
 
     /// Some agents send no id, but a call and its result repeat the same input.
     pub(super) fn call_id(&self) -> String {
+        self.call_id_with(self.tool_input())
+    }
+
+    /// The id that the call has once it is made with this input.
+    pub(super) fn call_id_with(&self, input: &Value) -> String {
         self.fields.tool_use_id.clone().unwrap_or_else(|| {
-            let (tools, input) = (&self.event.profile().tools, self.tool_input());
-            let tool = tools.identify(self.tool_name(), input);
+            let tool = self.event.profile().tools.identify(self.tool_name(), input);
             format!("call_{:016x}", digest((tool.name, input)))
         })
     }

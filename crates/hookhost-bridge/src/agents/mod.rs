@@ -1,7 +1,9 @@
 //! The command hooks of other agents. All that is particular to one is in its file in `profiles/`.
 
+mod abilities;
 mod answer;
 mod call;
+mod conversation;
 mod deliveries;
 mod envelope;
 mod message;
@@ -18,6 +20,7 @@ mod unchecked;
 
 use std::fmt;
 
+pub use self::abilities::Ability;
 pub use self::answer::Answer;
 pub(crate) use self::deliveries::Deliveries;
 pub use self::envelope::Envelope;
@@ -48,6 +51,12 @@ enum Moment {
     ToolFailure,
     Stop,
     TurnFailure,
+    SubagentStart,
+    SubagentStop,
+    /// The agent is about to replace its history with a summary, or has just done so.
+    Compaction,
+    Notification,
+    SessionEnd,
     /// Plugins have no part in it.
     Unheard,
 }

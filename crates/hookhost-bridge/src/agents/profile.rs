@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use std::path::Path;
+
 use hookhost::Object;
 use serde_json::Value;
 
+use super::call::Call;
 use super::envelope::Head;
 use super::result::Outcome;
 use super::settings::Settings;
@@ -23,6 +26,7 @@ pub(super) struct Profile {
     pub(super) results: Results,
     pub(super) replies: Replies,
     pub(super) limits: Limits,
+    pub(super) conversation: Conversation,
 }
 
 pub(super) struct Events {
@@ -102,4 +106,62 @@ pub(super) struct Replies {
 pub(super) struct Limits {
     pub(super) context: Option<usize>,
     pub(super) replacement: Option<usize>,
+}
+
+/// How the agent does something, or else why it cannot, in words for the user.
+pub(super) type Able<T> = Result<T, &'static str>;
+
+/// What it tells of a session, and what plugins can add to one.
+pub(super) struct Conversation {
+    /// OpenCode's id for the provider of its models.
+    pub(super) provider: &'static str,
+    /// Where text for the model is sure to arrive, and to stay apart from what the user typed.
+    pub(super) context_at: &'static [Moment],
+    pub(super) compaction: Able<()>,
+    /// Answers the end of a turn so that the model goes on with this text.
+    pub(super) go_on: Able<fn(HookEvent, &str) -> Answer>,
+    /// Whether that text then comes to the hook as a prompt.
+    pub(super) echoes_go_on: bool,
+    /// Answers a prompt, a call or a result so that the turn ends, for this reason.
+    pub(super) halt: Able<fn(&str) -> Answer>,
+    pub(super) variables: Able<Route>,
+    pub(super) reply: Able<Reply>,
+    pub(super) todos: Able<Todos>,
+    pub(super) subagents: Able<Subagents>,
+    /// The type of the notification that it waits for a permission, if no other event says so.
+    pub(super) asking_notification: Option<&'static str>,
+}
+
+/// The list after a call that has changed it, from the list before.
+pub(super) type Todos = fn(&Call<'_>, &[Value]) -> Option<Vec<Value>>;
+
+/// How variables reach a command without a change to what the user's rules make of it.
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    /// This variable names a script that the agent runs before each command.
+    StartupFile(&'static str),
+    /// An `export` goes before the command, where the model sees it too.
+    Export,
+    /// The command first runs a script. Rules that deny it still hold, but those that allow it do
+    /// not. The function says why there may be such a rule for a call with this input.
+    Script(fn(&Call<'_>, &Value) -> Option<String>),
+}
+
+/// Where the model's closing text is at the end of a turn.
+#[derive(Clone, Copy)]
+pub(super) enum Reply {
+    /// In `last_assistant_message`.
+    Given,
+    /// There too, after the replies from before it was sent back to work.
+    AfterEarlierOnes,
+    /// The function gives nothing until the agent has written it there.
+    InTranscript(fn(&Path) -> Option<String>),
+}
+
+/// How a subagent's prompt is known. Its messages have an `agent_id` either way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Subagents {
+    WithOwnPrompt,
+    /// Only from the `task` call that started it.
+    FromTask,
 }

@@ -3,11 +3,13 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use hookhost::hooks::{ChatMessage, CommandCall, Event, Hook, PermissionAsk, ToolResult};
+use hookhost::hooks::{CommandCall, Event, Hook, PermissionAsk, ToolResult};
 use hookhost::{Decision, HookKind, Payload, Verdict};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
-use super::call::Call;
+use super::call::{Call, permission_for};
+use super::conversation::{describe, last_moment};
 use super::deliveries::Changes;
 use super::profile::Profile;
 use super::result::Outcome;
@@ -16,15 +18,21 @@ use super::tools::Kind;
 use super::{Answer, HookEvent, Message, Moment};
 use crate::Bridge;
 use crate::bridge::{Hearing, explain, objection};
+use crate::session::Ending;
 
-/// How long the end of a turn waits for event handlers. A script may end with its agent.
-const LAST_EVENTS: Duration = Duration::from_secs(2);
 /// The longest rewritten input that a denial spells out for the model.
 const LONGEST_SUGGESTION: usize = 4_000;
 
 impl Bridge {
     /// Passes an agent's message through the plugins.
     pub async fn answer(&self, message: &Message) -> Answer {
+        let time = self.host.limits().idle_handler_timeout();
+        self.answer_within(message, time).await
+    }
+
+    /// Like [`answer`](Self::answer), for a hook that waits only for `time`. Event handlers are
+    /// waited for a little less than that. Guards keep their own deadlines.
+    pub async fn answer_within(&self, message: &Message, time: Duration) -> Answer {
         let max_depth = self.host.limits().max_depth;
         if message.depth > max_depth {
             return message.event.failure(crate::json::too_deep(max_depth));
@@ -33,10 +41,10 @@ impl Bridge {
             Some(stamp) => {
                 (self
                     .deliveries
-                    .answer_once(message, stamp, self.judge(message)))
+                    .answer_once(message, stamp, self.judge(message, time)))
                 .await
             }
-            None => self.judge(message).await.0,
+            None => self.judge(message, time).await.0,
         }
     }
 
@@ -46,10 +54,16 @@ impl Bridge {
         self.deliveries.forget();
     }
 
-    async fn judge(&self, message: &Message) -> (Answer, Changes) {
+    async fn judge(&self, message: &Message, time: Duration) -> (Answer, Changes) {
+        let message = &*self.without_preamble(message);
         let mut exchange = Exchange {
             bridge: self,
             message,
+            last_moment: last_moment(time),
+            context: Vec::new(),
+            is_entered: false,
+            is_echo: false,
+            is_turned_down: false,
             event: message.event,
             agent: message.event.profile(),
             notices: Vec::new(),
@@ -57,86 +71,106 @@ impl Bridge {
         };
         let answer = exchange.answer().await;
         let answer = exchange.notices.iter().fold(answer, Answer::with_notice);
-        (answer, exchange.changes)
+        (answer, std::mem::take(&mut exchange.changes))
     }
 }
 
 /// One message on its way through the plugins.
-struct Exchange<'a> {
-    bridge: &'a Bridge,
-    message: &'a Message,
-    event: HookEvent,
-    agent: &'static Profile,
-    notices: Vec<String>,
+pub(super) struct Exchange<'a> {
+    pub(super) bridge: &'a Bridge,
+    pub(super) message: &'a Message,
+    pub(super) event: HookEvent,
+    pub(super) agent: &'static Profile,
+    /// When to stop waiting for event handlers.
+    pub(super) last_moment: Instant,
+    pub(super) notices: Vec<String>,
+    /// What plugins added for the model to the very thing that the message is about.
+    pub(super) context: Vec<String>,
+    /// Whether it holds its session.
+    pub(super) is_entered: bool,
+    /// Whether the prompt is only the text with which plugins sent the agent back to work.
+    pub(super) is_echo: bool,
+    /// Whether the answer is a denial, with which agents drop any text for the model.
+    pub(super) is_turned_down: bool,
     changes: Changes,
 }
 
 impl<'a> Exchange<'a> {
     async fn answer(&mut self) -> Answer {
-        let (session, fields) = (self.message.session_id(), &self.message.fields);
-        let event = match self.event.moment {
-            Moment::Unheard => return Answer::default(),
-            Moment::Prompt => return self.prompt().await,
-            Moment::SlashCommand => return self.slash_command().await,
-            Moment::ToolCall => {
-                let answer = self.tool_call().await;
-                return answer.unwrap_or_else(|reason| self.event.deny(&reason));
-            }
-            Moment::Permission => return self.permission().await,
-            Moment::ToolResult | Moment::ToolFailure => return self.tool_result().await,
-            Moment::SessionStart if fields.source.as_deref() == Some("compact") => {
-                Event::new("session.compacted", json!({ "sessionID": session }))
-            }
-            Moment::SessionStart => {
-                let info =
-                    json!({ "id": session, "directory": self.bridge.host.directory().to_str() });
-                Event::new(
-                    "session.created",
-                    json!({ "sessionID": session, "info": info }),
-                )
-            }
-            Moment::Stop => Event::session_idle(session),
-            Moment::TurnFailure => {
-                let error = json!({ "name": "APIError", "data": { "message": fields.error } });
-                Event::new(
-                    "session.error",
-                    json!({ "sessionID": session, "error": error }),
-                )
-            }
-        };
-        self.emit(event).await;
-        if self.event.moment != Moment::SessionStart {
-            let _unfinished = tokio::time::timeout(LAST_EVENTS, self.bridge.host.settle()).await;
+        if !self.concerns_plugins() {
+            return Answer::default();
         }
-        Answer::default()
+        self.enter().await;
+        let mut answer = Answer::default();
+        let is_compacted = self.message.fields.source.as_deref() == Some("compact");
+        match self.event.moment {
+            Moment::Prompt if self.is_echo => {}
+            Moment::Prompt => answer = self.prompt().await,
+            Moment::SlashCommand => answer = self.slash_command().await,
+            Moment::ToolCall => answer = self.tool_call().await,
+            Moment::Permission => answer = self.permission().await,
+            Moment::ToolResult | Moment::ToolFailure => answer = self.tool_result().await,
+            Moment::Stop | Moment::SubagentStop => answer = self.stop().await,
+            Moment::TurnFailure => self.turn_failure().await,
+            Moment::SessionStart if !is_compacted => self.begin_session().await,
+            Moment::SessionStart | Moment::Compaction => self.compaction().await,
+            Moment::Notification => self.notification().await,
+            Moment::SessionEnd => self.end_session().await,
+            Moment::SubagentStart | Moment::Unheard => {}
+        }
+        self.leave(answer).await
+    }
+
+    fn concerns_plugins(&self) -> bool {
+        match self.event.moment {
+            Moment::Unheard => false,
+            // An agent may send one, with nothing of the user's, each time it goes back to the model.
+            Moment::Prompt => self.message.fields.prompt.as_deref() != Some(""),
+            // It also comes for the agent's own helpers, such as the one that writes a summary.
+            Moment::SubagentStop => {
+                let child = self.message.own_session();
+                self.message.parent_session().is_some()
+                    && self.bridge.sessions.find(child, |it| it.state.is_busy) == Some(true)
+            }
+            _ => true,
+        }
     }
 
     async fn prompt(&mut self) -> Answer {
         let prompt = self.message.fields.prompt.as_deref().unwrap_or_default();
-        // An agent may send one, with nothing of the user's, each time it goes back to the model.
-        if prompt.is_empty() {
-            return Answer::default();
-        }
-        let mut hook = ChatMessage::new(prompt)
-            .in_session(self.message.session_id())
-            .with_input("origin", self.message.origin());
-        let hearing = self.hear(&mut hook).await;
+        let mut entry = self.draft_prompt(prompt).await;
+        let (mut hook, hearing) = self.hear_draft(&mut entry).await;
         if let Some(reason) = objection(&hearing.verdict) {
             hearing.close(&mut hook, true);
-            return self.event.deny(&reason);
+            return self.deny(&reason);
         }
         // No agent lets a hook replace the prompt, but most take text to go with it.
-        let text = text_of(hook.parts());
-        let (answer, is_applied) = match text.split_once(prompt) {
-            Some((before, after)) => self.add(&format!("{before}\n{after}"), "the prompt"),
-            None => (self.instead(&text, "the prompt"), false),
+        let text = entry.text();
+        let is_applied = match text.split_once(prompt) {
+            Some((before, after)) => self.add_to_prompt(&format!("{before}\n{after}")),
+            None => self.instead(&text, "the prompt"),
         };
         hearing.close(&mut hook, is_applied);
-        answer
+        self.accept_prompt(prompt, entry).await;
+        Answer::default()
+    }
+
+    /// What is too long to go with the prompt goes piece by piece.
+    fn add_to_prompt(&mut self, text: &str) -> bool {
+        if self
+            .agent
+            .limits
+            .context
+            .is_some_and(|limit| text.len() > limit)
+        {
+            self.send(text);
+            return true;
+        }
+        self.add(text, "the prompt")
     }
 
     async fn slash_command(&mut self) -> Answer {
-        let (session, fields) = (self.message.session_id(), &self.message.fields);
+        let (session, fields) = (self.message.own_session(), &self.message.fields);
         let name = fields.command_name.as_deref().unwrap_or_default();
         let arguments = fields.command_args.as_deref().unwrap_or_default();
         let mut hook = CommandCall::new(name, arguments)
@@ -145,30 +179,67 @@ impl<'a> Exchange<'a> {
         let hearing = self.hear(&mut hook).await;
         if let Some(reason) = objection(&hearing.verdict) {
             hearing.close(&mut hook, true);
-            return self.event.deny(&reason);
+            return self.deny(&reason);
         }
         let text = text_of(hook.parts());
-        let (answer, is_applied) = if hook.arguments() == arguments {
+        let is_applied = if hook.arguments() == arguments {
             self.add(&text, "a slash command")
         } else {
             let text = format!("The arguments of /{name} are: {}\n{text}", hook.arguments());
-            (self.instead(&text, "a slash command's arguments"), false)
+            self.instead(&text, "a slash command's arguments")
         };
         hearing.close(&mut hook, is_applied);
         let executed = json!({ "name": name, "arguments": arguments, "sessionID": session });
         self.emit(Event::new("command.executed", executed)).await;
-        answer
+        Answer::default()
     }
 
-    /// An error is the reason to deny the call.
-    async fn tool_call(&mut self) -> Result<Answer, String> {
-        let call = self.call();
-        self.tell_what_is_unknown(&call);
+    async fn tool_call(&mut self) -> Answer {
+        let (call, id) = (self.call(), self.message.call_id());
+        self.advance(|session| session.call_tool(&id, &call.tool))
+            .await;
+        match self.let_through(&call, &id).await {
+            Ok(answer) => answer,
+            Err(reason) => {
+                self.advance(|session| session.end_tool(&id, &call.args, Ending::Failed(&reason)))
+                    .await;
+                self.deny(&reason)
+            }
+        }
+    }
+
+    /// An error is the reason to deny the call, as in all the steps of this.
+    async fn let_through(&mut self, call: &Call<'_>, id: &str) -> Result<Answer, String> {
+        let (answer, args) = self.judge_call(call).await?;
+        if let Some(reason) = self.abort_reason() {
+            return Err(reason);
+        }
+        let input = self.changes.input.clone();
+        let input = input.as_ref().unwrap_or(self.message.tool_input());
+        let args = args.as_ref().unwrap_or(&call.args);
+        self.advance(|session| session.run_tool(id, args)).await;
+        let with_variables = match &*call.tool {
+            "bash" => self.set_variables(call, input).await?,
+            _ => None,
+        };
+        self.session(|session| session.rename_call(id, self.message.call_id_with(input)));
+        let Some(input) = with_variables else {
+            return Ok(answer);
+        };
+        let rewrite = (self.agent.replies.rewrite)(self.event, &input);
+        self.changes.input = Some(input);
+        Ok(answer.and(rewrite.unwrap_or_default()))
+    }
+
+    /// The guards' answer, and the arguments if they changed them.
+    async fn judge_call(&mut self, call: &Call<'_>) -> Result<(Answer, Option<Value>), String> {
+        self.tell_what_is_unknown(call);
         let subjects = match call.subjects() {
             Err(_) if !self.bridge.host.listens(HookKind::ToolCall) => Vec::new(),
             subjects => subjects?,
         };
         let (mut question, mut rewrite, mut input) = (Answer::default(), Answer::default(), None);
+        let mut args = None;
         for subject in subjects {
             let mut hook = call.hook(&subject.tool, subject.args.clone());
             let hearing = self.hear(&mut hook).await;
@@ -182,13 +253,16 @@ impl<'a> Exchange<'a> {
             }
             let rewritten = (*hook.args() != subject.args).then(|| {
                 let input = input.get_or_insert_with(|| call.message.tool_input().clone());
-                self.rewrite(&call, &subject, hook.args(), input)
+                self.rewrite(call, &subject, hook.args(), input)
             });
             hearing.close(&mut hook, !matches!(rewritten, Some(Err(_))));
-            rewrite = rewritten.transpose()?.unwrap_or(rewrite);
+            if let Some(answer) = rewritten.transpose()? {
+                rewrite = answer;
+                args = (subject.tool == call.tool).then(|| hook.args().clone());
+            }
         }
         self.changes.input = input;
-        Ok(question.and(rewrite))
+        Ok((question.and(rewrite), args))
     }
 
     /// The question that a verdict has for the user, or the reason to deny.
@@ -247,13 +321,9 @@ impl<'a> Exchange<'a> {
             .into_iter()
             .filter_map(|key| call.args[key].as_str());
         let patterns: Vec<_> = files.iter().map(String::as_str).chain(others).collect();
-        let permission = if call.edits_files() {
-            "edit"
-        } else {
-            &call.tool
-        };
+        let permission = permission_for(&call.tool);
         let mut hook = PermissionAsk::new(permission, &patterns)
-            .in_session(self.message.session_id())
+            .in_session(self.message.own_session())
             .with_input("id", self.message.call_id())
             .with_input("metadata", call.args.clone())
             .with_input("origin", self.message.origin());
@@ -266,16 +336,28 @@ impl<'a> Exchange<'a> {
             _ => None,
         };
         hearing.close(&mut hook, true);
+        if answer.is_none() && self.agent.conversation.asking_notification.is_none() {
+            let request =
+                json!({ "permission": permission, "patterns": patterns, "metadata": call.args });
+            self.advance(|session| session.ask_permission(&call.tool, request))
+                .await;
+        }
         answer.unwrap_or_default()
     }
 
     async fn tool_result(&mut self) -> Answer {
-        let call = self.call();
+        let (call, id) = (self.call(), self.message.call_id());
         let outcome = Outcome::new(&call);
+        self.end_subagent_of(outcome.response).await;
+        self.advance(|session| session.expect_result(&id, &call.tool, &call.args))
+            .await;
         // OpenCode has no result for a tool that failed, but a command's failure is its result.
         if outcome.failed() && call.tool != "bash" {
+            self.end_call(&call, &id, Ending::Failed(&outcome.text))
+                .await;
             return Answer::default();
         }
+        self.update_todos(&call).await;
         if call.edits_files() {
             let files = outcome.edited_file().map(|file| vec![file.to_owned()]);
             for file in files.unwrap_or_else(|| call.files()) {
@@ -284,40 +366,67 @@ impl<'a> Exchange<'a> {
             }
         }
         let mut hook = ToolResult::new(&call.hook(&call.tool, call.args.clone()), &outcome.text);
+        describe(&mut hook, &call, &outcome, self.bridge.host.directory());
         if call.tool == "bash"
             && let Some(status) = (self.agent.results.exit_status)(&outcome)
         {
             hook.set_metadata("exit", status);
         }
         let hearing = self.hear(&mut hook).await;
-        let (answer, is_applied) = if hearing.verdict.is_deny() {
-            self.withhold(&outcome, &explain(&hearing.verdict))
+        let denial = (hearing.verdict.is_deny()).then(|| explain(&hearing.verdict));
+        let (answer, is_applied) = if let Some(reason) = &denial {
+            self.withhold(&outcome, reason)
         } else if hook.output() != outcome.text {
             self.replace(&outcome, hook.output())
         } else {
             (Answer::default(), true)
         };
         hearing.close(&mut hook, is_applied);
+        // The session holds a result as plugins left it, so no secret that they removed is kept.
+        let ending = match &denial {
+            Some(reason) => Ending::Failed(reason),
+            None => Ending::Completed(std::mem::take(hook.as_mut().output_mut()).into()),
+        };
+        self.end_call(&call, &id, ending).await;
         answer
+    }
+
+    async fn update_todos(&self, call: &Call<'_>) {
+        let Ok(update) = self.agent.conversation.todos else {
+            return;
+        };
+        self.advance(|session| {
+            if let Some(todos) = update(call, session.state.todos.as_deref().unwrap_or_default()) {
+                session.set_todos(todos);
+            }
+        })
+        .await;
+    }
+
+    async fn end_call(&mut self, call: &Call<'_>, id: &str, ending: Ending<'_>) {
+        self.advance(|session| session.end_tool(id, &call.args, ending))
+            .await;
+        self.transform().await;
     }
 
     /// The answer that has the model read `new`, and whether it does that.
     fn replace(&mut self, outcome: &Outcome<'_>, new: &str) -> (Answer, bool) {
         let added = new.strip_prefix(&outcome.text);
         if let Some(added) = added.filter(|_| !(self.agent.results.replaces_cleanly)(outcome)) {
-            return self.add(added, "a tool's result");
+            return (Answer::default(), self.add(added, "a tool's result"));
         }
         let Some(answer) = (self.agent.replies.replace)(outcome, new) else {
-            return (self.instead(new, "a tool's result"), false);
+            return (Answer::default(), self.instead(new, "a tool's result"));
         };
         self.changes.result = Some(new.into());
+        self.is_turned_down = !(self.agent.results.replaces_cleanly)(outcome);
         self.tell_if_cut(new, self.agent.limits.replacement);
         (answer, true)
     }
 
     /// The answer that keeps the result from the model, and whether it does that.
     fn withhold(&mut self, outcome: &Outcome<'_>, reason: &str) -> (Answer, bool) {
-        let denial = self.event.deny(reason);
+        let denial = self.deny(reason);
         if let Some(answer) = (self.agent.replies.replace)(outcome, reason) {
             self.changes.result = Some(reason.into());
             return (answer.and(denial), true);
@@ -329,23 +438,21 @@ impl<'a> Exchange<'a> {
         (denial, false)
     }
 
-    /// The answer that adds `text` to `what`, and whether the agent takes it.
-    fn add(&mut self, text: &str, what: &str) -> (Answer, bool) {
-        let answer = self.context(text);
-        if answer.is_none() {
+    /// Adds `text` to `what`, and says whether the agent takes it.
+    fn add(&mut self, text: &str, what: &str) -> bool {
+        let is_taken = self.add_context(text);
+        if !is_taken {
             let title = self.agent.title;
             self.tell(format_args!(
                 "a plugin added text to {what}, which {title} cannot take"
             ));
         }
-        let is_taken = answer.is_some();
-        (answer.unwrap_or_default(), is_taken)
+        is_taken
     }
 
-    /// The next best to replacing `what` with `text`.
-    fn instead(&mut self, text: &str, what: &str) -> Answer {
-        let answer = self.context(text);
-        let seen = if answer.is_some() {
+    /// The next best to replacing `what` with `text`, which never counts as applied.
+    fn instead(&mut self, text: &str, what: &str) -> bool {
+        let seen = if self.add_context(text) {
             "both"
         } else {
             "the original"
@@ -354,17 +461,20 @@ impl<'a> Exchange<'a> {
         self.tell(format_args!(
             "a plugin rewrote {what}, which {title} cannot replace, so the model sees {seen}"
         ));
-        answer.unwrap_or_default()
+        false
     }
 
-    fn context(&mut self, text: &str) -> Option<Answer> {
+    fn add_context(&mut self, text: &str) -> bool {
         let text = text.trim();
         if text.is_empty() {
-            return Some(Answer::default());
+            return true;
         }
-        let answer = (self.agent.replies.context)(self.event, text)?;
-        self.tell_if_cut(text, self.agent.limits.context);
-        Some(answer)
+        let is_taken = (self.agent.replies.context)(self.event, text).is_some();
+        if is_taken {
+            self.tell_if_cut(text, self.agent.limits.context);
+            self.context.push(text.to_owned());
+        }
+        is_taken
     }
 
     fn tell_if_cut(&mut self, text: &str, limit: Option<usize>) {
@@ -376,11 +486,16 @@ impl<'a> Exchange<'a> {
         }
     }
 
+    fn deny(&mut self, reason: &str) -> Answer {
+        self.is_turned_down = true;
+        self.event.deny(reason)
+    }
+
     fn call(&self) -> Call<'a> {
         Call::new(self.message, self.bridge.host.directory())
     }
 
-    async fn hear(&mut self, hook: &mut (impl AsMut<Payload> + Send)) -> Hearing<'a> {
+    pub(super) async fn hear(&mut self, hook: &mut (impl AsMut<Payload> + Send)) -> Hearing<'a> {
         let hearing = self.bridge.hear(hook).await;
         for notice in &hearing.verdict.notices {
             self.tell(notice);
@@ -388,12 +503,12 @@ impl<'a> Exchange<'a> {
         hearing
     }
 
-    async fn emit(&self, mut event: Event) {
+    pub(super) async fn emit(&self, mut event: Event) {
         let _queued = self.bridge.dispatch(&mut event).await;
     }
 
     /// Tells the user, once however many subjects give cause.
-    fn tell(&mut self, notice: impl Display) {
+    pub(super) fn tell(&mut self, notice: impl Display) {
         let notice = format!("hookhost: {notice}");
         if !self.notices.contains(&notice) {
             self.notices.push(notice);

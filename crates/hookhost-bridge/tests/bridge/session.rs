@@ -28,7 +28,9 @@ async fn a_sessions_steps_are_events() {
                 .await,
             json!({})
         );
-        assert_eq!(heard.take(), json!([[expected, "s1"]]));
+        let heard = heard.take();
+        let mut events = heard.as_array().unwrap().iter();
+        assert!(events.any(|it| *it == json!([expected, "s1"])), "{heard}");
     }
 }
 

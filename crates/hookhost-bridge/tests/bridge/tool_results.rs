@@ -116,7 +116,11 @@ async fn a_failed_command_is_a_result_with_its_status() {
 async fn a_successful_edit_is_a_file_edited_event() {
     let heard = Heard::default();
     let ears = heard.clone();
-    let hear = move |event: &mut Event| ears.add(json!([event.name(), event.properties()["file"]]));
+    let hear = move |event: &mut Event| {
+        if event.name().starts_with("file.") {
+            ears.add(json!([event.name(), event.properties()["file"]]));
+        }
+    };
     let fixture = Fixture::new(Plugin::new("p").on(hear)).await;
     let file = json!({ "file_path": "a" });
     let patch = json!({ "command": "*** Begin Patch\n*** Add File: a\n*** Delete File: b" });

@@ -10,6 +10,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use hookhost::discovery::{Environment, project_root};
 use hookhost_bridge::{Agent, Answer, Stamp};
@@ -45,6 +46,7 @@ pub(crate) struct Client {
     /// The flags that shape a host.
     flags: String,
     is_required: bool,
+    due: Option<SystemTime>,
 }
 
 impl Client {
@@ -60,7 +62,16 @@ impl Client {
             place: Place::of(&root, &Environment::from_process()),
             directory,
             program: std::env::current_exe().into_diagnostic()?,
-            flags: format!("{options:?} {:?} {:?}", flags.idle_timeout, flags.record),
+            flags: format!(
+                "{options:?} {:?}",
+                (
+                    flags.idle_timeout,
+                    &flags.record,
+                    flags.max_continuations,
+                    flags.prefix_commands
+                )
+            ),
+            due: SystemTime::now().checked_add(flags.deadline),
             is_required: flags.required,
         })
     }
@@ -88,6 +99,7 @@ impl Client {
             build: protocol::build(&self.program)?,
             agent: agent.name().into(),
             is_required: self.is_required,
+            due: self.due,
             variables: protocol::variables(),
         };
         let first_line = protocol::line(&header)?;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::parser::ValueSource;
 use clap::{Args, CommandFactory, ValueHint};
+use hookhost_bridge::Bridge;
 
 use crate::Cli;
 use crate::options::duration;
@@ -21,6 +22,12 @@ pub(crate) struct HookFlags {
     /// Block the agent in a project whose plugins wait for `hookhost trust`
     #[arg(long)]
     pub(crate) required: bool,
+    /// How often in a row plugins may send the agent back to work
+    #[arg(long, value_name = "COUNT", default_value_t = Bridge::MAX_CONTINUATIONS)]
+    pub(crate) max_continuations: u32,
+    /// Put the variables of `shell.env` before a command even if the agent's rules then ask about it
+    #[arg(long)]
+    pub(crate) prefix_commands: bool,
     /// Append every hook and its outcome to FILE, as a session for `hookhost test`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) record: Option<PathBuf>,

@@ -51,6 +51,10 @@ impl Place {
         self.0.join("host.log")
     }
 
+    pub(super) fn sessions_path(&self) -> PathBuf {
+        self.0.join("sessions")
+    }
+
     /// Makes the folder, private to the user, the working directory. From there a socket's path
     /// is only its name, which fits the system's limit however long the home's path is.
     pub(super) fn enter(&self) -> io::Result<()> {

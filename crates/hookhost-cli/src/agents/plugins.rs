@@ -1,14 +1,16 @@
 //! A resident host's plugins: brought up to date before each message, with the user kept informed.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use hookhost::discovery::SkipReason;
 use hookhost::{Host, Status};
-use hookhost_bridge::{Bridge, Message};
+use hookhost_bridge::{Bridge, Message, Sessions};
 use tokio::sync::OnceCell;
 
+use super::flags::HookFlags;
+use super::place::Place;
 use super::protocol::{self, Header, Reply};
 use super::unshown::Unshown;
 use crate::app::App;
@@ -20,8 +22,8 @@ const SESSIONS: usize = 1000;
 
 pub(super) struct Plugins<'a> {
     app: &'a App,
-    record: Option<&'a Path>,
-    log: PathBuf,
+    flags: &'a HookFlags,
+    place: Place,
     own_variables: BTreeMap<String, String>,
     loaded: OnceCell<(Host, Bridge)>,
     /// What each session has been told of all that is still true.
@@ -30,11 +32,11 @@ pub(super) struct Plugins<'a> {
 }
 
 impl<'a> Plugins<'a> {
-    pub(super) fn new(app: &'a App, record: Option<&'a Path>, log: PathBuf) -> Self {
+    pub(super) fn new(app: &'a App, flags: &'a HookFlags, place: Place) -> Self {
         Self {
             app,
-            record,
-            log,
+            flags,
+            place,
             own_variables: protocol::variables(),
             loaded: OnceCell::new(),
             told: Mutex::default(),
@@ -46,12 +48,13 @@ impl<'a> Plugins<'a> {
     /// `abandoned` first, plugins hear no more of it and there is no reply.
     pub(super) async fn answer(
         &self,
-        message: &Message,
+        message: Message,
         header: &Header,
         abandoned: impl Future<Output = ()>,
     ) -> miette::Result<Option<Reply>> {
         // The first load goes on even so, or a slow one would start over with each hook.
         let (host, bridge) = self.loaded.get_or_try_init(|| self.load()).await?;
+        let message = &message.with_environment(|name| header.variables.get(name).cloned());
         let reply = async {
             // Not a watcher: an edit or a revoked trust must count from the very next message.
             // An error is among the notices.
@@ -68,7 +71,10 @@ impl<'a> Plugins<'a> {
             if let Some(fault) = must_be_trusted.then(|| lack_of_trust(host)).flatten() {
                 return Reply::Answer(message.event().failure(fault));
             }
-            let answer = bridge.answer(message).await;
+            let time_left =
+                |due: SystemTime| due.duration_since(SystemTime::now()).unwrap_or_default();
+            let time_left = header.due.map_or(self.flags.deadline, time_left);
+            let answer = bridge.answer_within(message, time_left).await;
             let news = self.news(host, message).into_iter();
             let answer = news.fold(answer, |answer, it| {
                 answer.with_notice(format_args!("hookhost: {it}"))
@@ -77,8 +83,8 @@ impl<'a> Plugins<'a> {
         };
         tokio::select! {
             biased;
-            // Plugins set themselves up at the start of a session, however late they hear of it.
-            () = abandoned, if !message.starts_session() => Ok(None),
+            // Plugins set up and tidy up around a session, however late they hear of it.
+            () = abandoned, if !message.starts_session() && !message.ends_session() => Ok(None),
             reply = reply => Ok(Some(reply)),
         }
     }
@@ -94,13 +100,25 @@ impl<'a> Plugins<'a> {
     }
 
     async fn load(&self) -> miette::Result<(Host, Bridge)> {
-        let recorder = self.record.map(Recorder::open).transpose()?;
-        let builder = (self.app.builder()?)
+        let recorder = self
+            .flags
+            .record
+            .as_deref()
+            .map(Recorder::open)
+            .transpose()?;
+        let sessions = Sessions::stored_in(self.place.sessions_path());
+        let mut limits = self.app.options.limits();
+        limits.turn_end_timeout = self.flags.deadline;
+        let builder = (sessions.attach(self.app.builder()?))
+            .limits(limits)
             .require_trust(true)
             .remember_guards(true)
             .outlast_broken_config();
         let host = builder.build().await?;
-        let bridge = super::bridge(self.app, &host, recorder.map(Arc::new));
+        let bridge = super::bridge(self.app, &host, recorder.map(Arc::new))
+            .sessions(sessions)
+            .max_continuations(self.flags.max_continuations)
+            .prefix_commands(self.flags.prefix_commands);
         Ok((host, bridge))
     }
 
@@ -123,7 +141,10 @@ impl<'a> Plugins<'a> {
         told.insert(message.session_id().to_owned(), notices.clone());
         notices.retain(|notice| !known.contains(notice));
         if !notices.is_empty() && host.plugins().iter().any(|it| it.status != Status::Loaded) {
-            notices.push(format!("the log is {}", plain(self.log.display())));
+            notices.push(format!(
+                "the log is {}",
+                plain(self.place.log_path().display())
+            ));
         }
         notices
     }

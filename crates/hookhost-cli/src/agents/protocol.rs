@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 use hookhost_bridge::Answer;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub(super) struct Header {
     pub(super) agent: String,
     /// Whether the hook has `--required`.
     pub(super) is_required: bool,
+    /// When the hook gives up.
+    pub(super) due: Option<SystemTime>,
     /// The sender's environment, since a config can depend on any variable.
     pub(super) variables: BTreeMap<String, String>,
 }

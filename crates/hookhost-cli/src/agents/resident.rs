@@ -70,7 +70,7 @@ impl<'a> Resident<'a> {
         Ok(Self {
             flags,
             build: protocol::build(&std::env::current_exe()?)?,
-            plugins: Plugins::new(app, flags.record.as_deref(), place.log_path()),
+            plugins: Plugins::new(app, flags, place),
             outdated: CancellationToken::new(),
             log,
         })
@@ -153,7 +153,7 @@ impl<'a> Resident<'a> {
         let abandoned = hang_up(stream.get_ref())?;
         let reply = match envelope.parse(&message) {
             Err(cause) => Reply::Answer(event.failure(cause)),
-            Ok(message) => match self.plugins.answer(&message, &header, abandoned).await {
+            Ok(message) => match self.plugins.answer(message, &header, abandoned).await {
                 Ok(Some(reply)) => reply,
                 Ok(None) => return Err(io::Error::other("its caller gave up, so it was dropped")),
                 Err(error) => {

@@ -1,6 +1,7 @@
 //! The `hookhost` binary, run as a user runs it.
 
 mod check;
+mod conversation;
 mod dev;
 mod faults;
 mod flags;
@@ -26,6 +27,7 @@ mod session_files;
 mod setup;
 mod setup_agents;
 mod situations;
+mod steering;
 mod test;
 mod twice;
 mod types;

@@ -1,8 +1,10 @@
 //! Claude Code.
 
 use super::common::{self, EDIT, FILE, GREP, NOTEBOOK, SKILL};
+use crate::agents::conversation::todos;
 use crate::agents::profile::{
-    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+    Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Reply, Results, Route,
+    Subagents, Tools,
 };
 use crate::agents::result::Outcome;
 use crate::agents::settings::{
@@ -72,6 +74,9 @@ pub(super) static PROFILE: Profile = Profile {
             ("StopFailure", Moment::TurnFailure),
             ("UserPromptExpansion", Moment::SlashCommand),
             (SKILL_COMMAND, Moment::ToolCall),
+            ("SubagentStart", Moment::SubagentStart),
+            ("SubagentStop", Moment::SubagentStop),
+            ("SessionEnd", Moment::SessionEnd),
         ],
         understood: &[],
         unheard: &[
@@ -87,10 +92,7 @@ pub(super) static PROFILE: Profile = Profile {
             "PostCompact",
             "PostToolBatch",
             "PreCompact",
-            "SessionEnd",
             "Setup",
-            "SubagentStart",
-            "SubagentStop",
             "TaskCompleted",
             "TaskCreated",
             "TeammateIdle",
@@ -171,12 +173,25 @@ pub(super) static PROFILE: Profile = Profile {
         },
         context: common::context,
         replace,
-        shows_notices: |event| event.moment != Moment::TurnFailure,
+        shows_notices: |event| !matches!(event.moment, Moment::TurnFailure | Moment::SessionEnd),
         lines: common::one_line,
     },
     limits: Limits {
         context: Some(10_000),
         replacement: None,
+    },
+    conversation: Conversation {
+        provider: "anthropic",
+        context_at: common::EVERY_STEP,
+        compaction: Ok(()),
+        go_on: Ok(common::go_on),
+        echoes_go_on: false,
+        halt: Ok(common::halt),
+        variables: Ok(Route::StartupFile("CLAUDE_ENV_FILE")),
+        reply: Ok(Reply::Given),
+        todos: Ok(todos::task_by_task),
+        subagents: Ok(Subagents::FromTask),
+        asking_notification: None,
     },
 };
 

@@ -1,8 +1,15 @@
 //! Codex.
 
+use std::fs;
+
+use serde_json::Value;
+
 use super::common;
+use crate::agents::call::Call;
+use crate::agents::conversation::todos;
 use crate::agents::profile::{
-    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+    Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Reply, Results, Route,
+    Subagents, Tools,
 };
 use crate::agents::settings::{
     Base, Coverage, HomeVariable, Kind, Layer, Objection, Review, Settings, Shape, Strictness,
@@ -53,15 +60,12 @@ pub(super) static PROFILE: Profile = Profile {
             ("PermissionRequest", Moment::Permission),
             ("PostToolUse", Moment::ToolResult),
             ("Stop", Moment::Stop),
+            ("SubagentStart", Moment::SubagentStart),
+            ("SubagentStop", Moment::SubagentStop),
+            ("SessionEnd", Moment::SessionEnd),
         ],
         understood: &[],
-        unheard: &[
-            "PostCompact",
-            "PreCompact",
-            "SessionEnd",
-            "SubagentStart",
-            "SubagentStop",
-        ],
+        unheard: &["PostCompact", "PreCompact"],
     },
     messages: Messages {
         recognise: |head| Likeness::of(head.has("turn_id"), !head.has("timestamp")),
@@ -108,6 +112,20 @@ pub(super) static PROFILE: Profile = Profile {
     limits: Limits {
         context: Some(10_000),
         replacement: Some(10_000),
+    },
+    conversation: Conversation {
+        provider: "openai",
+        context_at: common::EVERY_STEP,
+        compaction: Ok(()),
+        go_on: Ok(common::go_on),
+        echoes_go_on: false,
+        halt: Err("it goes on with the turn whatever a hook says"),
+        // An `export` would make the line too complex for its rules, and so lift their denials.
+        variables: Ok(Route::Script(rule_for)),
+        reply: Ok(Reply::Given),
+        todos: Ok(todos::whole_list),
+        subagents: Ok(Subagents::WithOwnPrompt),
+        asking_notification: None,
     },
 };
 
@@ -161,4 +179,26 @@ fn review(review: &Review<'_>) -> Vec<Objection> {
         found.extend(states.filter_map(|(_, it)| switch([layer], &format!("{it}/enabled"), false)));
     }
     found
+}
+
+/// Looks for the command's programs in the user's and the project's files of rules.
+fn rule_for(call: &Call<'_>, input: &Value) -> Option<String> {
+    let commands = input["command"].as_str()?.split([';', '&', '|', '(', '\n']);
+    let programs = commands.filter_map(|it| it.split_whitespace().next()?.rsplit('/').next());
+    let programs = Vec::from_iter(programs.map(|it| it.trim_matches(['"', '\''])));
+    let homes = call.cwd.ancestors().map(|folder| folder.join(".codex"));
+    let homes = homes.chain(call.message.agent_home.clone());
+    let files = homes.filter_map(|home| fs::read_dir(home.join("rules")).ok());
+    files.flatten().flatten().find_map(|file| {
+        let rules = fs::read_to_string(file.path()).ok()?;
+        let mut words = rules
+            .split(['"', '\''])
+            .filter_map(|it| it.rsplit('/').next());
+        let program = words.find(|word| !word.is_empty() && programs.contains(word))?;
+        let file = file.path();
+        Some(format!(
+            "{} has a rule for `{program}`, which would no longer match",
+            file.display()
+        ))
+    })
 }

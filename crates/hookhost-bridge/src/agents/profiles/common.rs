@@ -18,6 +18,16 @@ pub(super) const NOTEBOOK: Renames = &[("notebook_path", "filePath"), ("new_sour
 pub(super) const GREP: Renames = &[("glob", "include")];
 pub(super) const SKILL: Renames = &[("skill", "name")];
 
+/// All the moments at which Claude Code takes text for the model.
+pub(super) const EVERY_STEP: &[Moment] = &[
+    Moment::SessionStart,
+    Moment::SubagentStart,
+    Moment::Prompt,
+    Moment::ToolCall,
+    Moment::ToolResult,
+    Moment::ToolFailure,
+];
+
 /// Reads `mcp__<server>__<tool>`.
 pub(super) fn mcp_name(name: &str) -> Option<String> {
     Some(name.strip_prefix("mcp__")?.replacen("__", "_", 1))
@@ -48,11 +58,16 @@ pub(super) fn grant(event: HookEvent) -> Option<Answer> {
 }
 
 pub(super) fn context(event: HookEvent, text: &str) -> Option<Answer> {
-    let takes_it = !matches!(
-        event.moment,
-        Moment::Permission | Moment::Stop | Moment::TurnFailure
-    );
+    let takes_it = event.moment == Moment::SlashCommand || EVERY_STEP.contains(&event.moment);
     takes_it.then(|| Answer::specific(event, "additionalContext", text))
+}
+
+pub(super) fn go_on(_: HookEvent, text: &str) -> Answer {
+    Answer::of("decision", "block").with("reason", text)
+}
+
+pub(super) fn halt(reason: &str) -> Answer {
+    Answer::of("continue", false).with("stopReason", reason)
 }
 
 /// Where the reason for a denial stands in for the result.

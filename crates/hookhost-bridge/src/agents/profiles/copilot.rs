@@ -6,15 +6,21 @@
 
 use std::path::PathBuf;
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
 use hookhost::Object;
 use serde_json::{Value, json};
 
 use super::common::{self, GREP, SKILL};
+use super::vscode;
 use crate::agents::answer::NOTICES;
 use crate::agents::envelope::Head;
 use crate::agents::message::{rename, unpack};
 use crate::agents::profile::{
-    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+    Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Reply, Results, Route,
+    Subagents, Tools,
 };
 use crate::agents::result::Outcome;
 use crate::agents::settings::{
@@ -69,16 +75,12 @@ pub(super) static PROFILE: Profile = Profile {
             ("PostToolUseFailure", Moment::ToolFailure),
             ("Stop", Moment::Stop),
             ("ErrorOccurred", Moment::TurnFailure),
+            ("Notification", Moment::Notification),
+            ("PreCompact", Moment::Compaction),
+            ("SessionEnd", Moment::SessionEnd),
         ],
         understood: &[],
-        unheard: &[
-            "Notification",
-            "PreCompact",
-            "SessionEnd",
-            "SubagentStart",
-            "SubagentStop",
-            "UserPromptTransformed",
-        ],
+        unheard: &["SubagentStart", "SubagentStop", "UserPromptTransformed"],
     },
     messages: Messages {
         recognise: |head| {
@@ -164,6 +166,26 @@ pub(super) static PROFILE: Profile = Profile {
         context: Some(10_000),
         replacement: None,
     },
+    conversation: Conversation {
+        provider: "github-copilot",
+        context_at: &[
+            Moment::SessionStart,
+            Moment::Prompt,
+            Moment::ToolCall,
+            Moment::ToolResult,
+        ],
+        compaction: Ok(()),
+        go_on: Ok(|event, text| common::go_on(event, text).and(vscode::go_on(event, text))),
+        echoes_go_on: true,
+        halt: Err("it goes on with the turn whatever a hook says"),
+        // Its rules pass over an `export`, but it asks before a command reads a file of ours.
+        variables: Ok(Route::Export),
+        reply: Ok(Reply::InTranscript(last_reply)),
+        todos: Err("it keeps its todos in a database"),
+        subagents: Ok(Subagents::WithOwnPrompt),
+        // Its permission event comes for every call, whether or not it then asks.
+        asking_notification: Some("permission_prompt"),
+    },
 };
 
 const EDITOR: &[&str] = &["str_replace_editor", "Edit"];
@@ -226,6 +248,7 @@ fn is_the_caller() -> bool {
 fn normalise(event: HookEvent, fields: &mut Object) {
     let names = [
         ("sessionId", "session_id"),
+        ("transcriptPath", "transcript_path"),
         ("toolName", "tool_name"),
         ("toolArgs", "tool_input"),
         ("toolInput", "tool_input"),
@@ -253,6 +276,28 @@ fn normalise(event: HookEvent, fields: &mut Object) {
     {
         fields.insert("error".into(), message);
     }
+}
+
+/// How many bytes at the end of a transcript are searched for the reply.
+const TRANSCRIPT_TAIL: u64 = 1 << 20;
+
+fn last_reply(transcript: &Path) -> Option<String> {
+    let size = transcript.metadata().ok().filter(|it| it.is_file())?.len();
+    let (mut file, mut tail) = (File::open(transcript).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(size.saturating_sub(TRANSCRIPT_TAIL)))
+        .ok()?;
+    file.read_to_end(&mut tail).ok()?;
+    let lines = tail.rsplit(|byte| *byte == b'\n');
+    let mut records = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    let latest = records.find(|it| match it["type"].as_str() {
+        Some("assistant.message" | "user.message") => true,
+        Some("hook.end") => it["data"]["hookType"] == "agentStop",
+        _ => false,
+    })?;
+    let is_closing =
+        latest["type"] == "assistant.message" && latest["data"]["toolRequests"][0].is_null();
+    let text = latest["data"]["content"].as_str().filter(|_| is_closing)?;
+    Some(text.to_owned())
 }
 
 /// A command's output ends with `<shellId: 0 completed with exit code 3>`.

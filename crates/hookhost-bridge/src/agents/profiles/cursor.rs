@@ -7,7 +7,7 @@ use super::common::{self, EDIT, FILE, GREP};
 use crate::agents::answer::NOTICES;
 use crate::agents::message::{rename, unpack};
 use crate::agents::profile::{
-    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+    Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
 use crate::agents::result::Outcome;
 use crate::agents::settings::{Coverage, Settings, Shape, Syntax, TimeUnit};
@@ -49,6 +49,8 @@ pub(super) static PROFILE: Profile = Profile {
             ("postToolUse", Moment::ToolResult),
             ("postToolUseFailure", Moment::ToolFailure),
             ("stop", Moment::Stop),
+            ("preCompact", Moment::Compaction),
+            ("sessionEnd", Moment::SessionEnd),
         ],
         understood: &[
             ("beforeShellExecution", Moment::ToolCall),
@@ -63,8 +65,6 @@ pub(super) static PROFILE: Profile = Profile {
             "afterMCPExecution",
             "afterShellExecution",
             "afterTabFileEdit",
-            "preCompact",
-            "sessionEnd",
             "subagentStart",
             "subagentStop",
             "workspaceOpen",
@@ -129,6 +129,19 @@ pub(super) static PROFILE: Profile = Profile {
     limits: Limits {
         context: None,
         replacement: None,
+    },
+    conversation: Conversation {
+        provider: "cursor",
+        context_at: &[Moment::SessionStart, Moment::ToolResult],
+        compaction: Ok(()),
+        go_on: Ok(|_, text| Answer::of("followup_message", text)),
+        echoes_go_on: true,
+        halt: Err("it has no answer that ends a turn"),
+        variables: Err("it is not known how they would affect its rules"),
+        reply: Err("it does not give the reply at the end of a turn"),
+        todos: Err("it tells hooks nothing of its todos"),
+        subagents: Err("it does not say which calls are a subagent's"),
+        asking_notification: None,
     },
 };
 

@@ -11,8 +11,11 @@ use url::Url;
 
 use super::common::{self, EDIT, FILE};
 use crate::agents::call::{Call, is_space};
+use crate::agents::conversation::todos;
+use crate::agents::message::rename;
 use crate::agents::profile::{
-    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+    Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Reply, Results, Route,
+    Tools,
 };
 use crate::agents::settings::{
     Base, Coverage, HomeVariable, Layer, Objection, Review, Settings, Shape, Syntax, TimeUnit,
@@ -75,15 +78,15 @@ pub(super) static PROFILE: Profile = Profile {
             ("BeforeTool", Moment::ToolCall),
             ("AfterTool", Moment::ToolResult),
             ("AfterAgent", Moment::Stop),
+            ("Notification", Moment::Notification),
+            ("SessionEnd", Moment::SessionEnd),
         ],
         understood: &[],
         unheard: &[
             "AfterModel",
             "BeforeModel",
             "BeforeToolSelection",
-            "Notification",
             "PreCompress",
-            "SessionEnd",
         ],
     },
     messages: Messages {
@@ -93,7 +96,7 @@ pub(super) static PROFILE: Profile = Profile {
         },
         implied_event: |_| None,
         opened_folder: |_| None,
-        normalise: |_, _| {},
+        normalise: |_, fields| rename(fields, &[("prompt_response", "last_assistant_message")]),
     },
     tools: Tools {
         built_in: &[
@@ -143,6 +146,22 @@ pub(super) static PROFILE: Profile = Profile {
     limits: Limits {
         context: None,
         replacement: None,
+    },
+    conversation: Conversation {
+        provider: "google",
+        // It would put text from the start of a session into the first prompt.
+        context_at: &[Moment::Prompt, Moment::ToolResult],
+        compaction: Err("it announces a summary before every request, whether or not it makes one"),
+        go_on: Ok(|event, text| event.deny(text)),
+        echoes_go_on: true,
+        halt: Ok(common::halt),
+        variables: Ok(Route::Script(|_, _| {
+            Some("rules that allow the command would no longer match it".into())
+        })),
+        reply: Ok(Reply::AfterEarlierOnes),
+        todos: Ok(todos::whole_list),
+        subagents: Err("it does not say which calls are a subagent's"),
+        asking_notification: Some("ToolPermission"),
     },
 };
 

@@ -1,8 +1,10 @@
 //! Qwen Code. It has Claude Code's events and most of Gemini CLI's tools.
 
 use super::common::{self, EDIT, FILE, GREP, NOTEBOOK, SKILL};
+use crate::agents::conversation::todos;
 use crate::agents::profile::{
-    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+    Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Reply, Results, Subagents,
+    Tools,
 };
 use crate::agents::settings::{
     Base, Coverage, HomeVariable, Layer, Settings, Shape, Syntax, TimeUnit, switch,
@@ -68,6 +70,9 @@ pub(super) static PROFILE: Profile = Profile {
             ("PostToolUseFailure", Moment::ToolFailure),
             ("Stop", Moment::Stop),
             ("StopFailure", Moment::TurnFailure),
+            ("SubagentStart", Moment::SubagentStart),
+            ("SubagentStop", Moment::SubagentStop),
+            ("SessionEnd", Moment::SessionEnd),
         ],
         understood: &[],
         unheard: &[
@@ -79,9 +84,6 @@ pub(super) static PROFILE: Profile = Profile {
             "PostToolBatch",
             "PreCompact",
             "SessionDelete",
-            "SessionEnd",
-            "SubagentStart",
-            "SubagentStop",
             "TodoCompleted",
             "TodoCreated",
         ],
@@ -150,6 +152,19 @@ pub(super) static PROFILE: Profile = Profile {
     limits: Limits {
         context: None,
         replacement: None,
+    },
+    conversation: Conversation {
+        provider: "alibaba",
+        context_at: &[Moment::Prompt, Moment::ToolResult],
+        compaction: Ok(()),
+        go_on: Ok(common::go_on),
+        echoes_go_on: true,
+        halt: Err("it goes on with the turn whatever a hook says"),
+        variables: Err("it runs a command as the model wrote it"),
+        reply: Ok(Reply::Given),
+        todos: Ok(todos::whole_list),
+        subagents: Ok(Subagents::FromTask),
+        asking_notification: None,
     },
 };
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::common;
 use crate::agents::profile::{
-    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+    Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
 use crate::agents::subjects::command_in;
 use crate::agents::tools::Tool;
@@ -56,7 +56,22 @@ pub(in crate::agents) static PROFILE: Profile = Profile {
         context: None,
         replacement: None,
     },
+    conversation: Conversation {
+        provider: "unknown",
+        context_at: &[],
+        compaction: Err(UNKNOWN),
+        go_on: Err(UNKNOWN),
+        echoes_go_on: false,
+        halt: Err(UNKNOWN),
+        variables: Err(UNKNOWN),
+        reply: Err(UNKNOWN),
+        todos: Err(UNKNOWN),
+        subagents: Err(UNKNOWN),
+        asking_notification: None,
+    },
 };
+
+const UNKNOWN: &str = "hookhost does not know its answers";
 
 pub(in crate::agents) const COMMAND: HookEvent = HookEvent {
     sender: None,

@@ -6,11 +6,11 @@ use super::common;
 use crate::agents::call::Call;
 use crate::agents::message::rename;
 use crate::agents::profile::{
-    Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
+    Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
 use crate::agents::subjects::{Source, Subject};
 use crate::agents::tools::{Reach, Tool};
-use crate::agents::{Agent, Answer, Moment};
+use crate::agents::{Agent, Answer, HookEvent, Moment};
 
 pub(super) static PROFILE: Profile = Profile {
     name: "vscode",
@@ -24,9 +24,10 @@ pub(super) static PROFILE: Profile = Profile {
             ("PreToolUse", Moment::ToolCall),
             ("PostToolUse", Moment::ToolResult),
             ("Stop", Moment::Stop),
+            ("PreCompact", Moment::Compaction),
         ],
         understood: &[],
-        unheard: &["PreCompact", "SubagentStart", "SubagentStop"],
+        unheard: &["SubagentStart", "SubagentStop"],
     },
     messages: Messages {
         recognise: |head| {
@@ -101,7 +102,29 @@ pub(super) static PROFILE: Profile = Profile {
         context: None,
         replacement: None,
     },
+    conversation: Conversation {
+        provider: "github-copilot",
+        context_at: &[
+            Moment::SessionStart,
+            Moment::Prompt,
+            Moment::ToolCall,
+            Moment::ToolResult,
+        ],
+        compaction: Ok(()),
+        go_on: Ok(go_on),
+        echoes_go_on: false,
+        halt: Ok(common::halt),
+        variables: Err("it is not known how they would affect its rules"),
+        reply: Err("it does not give the reply at the end of a turn"),
+        todos: Err("it tells hooks nothing of its todos"),
+        subagents: Err("it does not say which calls are a subagent's"),
+        asking_notification: None,
+    },
 };
+
+pub(super) fn go_on(event: HookEvent, text: &str) -> Answer {
+    Answer::specific(event, "decision", "block").and(Answer::specific(event, "reason", text))
+}
 
 /// A task's command and its arguments are one line for the shell.
 fn task_command(call: &Call<'_>) -> Result<Vec<Subject>, String> {
