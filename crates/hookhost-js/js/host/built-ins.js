@@ -89,7 +89,7 @@ export function rememberBuiltIns() {
     watched.push(object);
   }
   remember("globalThis", global, GLOBALS, () => true);
-  ops.op_hookhost_watch_built_ins(watched, GLOBALS, false);
+  ops.op_hookhost_watch_built_ins(watched, GLOBALS);
 }
 
 /**
@@ -137,7 +137,7 @@ export function restoreBuiltIns(culprit) {
   /** @type {Set<[string, PropertyKey]>} */
   const undone = new SafeSet();
   originals.forEach((original) => restore(original, (key) => undone.add([original.name, key])));
-  ops.op_hookhost_watch_built_ins(watched, GLOBALS, undone.size > 0);
+  ops.op_hookhost_watch_built_ins(watched, GLOBALS);
   if (undone.size > 0) tell([...undone], culprit ?? loadingPlugin());
 }
 

@@ -2,9 +2,9 @@
 //!
 //! A look takes a fraction of a microsecond. There is one around every turn of the event loop and
 //! wherever more than a handler's own code is about to run. A handler that answers at once is
-//! followed by one only in an engine where a change has had to be undone before.
+//! followed by one only if there is another plugin that could see its change.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use deno_core::{op2, v8};
 use deno_error::JsErrorBox;
@@ -16,7 +16,6 @@ use crate::quickjs::{self, Imprint, Realm};
 #[derive(Default)]
 pub(crate) struct BuiltIns {
     imprints: RefCell<Vec<Imprint>>,
-    pub(super) were_ever_restored: Cell<bool>,
 }
 
 impl BuiltIns {
@@ -48,7 +47,6 @@ pub(super) fn op_hookhost_watch_built_ins(
     scope: &mut v8::PinScope,
     objects: v8::Local<v8::Array>,
     names: v8::Local<v8::Array>,
-    were_restored: bool,
 ) -> Result<(), JsErrorBox> {
     if !quickjs::IN_USE {
         return Ok(());
@@ -63,9 +61,7 @@ pub(super) fn op_hookhost_watch_built_ins(
     let take = |object: &_, only: Option<&_>| unsafe { Imprint::take(object, only) };
     let whole = items(objects).filter_map(|object| take(&object, None));
     let globals = items(names).filter_map(|name| take(&global, Some(&name.to_key().ok()?)));
-    let built_ins = &state.built_ins;
-    built_ins.imprints.replace(whole.chain(globals).collect());
-    (built_ins.were_ever_restored).update(|before| before || were_restored);
+    (state.built_ins.imprints).replace(whole.chain(globals).collect());
     Ok(())
 }
 

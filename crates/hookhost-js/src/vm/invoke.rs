@@ -276,7 +276,7 @@ impl Invocation<'_> {
             scope.reset();
             return Ok(self.hand_over(scope, &self.state.api.fail, error, wants_value));
         };
-        if self.state.built_ins.were_ever_restored.get() {
+        if self.state.instances.borrow().len() > 1 {
             built_ins::restore(scope, self.state, Blame::RunningPlugin);
         }
         // The common answers need no more JavaScript, even from an `async` function.
