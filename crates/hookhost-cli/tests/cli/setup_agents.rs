@@ -236,6 +236,25 @@ fn plain_setup_covers_the_installed_agents_everywhere_and_trusts_the_project() {
 }
 
 #[test]
+fn plain_setup_moves_a_projects_hooks_off_an_earlier_program() {
+    for (earlier, now) in [
+        ("/opt/old/hookhost", "hookhost"),
+        ("tools/hookhost", "tools/hookhost"),
+    ] {
+        let project = Project::new();
+        programs(&project, &["claude"]);
+        let hook = json!({ "type": "command", "command": format!("{earlier} hook claude-code --offline") });
+        let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [hook] }] } });
+        project.write(CLAUDE, hooks.to_string());
+        setup(&project, ".", &[]).exits(0);
+        let written = settings(&project, CLAUDE);
+        let command = command_at(&written, "PreSkillShellCommand");
+        let start = format!("{now} hook claude-code --offline");
+        assert!(command.starts_with(&start), "{command}");
+    }
+}
+
+#[test]
 fn one_agents_broken_file_does_not_stop_the_others() {
     let project = Project::new();
     programs(&project, &["claude", "codex"]);

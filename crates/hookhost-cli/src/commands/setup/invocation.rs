@@ -1,6 +1,7 @@
 //! How an agent is to run us.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -69,6 +70,15 @@ impl Invocation {
                 .collect(),
             deadline,
         })
+    }
+
+    /// With the program of `given` in place of a full path, which may be that of an earlier release
+    /// that passes the new events unheard. A name or a relative path is the team's choice.
+    pub(super) fn upgraded(mut self, given: &Self) -> Self {
+        if Path::new(&self.program).is_absolute() {
+            self.program.clone_from(&given.program);
+        }
+        self
     }
 
     /// The program, the words of `start`, and the flags.

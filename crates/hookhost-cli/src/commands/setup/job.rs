@@ -45,7 +45,7 @@ impl Job {
             let invocation = match args.agent {
                 Some(_) => Some(given.clone()),
                 // Hooks that the project has already are brought up to date, and stay its own.
-                None => existing(&file).filter(|_| file != global),
+                None => (existing(&file).filter(|_| file != global)).map(|it| it.upgraded(&given)),
             };
             if let Some(invocation) = invocation {
                 job.add(file, &invocation, args, places)?;
