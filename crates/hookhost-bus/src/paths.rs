@@ -108,13 +108,15 @@ pub(crate) fn searched_paths(args: &Value, settings: &Settings) -> Result<Vec<St
     if places.is_empty() {
         places.push(settings.directory.clone());
     }
+    // A glob that leaves a guarded file out would look like that file to its guard.
+    let glob = args["include"].as_str().filter(|glob| !glob.contains('!'));
     let mut paths = Vec::new();
     for place in places {
         let shown = settings
             .matching_files
             .map(|find| find(&place, args))
             .transpose()?;
-        paths.extend(args["include"].as_str().map(|glob| place.join(glob)));
+        paths.extend(glob.map(|glob| place.join(glob)));
         paths.extend(shown.into_iter().flatten());
     }
     named.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));

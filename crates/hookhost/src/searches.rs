@@ -60,16 +60,28 @@ pub(crate) fn matching_files(folder: &Path, args: &Value) -> Result<Vec<PathBuf>
 
 /// The pattern as an expression and as plain text, or `None` if it is in another dialect.
 fn patterns(args: &Value) -> Option<[Regex; 2]> {
+    let minds_case = args["case_sensitive"] == true || args["-i"] == false;
     let compile = |pattern: &str| {
         let mut regex = RegexBuilder::new(pattern);
-        regex.case_insensitive(true).multi_line(true).crlf(true);
+        regex
+            .case_insensitive(!minds_case)
+            .multi_line(true)
+            .crlf(true);
         regex
             .dot_matches_new_line(args["multiline"] == true)
             .build()
             .ok()
     };
     let pattern = args["pattern"].as_str()?;
-    Some([compile(pattern)?, compile(&regex::escape(pattern))?])
+    let plain = compile(&regex::escape(pattern))?;
+    let is_plain = args["isRegexp"] == false || args["fixed_strings"] == true;
+    Some([
+        match is_plain {
+            true => plain.clone(),
+            false => compile(pattern)?,
+        },
+        plain,
+    ])
 }
 
 /// The filter as written, and as the several that spaces or commas may separate in it.

@@ -2,6 +2,10 @@
 
 use std::ops::ControlFlow::Continue;
 use std::sync::Arc;
+use std::thread;
+use std::time::Instant;
+
+use tokio::sync::oneshot;
 
 use super::{Flow, Run};
 use crate::hooks::ToolCall;
@@ -10,6 +14,9 @@ use crate::paths::{edits_files, searched_paths, touched_paths};
 use crate::script::Session;
 use crate::table::{Handler, Table};
 use crate::{HookKind, HookPoint, Verdict};
+
+/// The paths that a search would show, or why they cannot be told.
+type Searched = Result<Vec<String>, String>;
 
 impl<'a, S: Session> Run<'a, S> {
     pub(super) async fn tool_call(&mut self, table: &'a Table) -> Flow {
@@ -80,20 +87,13 @@ impl<'a, S: Session> Run<'a, S> {
             match name {
                 "edit" if edits => self.ask_about(guard, &paths, "file").await?,
                 "*" => self.call(guard, None).await?,
-                "read" if tool == "grep" => match searched
-                    .get_or_insert_with(|| searched_paths(self.call_view().args(), self.settings))
-                {
-                    Ok(paths) => {
-                        for path in &*paths {
-                            self.call(guard, Some(path)).await?;
-                        }
-                    }
-                    Err(cause) => {
-                        let reason =
-                            format!("{} cannot judge this search: {cause}", guard.owner.id);
-                        self.accept(guard, Verdict::deny(reason))?;
-                    }
-                },
+                "read" if tool == "grep" => {
+                    let found = match searched.take() {
+                        Some(found) => found,
+                        None => self.search().await,
+                    };
+                    self.ask_about_search(guard, searched.insert(found)).await?;
+                }
                 _ if !is_same_tool(name, &tool) => {}
                 "read" => self.ask_about(guard, &paths, "file").await?,
                 "bash" | "webfetch" => {
@@ -103,6 +103,39 @@ impl<'a, S: Session> Run<'a, S> {
                 }
                 _ => self.call(guard, None).await?,
             }
+        }
+        Continue(())
+    }
+
+    /// Reading a whole project takes a while, which must hold up no other dispatch and count
+    /// against no guard's time.
+    async fn search(&mut self) -> Searched {
+        let (args, settings) = (self.call_view().args().clone(), self.settings.clone());
+        let (sender, found) = oneshot::channel();
+        let search = move || drop(sender.send(searched_paths(&args, &settings)));
+        let started = thread::Builder::new().name("search".into()).spawn(search);
+        started.map_err(|cause| cause.to_string())?;
+        self.session.forget();
+        let found = found.await;
+        self.clock = Instant::now();
+        found.map_err(|_| "the search for its files failed")?
+    }
+
+    async fn ask_about_search(&mut self, guard: &'a Handler, searched: &Searched) -> Flow {
+        let paths = match searched {
+            Ok(paths) => paths,
+            Err(cause) => {
+                let reason = format!("{} cannot judge this search: {cause}", guard.owner.id);
+                return self.accept(guard, Verdict::deny(reason));
+            }
+        };
+        for path in paths {
+            let flow = self.call(guard, Some(path)).await;
+            // Without the file's name, the model cannot tell how to search around it.
+            if let (true, Some(reason)) = (flow.is_break(), &mut self.verdict.reason) {
+                reason.extend(["; the search takes in ", path, ", so leave that out"]);
+            }
+            flow?;
         }
         Continue(())
     }

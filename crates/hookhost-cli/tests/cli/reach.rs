@@ -46,6 +46,12 @@ fn a_search_is_denied_if_it_would_show_a_denied_file() {
         (true, json!({ "pattern": "TOKEN", "paths": ["docs", "app"] })),
         (true, json!({ "pattern": "HIDDEN", "glob": "ign*" })),
         (true, json!({ "pattern": "HIDDEN", "no_ignore": true })),
+        (true, json!({ "pattern": "A=1", "isRegexp": false })),
+        (false, json!({ "pattern": "main(", "isRegexp": false })),
+        (false, json!({ "pattern": "T.KEN", "fixed_strings": true })),
+        (false, json!({ "pattern": "token", "case_sensitive": true })),
+        (true, json!({ "pattern": "TOKEN", "glob": "!*.md" })),
+        (false, json!({ "pattern": "TOKEN", "glob": "!*.env" })),
         (false, json!({ "pattern": "HIDDEN" })),
         (false, json!({ "pattern": "plain" })),
         (false, json!({ "pattern": "TOKEN", "path": "docs" })),
@@ -78,6 +84,9 @@ fn a_search_is_denied_if_it_would_show_a_denied_file() {
         &project,
         &call("PreToolUse", "grep_search", json!({ "query": "abc" }))
     ));
+
+    let reason = project.reply("claude-code", &from("app"));
+    assert!(denial(&reason).unwrap().contains("app/prod.env"));
 
     let inside_opencode = json!({ "hook": "tool.execute.before", "input": { "tool": "grep" }, "output": { "args": { "pattern": "abc" } } });
     assert_eq!(project.replay(&[inside_opencode])[0]["decision"], "deny");
