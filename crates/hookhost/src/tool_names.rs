@@ -12,7 +12,8 @@ const BUILT_IN: [(&str, &str); 21] = [
     ("ask", ""),
     (
         "bash",
-        "shell powershell shell_command exec_command local_shell run_shell_command run_in_terminal",
+        "shell powershell monitor shell_command exec_command local_shell run_shell_command \
+         run_in_terminal",
     ),
     ("codesearch", ""),
     ("doom_loop", ""),
@@ -30,7 +31,7 @@ const BUILT_IN: [(&str, &str); 21] = [
     ("question", "AskUserQuestion ask_user request_user_input"),
     (
         "read",
-        "NotebookRead read_file read_many_files view view_image",
+        "NotebookRead read_file read_many_files view view_image display_image zoom_image",
     ),
     ("skill", "activate_skill"),
     (

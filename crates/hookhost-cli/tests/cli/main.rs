@@ -29,5 +29,6 @@ mod setup_agents;
 mod situations;
 mod steering;
 mod test;
+mod tool_names;
 mod twice;
 mod types;
