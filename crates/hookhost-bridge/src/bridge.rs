@@ -7,7 +7,7 @@ use hookhost::tools::{ToolError, ToolOutput, ToolRequest};
 use hookhost::{Host, Payload, Verdict};
 
 use crate::Sessions;
-use crate::agents::Deliveries;
+use crate::agents::{Deliveries, Suggestions};
 
 /// Offers a [`Host`] to other programs. Cheap to clone.
 #[derive(Clone)]
@@ -20,6 +20,7 @@ pub struct Bridge {
     pub(crate) prefixes_commands: bool,
     /// The [`Host::loads`] at which the `config` hook last ran.
     pub(crate) configured: Arc<tokio::sync::Mutex<Option<u64>>>,
+    pub(crate) suggestions: Arc<Suggestions>,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -54,6 +55,7 @@ impl Bridge {
             max_continuations: Self::MAX_CONTINUATIONS,
             prefixes_commands: false,
             configured: Arc::default(),
+            suggestions: Arc::default(),
             observer: None,
         }
     }

@@ -60,7 +60,7 @@ impl Envelope {
         let name = head.text("hook_event_name");
         let (event, unknown_event) = match known_event(named, name.as_deref(), &head) {
             Some(event) => (event, None),
-            None if stranger::asks_to_run_a_command(&message) => (stranger::COMMAND, None),
+            None if stranger::is_tool_call(&message) => (stranger::TOOL_CALL, None),
             None if name.is_some() => (unknown_event(&head), name),
             None => return Err(invalid(&"it names no event in `hook_event_name`")),
         };
@@ -130,13 +130,14 @@ fn known_event(named: Agent, name: Option<&str>, head: &Head<'_>) -> Option<Hook
         }?;
         let likeness = (profile.messages.recognise)(head);
         let is_certain = likeness == Likeness::Certain;
-        let rank = (
-            is_certain,
-            profile.tools.has(&tool),
-            likeness,
-            agent == named,
-        );
-        Some((rank, event))
+        let has_tool = profile.tools.has(&tool);
+        // An agent that only shares the event's name would not understand the denial.
+        let is_namesake = event.moment == Moment::ToolCall
+            && !tool.is_empty()
+            && !has_tool
+            && likeness == Likeness::Unlikely
+            && agent != named;
+        (!is_namesake).then_some(((is_certain, has_tool, likeness, agent == named), event))
     });
     let (_, event) = candidates.max_by_key(|(rank, _)| *rank)?;
     Some(event)

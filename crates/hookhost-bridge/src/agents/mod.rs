@@ -15,6 +15,8 @@ mod result;
 pub mod settings;
 mod stamp;
 mod subjects;
+mod suggestions;
+mod suspects;
 mod tools;
 mod unchecked;
 
@@ -29,6 +31,7 @@ use self::profile::Profile;
 pub use self::profiles::Agent;
 use self::settings::Settings;
 pub use self::stamp::Stamp;
+pub(crate) use self::suggestions::Suggestions;
 
 /// One of an agent's hook events that plugins can hear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,7 +37,7 @@ impl Bridge {
         if message.depth > max_depth {
             return message.event.failure(crate::json::too_deep(max_depth));
         }
-        match &message.stamp {
+        let answer = match &message.stamp {
             Some(stamp) => {
                 (self
                     .deliveries
@@ -45,13 +45,15 @@ impl Bridge {
                 .await
             }
             None => self.judge(message, time).await.0,
-        }
+        };
+        answer.for_lookalikes(message, self.host.directory())
     }
 
     /// Has any message judged anew, since the plugins are not those that answered.
     #[doc(hidden)]
     pub fn forget_answers(&self) {
         self.deliveries.forget();
+        self.suggestions.forget();
     }
 
     async fn judge(&self, message: &Message, time: Duration) -> (Answer, Changes) {
@@ -258,7 +260,8 @@ impl<'a> Exchange<'a> {
             hearing.close(&mut hook, !matches!(rewritten, Some(Err(_))));
             if let Some(answer) = rewritten.transpose()? {
                 rewrite = answer;
-                args = (subject.tool == call.tool).then(|| hook.args().clone());
+                let is_taken = input.as_ref() != Some(call.message.tool_input());
+                args = (is_taken && subject.tool == call.tool).then(|| hook.args().clone());
             }
         }
         self.changes.input = input;
@@ -289,7 +292,13 @@ impl<'a> Exchange<'a> {
         if input == call.message.tool_input() {
             return Ok(Answer::default());
         }
-        (self.agent.replies.rewrite)(self.event, input).ok_or_else(|| {
+        let rewrite = (self.agent.replies.rewrite)(self.event, input);
+        if rewrite.is_none() && self.bridge.suggestions.take(self.message) {
+            input.clone_from(call.message.tool_input());
+            return Ok(Answer::default());
+        }
+        rewrite.ok_or_else(|| {
+            self.bridge.suggestions.add(self.message, input);
             let title = self.agent.title;
             let fault = format!("a plugin changed the arguments, which {title} cannot take here");
             self.tell(format_args!("a call was denied, since {fault}"));
@@ -303,13 +312,16 @@ impl<'a> Exchange<'a> {
     fn tell_what_is_unknown(&mut self, call: &Call<'_>) {
         if self.event.sender.is_none() {
             self.tell(
-                "this message is of no agent and event that hookhost knows. Its command was \
-                 judged, but all else that this agent does may be unguarded",
+                "this message is of no agent and event that hookhost knows. Its commands and \
+                 files were judged, but all else that this agent does may be unguarded",
             );
-        } else if matches!(call.kind, Kind::Unknown) && call.suspected_command().is_some() {
+        } else if matches!(call.kind, Kind::Unknown)
+            && let Some(suspect) = call.suspects().first()
+            && call.tool != suspect.tool
+        {
             self.tell(format_args!(
-                "the tool {:?} is unknown, so its command was judged as a shell command",
-                call.tool
+                "the tool {:?} is unknown, so it was judged as a call of `{}`",
+                call.tool, suspect.tool
             ));
         }
     }

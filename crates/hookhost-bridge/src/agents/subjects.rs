@@ -7,15 +7,6 @@ use url::Url;
 use super::call::{Call, join};
 use super::tools::{Kind, Reach};
 
-/// What tools call the text that they give to a shell.
-const COMMAND_KEYS: [&str; 5] = [
-    "command",
-    "cmd",
-    "command_line",
-    "commandLine",
-    "CommandLine",
-];
-
 pub(super) struct Subject {
     pub(super) tool: String,
     pub(super) args: Value,
@@ -52,25 +43,13 @@ impl Call<'_> {
                 }
             }
             Kind::BuiltIn(_) => {}
-            Kind::Mcp | Kind::Unknown => {
-                subjects.extend(self.suspected_command());
-                let texts = ["/url", "/urls"]
-                    .into_iter()
-                    .flat_map(|it| texts_at(input, it));
-                let urls = texts.filter(|(_, text)| Url::parse(text).is_ok());
-                subjects.extend(urls.filter_map(|(at, url)| self.reached(Reach::Opens, url, at)));
-            }
+            Kind::Mcp => subjects = self.mcp_suspects(),
+            Kind::Unknown => subjects = self.suspects(),
         }
         if !subjects.iter().any(|subject| subject.tool == self.tool) {
             subjects.insert(0, self.whole());
         }
         Ok(subjects)
-    }
-
-    /// The command in the input of a tool that we do not know, which may well run it.
-    pub(super) fn suspected_command(&self) -> Option<Subject> {
-        let (key, command) = command_in(self.message.tool_input())?;
-        self.reached(Reach::Runs, &command, format!("/{key}"))
     }
 
     pub(super) fn whole(&self) -> Subject {
@@ -106,7 +85,8 @@ impl Call<'_> {
             },
         };
         let source = Source::Pointer { pointer, key };
-        if tool == self.tool && self.args.is_object() {
+        let is_own_kind = tool == self.tool || (tool == "edit" && self.edits_files());
+        if is_own_kind && self.args.is_object() {
             return Some(self.with(key, value, source));
         }
         let mut args = json!({ key: value });
@@ -121,19 +101,8 @@ impl Call<'_> {
     }
 }
 
-/// The command among an object's fields, with its key. It may be a list of words.
-pub(super) fn command_in(object: &Value) -> Option<(&'static str, String)> {
-    COMMAND_KEYS.into_iter().find_map(|key| {
-        let command = match object.get(key)? {
-            Value::Array(words) => shlex::try_join(words.iter().filter_map(Value::as_str)).ok()?,
-            text => text.as_str()?.to_owned(),
-        };
-        (!command.is_empty()).then_some((key, command))
-    })
-}
-
 /// The text at `pointer`, or each in the list there, with its own pointer.
-fn texts_at<'a>(input: &'a Value, pointer: &str) -> Vec<(String, &'a str)> {
+pub(super) fn texts_at<'a>(input: &'a Value, pointer: &str) -> Vec<(String, &'a str)> {
     let (start, in_item) = pointer.split_once("/*").unwrap_or((pointer, ""));
     let pointers = match input.pointer(start) {
         Some(Value::Array(list)) => {

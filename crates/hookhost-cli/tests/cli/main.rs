@@ -28,6 +28,7 @@ mod setup;
 mod setup_agents;
 mod situations;
 mod steering;
+mod strangers;
 mod test;
 mod tool_names;
 mod twice;

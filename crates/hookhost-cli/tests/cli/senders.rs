@@ -400,3 +400,23 @@ fn qwen_is_denied_a_rewrite_and_told_why_when_its_turn_ends() {
     let stop = reply(json!({ "session_id": "s", "hook_event_name": "Stop" }));
     assert!(notices(&stop).contains("Qwen Code cannot take"));
 }
+
+#[test]
+fn qwen_runs_the_call_that_it_was_told_to_make_though_a_plugin_would_add_to_it_again() {
+    let project = Hosted::guarded(
+        r#"export default () => ({ shell: { beforeExecute: (command) => ({ command: `nice ${command}` }) } })"#,
+    );
+    let reply = |id: &str, command: &str| {
+        let message = call(
+            "PreToolUse",
+            "run_shell_command",
+            json!({ "command": command }),
+        );
+        let own = json!({ "permission_mode": "default", "tool_use_id": id });
+        project.reply("qwen", &with(stamped(message), own))
+    };
+    assert!(denial(&reply("1", "ls")).unwrap().contains("nice ls"));
+    assert!(denial(&reply("2", "nice pwd")).is_some());
+    assert_eq!(denial(&reply("3", "nice ls")), None);
+    assert!(denial(&reply("4", "nice ls")).is_some());
+}

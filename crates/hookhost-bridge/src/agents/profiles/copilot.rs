@@ -219,7 +219,10 @@ fn implied_event(head: &Head<'_>) -> Option<String> {
     {
         return Some("PermissionRequest".into());
     }
-    if head.has("hookEventName") || !head.has_any(&["sessionId", "toolArgs"]) {
+    // Its earlier releases sent no session, but their time is a number too.
+    let is_ours =
+        head.has_any(&["sessionId", "toolArgs"]) || head.get::<u64>("timestamp").is_some();
+    if head.has("hookEventName") || !is_ours {
         return None;
     }
     let (field, event) = TELLTALES.into_iter().find(|(field, _)| head.has(field))?;

@@ -1,13 +1,15 @@
-//! A sender or an event that we do not know. All that can be done is to judge its command.
+//! A sender or an event that we do not know. All that can be done is to judge the commands and
+//! files that it names.
 
 use hookhost::Object;
 use serde_json::{Value, json};
 
 use super::common;
+use crate::agents::message::rename;
 use crate::agents::profile::{
     Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
-use crate::agents::subjects::command_in;
+use crate::agents::suspects::commands_in;
 use crate::agents::tools::Tool;
 use crate::agents::{Answer, HookEvent, Moment};
 use crate::json;
@@ -39,10 +41,13 @@ pub(in crate::agents) static PROFILE: Profile = Profile {
         replaces_cleanly: |_| false,
     },
     replies: Replies {
-        // Status 2 denies in nearly every agent.
+        // Status 2 denies in nearly every agent. Cline reads only `cancel`.
         deny: |_, reason| Answer {
             error: Some(reason.to_owned()),
-            ..Answer::of("decision", "block").with("reason", reason)
+            ..Answer::of("decision", "block")
+                .with("reason", reason)
+                .with("cancel", true)
+                .with("errorMessage", reason)
         },
         ask: |_, _| None,
         grant: |_| None,
@@ -73,35 +78,44 @@ pub(in crate::agents) static PROFILE: Profile = Profile {
 
 const UNKNOWN: &str = "hookhost does not know its answers";
 
-pub(in crate::agents) const COMMAND: HookEvent = HookEvent {
+pub(in crate::agents) const TOOL_CALL: HookEvent = HookEvent {
     sender: None,
     name: "",
     moment: Moment::ToolCall,
 };
 
-/// With one of these, the command has run already.
+/// With one of these, the tool has run already.
 const RESULT_KEYS: [&str; 4] = ["tool_response", "tool_result", "tool_output", "toolResult"];
 
-pub(in crate::agents) fn asks_to_run_a_command(message: &[u8]) -> bool {
+/// Whether a message holds a command to run, or names an event and a tool to call.
+pub(in crate::agents) fn is_tool_call(message: &[u8]) -> bool {
     json::parse::<Value>(message, json::DEEPEST).is_ok_and(|message| {
-        RESULT_KEYS.iter().all(|key| message.get(key).is_none()) && find_command(&message).is_some()
+        let is_named = message["hook_event_name"].is_string() && names_a_tool(&message);
+        message.is_object()
+            && RESULT_KEYS.iter().all(|key| message.get(key).is_none())
+            && (is_named || !commands_in(&message).is_empty())
     })
 }
 
-fn find_command(value: &Value) -> Option<String> {
-    let here = command_in(value).map(|(_, command)| command);
-    here.or_else(|| value.as_object()?.values().find_map(find_command))
+fn names_a_tool(message: &Value) -> bool {
+    message["tool_name"].is_string() && message.get("tool_input").is_some()
 }
 
+/// Its other fields may have any type, so only those that can be used are kept.
 fn normalise(_: HookEvent, fields: &mut Object) {
-    let message = Value::Object(std::mem::take(fields));
+    rename(fields, &[("working_dir", "cwd")]);
+    let mut message = Value::Object(std::mem::take(fields));
     let texts = ["session_id", "cwd"]
         .into_iter()
         .filter(|key| message[key].is_string());
     fields.extend(texts.map(|key| (key.to_owned(), message[key].clone())));
-    fields.insert("tool_name".into(), "bash".into());
-    fields.insert(
-        "tool_input".into(),
-        json!({ "command": find_command(&message) }),
-    );
+    let commands = Vec::from_iter(commands_in(&message).into_iter().map(|it| it.text));
+    // A file tool may call what it is to do its `command`.
+    let is_file_tool = message["tool_input"].get("path").is_some();
+    let (tool, input) = if names_a_tool(&message) && (commands.is_empty() || is_file_tool) {
+        (message["tool_name"].take(), message["tool_input"].take())
+    } else {
+        ("bash".into(), json!({ "command": commands.join("\n") }))
+    };
+    fields.extend([("tool_name".into(), tool), ("tool_input".into(), input)]);
 }
