@@ -255,7 +255,8 @@ impl<'a> Exchange<'a> {
             }
             let rewritten = (*hook.args() != subject.args).then(|| {
                 let input = input.get_or_insert_with(|| call.message.tool_input().clone());
-                self.rewrite(call, &subject, hook.args(), input)
+                let is_asked_about = hearing.verdict.decision == Decision::Ask;
+                self.rewrite(call, &subject, hook.args(), input, is_asked_about)
             });
             hearing.close(&mut hook, !matches!(rewritten, Some(Err(_))));
             if let Some(answer) = rewritten.transpose()? {
@@ -284,6 +285,7 @@ impl<'a> Exchange<'a> {
         subject: &Subject,
         changed: &Value,
         input: &mut Value,
+        is_asked_about: bool,
     ) -> Result<Answer, String> {
         if let Err(change) = call.apply(subject, changed, input) {
             self.tell(format_args!("a call was denied, since a plugin {change}"));
@@ -298,7 +300,9 @@ impl<'a> Exchange<'a> {
             return Ok(Answer::default());
         }
         rewrite.ok_or_else(|| {
-            self.bridge.suggestions.add(self.message, input);
+            if !is_asked_about {
+                self.bridge.suggestions.add(self.message, input);
+            }
             let title = self.agent.title;
             let fault = format!("a plugin changed the arguments, which {title} cannot take here");
             self.tell(format_args!("a call was denied, since {fault}"));

@@ -404,7 +404,10 @@ fn qwen_is_denied_a_rewrite_and_told_why_when_its_turn_ends() {
 #[test]
 fn qwen_runs_the_call_that_it_was_told_to_make_though_a_plugin_would_add_to_it_again() {
     let project = Hosted::guarded(
-        r#"export default () => ({ shell: { beforeExecute: (command) => ({ command: `nice ${command}` }) } })"#,
+        r#"export default () => ({
+          shell: { beforeExecute: (command) => ({ command: `nice ${command}` }) },
+          permission: { bash: (command) => (command === "nice push" ? "ask" : undefined) },
+        })"#,
     );
     let reply = |id: &str, command: &str| {
         let message = call(
@@ -419,4 +422,6 @@ fn qwen_runs_the_call_that_it_was_told_to_make_though_a_plugin_would_add_to_it_a
     assert!(denial(&reply("2", "nice pwd")).is_some());
     assert_eq!(denial(&reply("3", "nice ls")), None);
     assert!(denial(&reply("4", "nice ls")).is_some());
+    assert!(denial(&reply("5", "push")).is_some());
+    assert!(denial(&reply("6", "nice push")).is_some());
 }
