@@ -141,10 +141,7 @@ impl SessionClient {
                 let reason = "the session's messages came before hookhost heard of it";
                 return Err(Refusal::unavailable(reason));
             }
-            self.log(
-                request,
-                "gave only the latest messages: the earlier are not kept",
-            );
+            self.log(request, "gave only some messages: the others were not kept");
         }
         let limit = request.query.iter().find(|(name, _)| name == "limit");
         let limit = limit.and_then(|(_, limit)| limit.parse().ok());

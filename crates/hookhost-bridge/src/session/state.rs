@@ -90,6 +90,8 @@ pub(crate) struct Session {
     pub(super) place: Arc<Place>,
     /// Whether any plugin listens to events. If not, only a few are made.
     pub(crate) is_heard: bool,
+    /// Whether any plugin may want to know what was done. If not, calls are not noted.
+    pub(crate) is_followed: bool,
     /// How many of its messages are being answered. While any is, the agent waits.
     pub(crate) holds: usize,
     /// How long after the end of a turn a plugin last prompted, when it was too late.
@@ -117,6 +119,7 @@ impl Session {
             journal: Journal::default(),
             place,
             is_heard: false,
+            is_followed: false,
             holds: 0,
             lateness: Duration::ZERO,
             told: HashSet::new(),

@@ -33,6 +33,11 @@ pub(crate) enum Ending<'a> {
 impl Session {
     /// The model has called a tool.
     pub(crate) fn call_tool(&mut self, call: &str, tool: &str) {
+        // A subagent's prompt is known from its task, and guards of prompts want that too.
+        if !self.is_followed && tool != "task" {
+            self.state.is_whole = false;
+            return;
+        }
         let step = self.state.step.as_ref();
         if step.is_some_and(|it| it.has_result || it.calls >= MOST_IN_A_STEP) {
             self.end_step("tool-calls", None);

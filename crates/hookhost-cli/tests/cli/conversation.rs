@@ -353,7 +353,7 @@ fn a_long_session_stays_bounded_and_a_torn_journal_opens() {
     assert!(messages.to_string().len() < 1_100_000);
     assert_eq!(messages[0]["parts"][0]["text"], "the prompt");
     assert!(messages.to_string().contains("\"59 xxx"));
-    assert!(project.log().contains("gave only the latest messages"));
+    assert!(project.log().contains("gave only some messages"));
 }
 
 #[test]

@@ -41,7 +41,9 @@ impl Exchange<'_> {
         let (fields, provider) = (&message.fields, self.agent.conversation.provider);
         let prompt = fields.prompt.as_deref();
         let prompt = prompt.filter(|_| message.event.moment == Moment::Prompt);
+        let is_followed = sessions.are_followed(&self.bridge.host);
         self.is_echo = self.session(|session| {
+            session.is_followed = is_followed;
             session.holds += 1;
             provider.clone_into(&mut session.state.provider);
             if let Some(model) = fields.model.as_str() {
