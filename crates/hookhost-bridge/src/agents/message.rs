@@ -137,11 +137,6 @@ impl Message {
         self.event.moment == Moment::SessionStart
     }
 
-    /// Whether a session ends with this message.
-    pub fn ends_session(&self) -> bool {
-        self.event.moment == Moment::SessionEnd
-    }
-
     /// Takes what it needs from the environment of the hook that got it, such as where the agent
     /// takes variables for its commands.
     #[must_use]

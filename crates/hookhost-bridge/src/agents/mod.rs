@@ -132,6 +132,12 @@ impl HookEvent {
         )
     }
 
+    /// Whether a session ends with it.
+    #[doc(hidden)]
+    pub const fn ends_session(self) -> bool {
+        matches!(self.moment, Moment::SessionEnd)
+    }
+
     const fn profile(self) -> &'static Profile {
         match self.sender {
             Some(agent) => agent.profile(),

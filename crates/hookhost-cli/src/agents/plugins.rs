@@ -84,7 +84,7 @@ impl<'a> Plugins<'a> {
         tokio::select! {
             biased;
             // Plugins set up and tidy up around a session, however late they hear of it.
-            () = abandoned, if !message.starts_session() && !message.ends_session() => Ok(None),
+            () = abandoned, if !message.starts_session() && !message.event().ends_session() => Ok(None),
             reply = reply => Ok(Some(reply)),
         }
     }

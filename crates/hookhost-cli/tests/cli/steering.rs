@@ -326,3 +326,23 @@ fn variables_go_before_a_command_only_where_no_rule_is_disturbed() {
     project.write("env", "not JSON");
     assert!(denial(&project.reply("codex", &shell("PreToolUse", "ls"))).is_some());
 }
+
+#[test]
+fn setup_gives_each_agent_only_what_it_takes() {
+    let project = project("");
+    for agent in ["codex", "opencode"] {
+        let args = ["setup", agent, "--max-continuations=3", "--prefix-commands"];
+        project.run(&args).exits(0);
+    }
+    let codex: Value = serde_json::from_str(&project.read(".codex/hooks.json")).unwrap();
+    let end = &codex["hooks"]["SessionEnd"][0]["hooks"][0];
+    assert_eq!(end["timeout"], 3);
+    assert!(
+        end["command"]
+            .as_str()
+            .unwrap()
+            .contains("--max-continuations=3")
+    );
+    let forwarder = project.read(".opencode/plugins/.hookhost.js");
+    assert!(!forwarder.contains("--max-continuations") && !forwarder.contains("--prefix-commands"));
+}

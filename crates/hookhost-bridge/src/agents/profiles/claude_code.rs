@@ -26,6 +26,7 @@ pub(super) static PROFILE: Profile = Profile {
         shape: Shape::Grouped,
         timeout_key: "timeout",
         timeout_unit: TimeUnit::Seconds,
+        longest_at_end: None,
         fail_closed_key: None,
         blocks_on_any_failure: false,
         syntax: Syntax {

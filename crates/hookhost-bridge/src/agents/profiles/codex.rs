@@ -1,6 +1,7 @@
 //! Codex.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -30,6 +31,7 @@ pub(super) static PROFILE: Profile = Profile {
         shape: Shape::Grouped,
         timeout_key: "timeout",
         timeout_unit: TimeUnit::Seconds,
+        longest_at_end: Some(Duration::from_secs(3)),
         fail_closed_key: None,
         blocks_on_any_failure: false,
         syntax: Syntax {

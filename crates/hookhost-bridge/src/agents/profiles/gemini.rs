@@ -37,6 +37,7 @@ pub(super) static PROFILE: Profile = Profile {
         shape: Shape::Grouped,
         timeout_key: "timeout",
         timeout_unit: TimeUnit::Milliseconds,
+        longest_at_end: None,
         fail_closed_key: None,
         blocks_on_any_failure: true,
         syntax: Syntax {

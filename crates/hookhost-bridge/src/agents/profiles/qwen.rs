@@ -25,6 +25,7 @@ pub(super) static PROFILE: Profile = Profile {
         timeout_key: "timeout",
         // It now takes seconds, but from 1,000 up still milliseconds, which earlier releases need.
         timeout_unit: TimeUnit::Milliseconds,
+        longest_at_end: None,
         fail_closed_key: None,
         blocks_on_any_failure: false,
         syntax: Syntax {

@@ -24,6 +24,8 @@ pub struct Settings {
     pub timeout_key: &'static str,
     /// The unit of that time-out.
     pub timeout_unit: TimeUnit,
+    /// The longest time-out that it takes without a warning for the end of a session.
+    pub longest_at_end: Option<std::time::Duration>,
     /// The key that has it block an action when the hook fails or is late.
     pub fail_closed_key: Option<&'static str>,
     /// Whether any exit status but 0 and 1 counts as a denial, that of a missing program too.

@@ -95,7 +95,8 @@ impl Hooks<'_> {
         command: &str,
         deadline: Duration,
     ) -> Vec<(String, CstInputValue)> {
-        let patience = deadline + MARGIN;
+        let longest = (self.settings.longest_at_end).filter(|_| event.ends_session());
+        let patience = longest.unwrap_or(deadline + MARGIN);
         let timeout = match self.settings.timeout_unit {
             TimeUnit::Milliseconds => patience.as_millis(),
             TimeUnit::Seconds => patience.as_secs().into(),

@@ -57,7 +57,13 @@ impl Target {
     pub(super) fn foreign_flags(self) -> &'static [&'static str] {
         match self {
             Self::Hooks(..) => &[],
-            Self::Forwarder => &["deadline", "idle_timeout", "required"],
+            Self::Forwarder => &[
+                "deadline",
+                "idle_timeout",
+                "required",
+                "max_continuations",
+                "prefix_commands",
+            ],
         }
     }
 
