@@ -8,11 +8,13 @@ use hookhost::{Host, Payload, Verdict};
 
 use crate::Sessions;
 use crate::agents::{Deliveries, Suggestions};
+use crate::mcp::expected::Expected;
 
 /// Offers a [`Host`] to other programs. Cheap to clone.
 #[derive(Clone)]
 pub struct Bridge {
     pub(crate) host: Host,
+    pub(crate) expected: Arc<Expected>,
     pub(crate) allow_answers_prompts: bool,
     pub(crate) deliveries: Arc<Deliveries>,
     pub(crate) sessions: Sessions,
@@ -49,6 +51,7 @@ impl Bridge {
         sessions.locate(host.context());
         Self {
             host,
+            expected: Arc::default(),
             allow_answers_prompts: false,
             deliveries: Arc::default(),
             sessions,

@@ -14,5 +14,7 @@ pub use crate::agents::settings as agent_settings;
 pub use crate::agents::{Agent, Answer, Envelope, HookEvent, Message, MessageError, Stamp};
 pub use crate::bridge::{Bridge, Observer};
 pub use crate::json::without_lone_surrogates;
+#[doc(hidden)]
+pub use crate::mcp::{ToolQuery, ToolReply, Toolbox, serve_toolbox};
 pub use crate::rpc::Rpc;
 pub use crate::session::Sessions;

@@ -80,7 +80,7 @@ impl<'a> Call<'a> {
     fn renames(&self) -> Renames {
         match self.kind {
             Kind::BuiltIn(tool) => tool.renames,
-            Kind::Mcp | Kind::Unknown => &[],
+            Kind::Mcp | Kind::Custom | Kind::Unknown => &[],
         }
     }
 

@@ -107,15 +107,11 @@ impl Envelope {
     /// The folder that the sender opened, if it says so. Where a tool runs is no guide: the model
     /// chooses that, and could leave the project's guards behind.
     pub fn project(&self, named: Agent) -> Option<PathBuf> {
-        let told_by = |agent: Agent| {
-            let folder = std::env::var_os(agent.settings()?.project_variable?)?;
-            (!folder.is_empty()).then(|| PathBuf::from(folder))
-        };
-        let root = self.event.sender.and_then(told_by);
+        let root = self.event.sender.and_then(Agent::opened_folder);
         let is_inside =
             |folder: &PathBuf| root.as_ref().is_none_or(|root| folder.starts_with(root));
         let opened = self.opened_folder.clone().filter(is_inside);
-        opened.or(root).or_else(|| told_by(named))
+        opened.or(root).or_else(|| named.opened_folder())
     }
 }
 
@@ -153,6 +149,13 @@ fn unknown_event(head: &Head<'_>) -> HookEvent {
 }
 
 impl Agent {
+    /// The folder that it opened, if it has told this process by a variable.
+    #[doc(hidden)]
+    pub fn opened_folder(self) -> Option<PathBuf> {
+        let folder = std::env::var_os(self.settings()?.project_variable?)?;
+        (!folder.is_empty()).then(|| PathBuf::from(folder))
+    }
+
     /// The event that a message is about, or `None` if plugins have no part in it. If the message
     /// is from an agent that runs this one's hooks, the event is that agent's, and so are its answers.
     ///

@@ -4,6 +4,7 @@ mod abilities;
 mod answer;
 mod call;
 mod conversation;
+mod custom;
 mod deliveries;
 mod envelope;
 mod message;
@@ -121,6 +122,12 @@ impl HookEvent {
     /// What the agent calls it.
     pub const fn name(self) -> &'static str {
         self.name
+    }
+
+    /// The agent that sent it, unless the message is in no known form.
+    #[doc(hidden)]
+    pub const fn sender(self) -> Option<Agent> {
+        self.sender
     }
 
     /// Whether the agent waits here for leave to go on: with a prompt, a slash command, a tool

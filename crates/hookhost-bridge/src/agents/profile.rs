@@ -78,6 +78,8 @@ pub(super) struct Results {
     pub(super) text_fields: &'static [&'static str],
     /// A command's exit status, where the agent reveals it.
     pub(super) exit_status: fn(&Outcome<'_>) -> Option<i64>,
+    /// The event for a command whose status is not zero.
+    pub(super) failed_command: Moment,
     /// Whether a result is in truth a failure.
     pub(super) is_failure: fn(&Outcome<'_>) -> bool,
     /// Whether a replaced result looks like the tool's own. If not, added text goes as context.

@@ -103,6 +103,7 @@ impl<'a> Exchange<'a> {
             return Answer::default();
         }
         self.enter().await;
+        self.bridge.withdraw_leave(self.message);
         let mut answer = Answer::default();
         let is_compacted = self.message.fields.source.as_deref() == Some("compact");
         match self.event.moment {
@@ -218,6 +219,7 @@ impl<'a> Exchange<'a> {
         }
         let input = self.changes.input.clone();
         let input = input.as_ref().unwrap_or(self.message.tool_input());
+        self.bridge.expect(call, input);
         let args = args.as_ref().unwrap_or(&call.args);
         self.advance(|session| session.run_tool(id, args)).await;
         let with_variables = match &*call.tool {
@@ -364,6 +366,7 @@ impl<'a> Exchange<'a> {
     async fn tool_result(&mut self) -> Answer {
         let (call, id) = (self.call(), self.message.call_id());
         let outcome = Outcome::new(&call);
+        let is_judged = self.bridge.has_judged_result(&call);
         self.end_subagent_of(outcome.response).await;
         self.advance(|session| session.expect_result(&id, &call.tool, &call.args))
             .await;
@@ -387,6 +390,12 @@ impl<'a> Exchange<'a> {
             && let Some(status) = (self.agent.results.exit_status)(&outcome)
         {
             hook.set_metadata("exit", status);
+        }
+        if is_judged {
+            let result = std::mem::take(hook.as_mut().output_mut());
+            self.end_call(&call, &id, Ending::Completed(result.into()))
+                .await;
+            return Answer::default();
         }
         let hearing = self.hear(&mut hook).await;
         let denial = (hearing.verdict.is_deny()).then(|| explain(&hearing.verdict));
@@ -508,7 +517,8 @@ impl<'a> Exchange<'a> {
     }
 
     fn call(&self) -> Call<'a> {
-        Call::new(self.message, self.bridge.host.directory())
+        let host = &self.bridge.host;
+        Call::new(self.message, host.directory()).recognising_tools_of(host)
     }
 
     pub(super) async fn hear(&mut self, hook: &mut (impl AsMut<Payload> + Send)) -> Hearing<'a> {

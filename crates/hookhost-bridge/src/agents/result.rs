@@ -23,7 +23,7 @@ impl<'a> Outcome<'a> {
             Moment::ToolFailure => &fields.error,
             _ => &fields.tool_response,
         };
-        let is_mcp = matches!(call.kind, Kind::Mcp);
+        let is_mcp = matches!(call.kind, Kind::Mcp | Kind::Custom);
         // In other tools' responses, `content` is an echo of the input.
         let content = (is_mcp || matches!(&*call.tool, "grep" | "task")).then_some("/content");
         let named = event.profile().results.text_fields.iter().copied();
@@ -46,6 +46,17 @@ impl<'a> Outcome<'a> {
             response,
             field,
             text,
+        }
+    }
+
+    /// A result that is only text, to try a profile with.
+    pub(super) fn of_text(event: HookEvent, response: &'a Value, is_mcp: bool) -> Self {
+        Self {
+            event,
+            is_mcp,
+            response,
+            field: Some(""),
+            text: response.as_str().unwrap_or_default().to_owned(),
         }
     }
 

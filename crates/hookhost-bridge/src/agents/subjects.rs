@@ -42,7 +42,7 @@ impl Call<'_> {
                     subjects.extend(texts.filter_map(|(at, text)| self.reached(reach, text, at)));
                 }
             }
-            Kind::BuiltIn(_) => {}
+            Kind::BuiltIn(_) | Kind::Custom => {}
             Kind::Mcp => subjects = self.mcp_suspects(),
             Kind::Unknown => subjects = self.suspects(),
         }

@@ -91,6 +91,8 @@ pub(super) struct Identity {
 pub(super) enum Kind {
     BuiltIn(&'static Tool),
     Mcp,
+    /// A plugin's tool, on our MCP server.
+    Custom,
     Unknown,
 }
 

@@ -1,19 +1,20 @@
 //! The plugins' custom tools as an MCP server.
 
 mod content;
-mod names;
+pub(crate) mod expected;
+pub(crate) mod names;
 mod news;
+mod run;
+mod toolbox;
 mod transport;
 
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use futures::future::select;
-use hookhost::hooks::{Hook, PermissionAsk, ToolCall, ToolDefinition, ToolResult};
-use hookhost::tools::{PermissionRequest, Supervisor, ToolOutput, ToolRequest, ToolSpec};
-use hookhost::{Decision, Payload};
+use hookhost::Limits;
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
@@ -21,16 +22,18 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::news::News;
+use self::toolbox::CustomCall;
+pub use self::toolbox::{ToolQuery, ToolReply, Toolbox};
 use self::transport::Transport;
-use crate::Bridge;
-use crate::bridge::objection;
+use crate::agents::settings::SERVER;
+use crate::{Agent, Bridge};
 
-/// MCP has no sessions on a pair of streams, so all calls share this one.
+/// MCP has no sessions on a pair of streams, so calls share this one until the agent names another.
 const SESSION: &str = "mcp";
 
 impl Bridge {
@@ -46,28 +49,55 @@ impl Bridge {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> io::Result<()> {
-        let (host, news) = (self.host.clone(), Arc::new(News::default()));
-        let server = Server {
-            bridge: self.clone(),
-            news: news.clone(),
-        };
-        let transport = Transport::new(input, output, host.limits());
-        let running = match server.serve(transport).await {
-            Ok(running) => running,
-            Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
-            Err(cause) => return Err(io::Error::other(cause)),
-        };
-        let client = running.peer().clone();
-        let following = tokio::spawn(async move { news.follow(&host, &client).await });
-        let _ends_with_us = AbortOnDropHandle::new(following);
-        running.waiting().await.map(drop).map_err(io::Error::other)
+        serve_toolbox(
+            Arc::new(self.clone()),
+            None,
+            self.host.limits(),
+            input,
+            output,
+        )
+        .await
     }
 }
 
-#[derive(Clone)]
+/// Like [`Bridge::serve_mcp`], for tools that may run elsewhere and a client that may be a known `agent`.
+///
+/// # Errors
+/// If the other side does not speak MCP.
+#[doc(hidden)]
+pub async fn serve_toolbox(
+    toolbox: Arc<dyn Toolbox>,
+    agent: Option<Agent>,
+    limits: Limits,
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+) -> io::Result<()> {
+    let news = Arc::new(News::new(toolbox.clone()));
+    let servers = agent.and_then(Agent::settings).map(|it| &it.servers);
+    let session = servers.and_then(|it| std::env::var(it.session_variable?).ok());
+    let server = Server {
+        toolbox,
+        news: news.clone(),
+        session: Mutex::new(session.unwrap_or_else(|| SESSION.into())),
+        session_key: servers.and_then(|it| it.session_key),
+    };
+    let running = match server.serve(Transport::new(input, output, limits)).await {
+        Ok(running) => running,
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        Err(cause) => return Err(io::Error::other(cause)),
+    };
+    let client = running.peer().clone();
+    let following = tokio::spawn(async move { news.follow(&client).await });
+    let _ends_with_us = AbortOnDropHandle::new(following);
+    running.waiting().await.map(drop).map_err(io::Error::other)
+}
+
 struct Server {
-    bridge: Bridge,
+    toolbox: Arc<dyn Toolbox>,
     news: Arc<News>,
+    /// The session of the latest call.
+    session: Mutex<String>,
+    session_key: Option<&'static str>,
 }
 
 #[expect(deprecated, reason = "notices go to the client's log")]
@@ -78,7 +108,7 @@ impl ServerHandler for Server {
             .enable_tools()
             .enable_tool_list_changed();
         ServerConfig::new(capabilities.build())
-            .with_server_info(Implementation::new("hookhost", env!("CARGO_PKG_VERSION")))
+            .with_server_info(Implementation::new(SERVER, env!("CARGO_PKG_VERSION")))
     }
 
     /// Notices are all that is logged, and they are errors.
@@ -108,19 +138,17 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut tools = Vec::new();
-        for (name, spec) in self.tools().await {
-            let mut hook = ToolDefinition::new(&spec.name, &spec.description, spec.parameters);
-            if self.bridge.dispatch(&mut hook).await.is_deny() {
-                continue;
-            }
-            let mut schema = hook.parameters().as_object().cloned().unwrap_or_default();
-            schema.entry("type").or_insert("object".into());
-            tools.push(Tool::new(name, hook.description().to_owned(), schema));
-        }
-        Ok(ListToolsResult::with_all_items(tools))
+        let reply = self.toolbox.ask(&ToolQuery::List).await;
+        let offers = match reply.map_err(|cause| ErrorData::internal_error(cause, None))? {
+            ToolReply::Tools(offers) => offers,
+            _ => Vec::new(),
+        };
+        self.news.look(&context.peer).await;
+        let tools = offers.into_iter();
+        let tools = tools.map(|it| Tool::new(it.name, it.description, it.schema));
+        Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
     async fn call_tool(
@@ -128,98 +156,57 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (call_id, mut notices) = (context.id.to_string(), Vec::new());
-        let outcome = context.ct.run_until_cancelled(async {
-            let tools = self.tools().await;
-            let asked = request.name;
-            let is_asked =
-                |(name, spec): &&(String, ToolSpec)| *name == asked || spec.name == asked;
-            let (_, spec) = tools.iter().find(is_asked).ok_or_else(|| {
-                ErrorData::invalid_params(format!("no plugin offers a tool named `{asked}`"), None)
-            })?;
-            let call = ToolCall::new(&spec.name, request.arguments.unwrap_or_default().into())
-                .in_session(SESSION)
-                .with_call_id(&call_id);
-            Ok::<_, ErrorData>(self.run(call, &mut notices).await)
+        let failure = |reason: String| CallToolResult::error(vec![ContentBlock::text(reason)]);
+        let meta = json!(context.meta);
+        let session = self.session_key.and_then(|key| meta[key].as_str());
+        let call = ToolQuery::Call(CustomCall {
+            name: request.name.to_string(),
+            args: request.arguments.unwrap_or_default().into(),
+            session: session.map_or_else(|| self.session.lock().clone(), Into::into),
+            id: context.id.to_string(),
+            hints: texts_in(meta),
         });
-        let mut result = match outcome.await.transpose()? {
-            Some(Ok(content)) => CallToolResult::success(content),
-            Some(Err(reason)) => CallToolResult::error(vec![ContentBlock::text(reason)]),
-            None => {
-                let cancelled = ContentBlock::text("the call was cancelled");
-                return Ok(CallToolResult::error(vec![cancelled]).into());
+        let ended = match context
+            .ct
+            .run_until_cancelled(self.toolbox.ask(&call))
+            .await
+        {
+            Some(Ok(ToolReply::Ended(ended))) => ended,
+            Some(Ok(_)) => {
+                let fault = format!("no plugin offers a tool named `{}`", request.name);
+                return Err(ErrorData::invalid_params(fault, None));
             }
+            Some(Err(cause)) => return Ok(failure(cause).into()),
+            None => return Ok(failure("the call was cancelled".into()).into()),
         };
+        let mut result = ended.result.map_or_else(failure, |(text, files)| {
+            let files = files.iter().map(content::attachment);
+            CallToolResult::success(
+                [ContentBlock::text(text)]
+                    .into_iter()
+                    .chain(files)
+                    .collect(),
+            )
+        });
+        let mut notices = ended.notices;
         news::log(&context.peer, &notices).await;
-        self.news.look(&self.bridge.host, &context.peer).await;
-        notices.extend(self.news.take_untold());
+        self.news.look(&context.peer).await;
+        let untold = self.news.take_untold();
+        match ended.session {
+            // The hook that announced the call has shown the user those.
+            Some(session) => *self.session.lock() = session,
+            None => notices.extend(untold),
+        }
         let for_user = |notice| ContentBlock::text(format!("hookhost, for the user: {notice}"));
         result.content.extend(notices.iter().map(for_user));
         Ok(result.into())
     }
 }
 
-impl Server {
-    /// The tools as the plugins' files have them now, under the names that the client knows.
-    async fn tools(&self) -> Vec<(String, ToolSpec)> {
-        let _among_the_notices = self.bridge.host.refresh().await;
-        names::offered(self.bridge.host.tools())
-    }
-
-    async fn pass(
-        &self,
-        hook: &mut (impl AsMut<Payload> + Send),
-        notices: &mut Vec<String>,
-    ) -> Result<(), String> {
-        let mut verdict = self.bridge.dispatch(hook).await;
-        notices.append(&mut verdict.notices);
-        objection(&verdict).map_or(Ok(()), Err)
-    }
-
-    async fn run(
-        &self,
-        mut call: ToolCall,
-        notices: &mut Vec<String>,
-    ) -> Result<Vec<ContentBlock>, String> {
-        self.pass(&mut call, notices).await?;
-
-        let mut request = ToolRequest::new(call.tool(), call.args().clone());
-        request.session_id = SESSION.into();
-        request.call_id = call.call_id().into();
-        request.supervisor = Some(Arc::new(self.clone()));
-        let ran = self.bridge.call_tool(request).await;
-        let ToolOutput {
-            output,
-            title,
-            metadata,
-            attachments,
-            ..
-        } = ran.map_err(|cause| cause.to_string())?;
-
-        let mut result = ToolResult::new(&call, output);
-        result.set_title(title);
-        let fields = result.as_mut().output_mut();
-        fields.insert("metadata".into(), metadata.into());
-        if !attachments.is_empty() {
-            fields.insert("attachments".into(), attachments.into());
-        }
-        self.pass(&mut result, notices).await?;
-        let mut content = vec![ContentBlock::text(result.output())];
-        if let Some(Value::Array(files)) = result.as_mut().output().get("attachments") {
-            content.extend(files.iter().map(content::attachment));
-        }
-        Ok(content)
-    }
-}
-
-/// There is no user to ask, so only a plugin can grant what a tool asks for.
-#[async_trait]
-impl Supervisor for Server {
-    async fn ask(&self, request: PermissionRequest) -> bool {
-        let patterns: Vec<_> = request.patterns.iter().map(String::as_str).collect();
-        let mut hook = PermissionAsk::new(&request.permission, &patterns)
-            .in_session(SESSION)
-            .with_input("metadata", request.metadata);
-        self.bridge.dispatch(&mut hook).await.decision == Decision::Allow
+fn texts_in(value: Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Object(fields) => fields.into_values().flat_map(texts_in).collect(),
+        _ => Vec::new(),
     }
 }

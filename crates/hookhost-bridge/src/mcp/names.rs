@@ -24,13 +24,29 @@ pub(super) fn offered(tools: Vec<ToolSpec>) -> Vec<(String, ToolSpec)> {
     tools.into_iter().map(name_of).collect()
 }
 
+/// The plugin's name for the tool that an agent calls `spelled`. Agents put `_` for some characters.
+pub(crate) fn own_name(tools: Vec<ToolSpec>, spelled: &str) -> Option<String> {
+    let mut alike = offered(tools);
+    alike.retain(|(name, _)| name.chars().map(plain).eq(spelled.chars().map(plain)));
+    if alike.len() > 1 {
+        alike.retain(|(name, _)| name == spelled);
+    }
+    alike.pop().map(|(_, tool)| tool.name)
+}
+
+fn plain(character: char) -> char {
+    match character.is_ascii_alphanumeric() {
+        true => character,
+        false => '_',
+    }
+}
+
 fn is_legal(name: &str) -> bool {
     let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
     (1..=LONGEST).contains(&name.len()) && name.chars().all(is_allowed)
 }
 
 fn substitute(name: &str) -> String {
-    let plain = |it: char| if it.is_ascii_alphanumeric() { it } else { '_' };
     let stem: String = name.chars().take(STEM).map(plain).collect();
     format!("{stem}_{:.8}", format!("{:x}", Sha256::digest(name)))
 }

@@ -1,7 +1,8 @@
 //! Asking the project's resident host, and starting one if none listens.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Permissions};
+use std::hash::Hash;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
@@ -23,7 +24,7 @@ use super::twins;
 use crate::options::Options;
 
 /// A host may be on its way out, and so may its successor.
-const ATTEMPTS: usize = 6;
+pub(super) const ATTEMPTS: usize = 6;
 
 /// How the variables start that decide which plugins load, and from where.
 const SETTINGS: [&str; 7] = [
@@ -103,18 +104,12 @@ impl Client {
             variables: protocol::variables(),
         };
         let first_line = protocol::line(&header)?;
-        // A folder that was deleted and made again is not the one that its host works in.
-        let folder = (&self.directory, self.directory.metadata()?.ino());
         self.place.enter()?;
         let mut read_by_config = BTreeSet::new();
         for _ in 0..ATTEMPTS {
-            let matters = |name: &String| {
-                SETTINGS.iter().any(|it| name.starts_with(it)) || read_by_config.contains(name)
-            };
-            let settings: Vec<_> = header.variables.iter().filter(|it| matters(it.0)).collect();
-            let scope = (&self.program, folder, settings, &read_by_config);
+            let scope = self.scope(&header.variables, &read_by_config)?;
             let socket = Place::socket_name((&scope, &self.flags));
-            let meeting = twins::meet(stamp, scope, &socket, || self.connect(&socket))?;
+            let meeting = twins::meet(stamp, scope, &socket, || self.connect(&socket, false))?;
             let (host, notice) = (
                 meeting.host,
                 meeting.is_newly_overruled.then_some(OVERRULED),
@@ -125,7 +120,7 @@ impl Client {
                 .try_for_each(|it| (&host).write_all(it));
             let _shows_as_no_reply = sent.and_then(|()| host.shutdown(Shutdown::Write));
             let lines = BufReader::new(host).lines().map_while(Result::ok);
-            let mut replies = lines.map_while(|line| Reply::parse(&line));
+            let mut replies = lines.map_while(|line| protocol::parse(line.as_bytes()).ok());
             if !matches!(replies.next(), Some(Reply::Taken)) {
                 continue;
             }
@@ -134,14 +129,41 @@ impl Client {
                     return Ok(Some(notice.into_iter().fold(answer, Answer::with_notice)));
                 }
                 Some(Reply::DependsOn(names)) => read_by_config.extend(names),
-                Some(Reply::Taken) | None => break,
+                Some(Reply::Taken | Reply::Tools(_)) | None => break,
             }
         }
         Ok(None)
     }
 
+    /// What hooks that run the same plugins have in common.
+    fn scope<'a>(
+        &'a self,
+        variables: &'a BTreeMap<String, String>,
+        read_by_config: &'a BTreeSet<String>,
+    ) -> io::Result<impl Hash> {
+        let matters = |name: &String| {
+            SETTINGS.iter().any(|it| name.starts_with(it)) || read_by_config.contains(name)
+        };
+        let settings = Vec::from_iter(variables.iter().filter(|it| matters(it.0)));
+        // A folder that was deleted and made again is not the one that its host works in.
+        let folder = (&self.directory, self.directory.metadata()?.ino());
+        Ok((&self.program, folder, settings, read_by_config))
+    }
+
+    /// The socket that a hook with this process's flags and variables would try first.
+    pub(super) fn own_socket(&self) -> io::Result<String> {
+        let (variables, none) = (protocol::variables(), BTreeSet::new());
+        let scope = self.scope(&variables, &none)?;
+        Ok(Place::socket_name((&scope, &self.flags)))
+    }
+
+    pub(super) fn connect_for_tools(&self) -> io::Result<UnixStream> {
+        self.place.enter()?;
+        self.connect(&self.own_socket()?, true)
+    }
+
     /// A new host is handed a socket that already listens, so there is nothing to poll for.
-    fn connect(&self, socket: &str) -> io::Result<UnixStream> {
+    fn connect(&self, socket: &str, is_for_tools: bool) -> io::Result<UnixStream> {
         if let Ok(host) = UnixStream::connect(socket) {
             return Ok(host);
         }
@@ -153,16 +175,17 @@ impl Client {
         let listener = UnixListener::bind(socket)?;
         fs::set_permissions(socket, Permissions::from_mode(0o600))?;
         let host = UnixStream::connect(socket)?;
-        self.start(listener, socket)?;
+        self.start(listener, socket, is_for_tools)?;
         Ok(host)
     }
 
-    fn start(&self, listener: UnixListener, socket: &str) -> io::Result<()> {
+    fn start(&self, listener: UnixListener, socket: &str, is_for_tools: bool) -> io::Result<()> {
         keep_descriptors_from_children()?;
         let mut command = Command::new(&self.program);
         command
             .args(["resident", socket])
-            .args(flags::given(&["project"]))
+            .args(is_for_tools.then_some("--provisional"))
+            .args(flags::given(&["project", "require_trust"]))
             .current_dir(&self.directory)
             .env("PWD", &self.directory)
             .stdin(OwnedFd::from(listener))
@@ -170,7 +193,19 @@ impl Client {
             .stderr(self.place.open_log()?);
         // SAFETY: `setsid` is one system call, which is safe between fork and exec.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        command.spawn().map(drop)
+        if !is_for_tools {
+            return command.spawn().map(drop);
+        }
+        // An agent may end all that descends from its MCP server, and other sessions need the host.
+        // SAFETY: `fork` and `_exit` are safe between fork and exec.
+        unsafe {
+            command.pre_exec(|| match libc::fork() {
+                -1 => Err(io::Error::last_os_error()),
+                0 => Ok(()),
+                _ => libc::_exit(0),
+            })
+        };
+        command.status().map(drop)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use hookhost::PluginReport;
 use hookhost::discovery::Environment;
 use serde_json::json;
 
@@ -48,6 +49,31 @@ pub(crate) fn off_variables(is_global: bool) -> &'static [&'static str] {
         true => &["OPENCODE_PURE"],
         false => &["OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"],
     }
+}
+
+/// Why a plugin's hook never runs in one version of OpenCode, or in both.
+pub(crate) fn why_inactive(plugin: &PluginReport, hook: &str) -> Option<&'static str> {
+    if matches!(plugin.entry_point.as_deref(), Some("setup" | "effect")) {
+        let is_flat = hook.starts_with("tool.execute.") || hook.starts_with("session.");
+        return is_flat.then_some("OpenCode 1 does not run it; OpenCode 2 does");
+    }
+    Some(match hook {
+        "permission.ask" => "OpenCode 1 never calls it; OpenCode 2 does",
+        "lsp.onDiagnostics"
+        | "tui.onInteraction"
+        | "auth"
+        | "provider"
+        | "experimental.provider.small_model"
+        | "experimental.compaction.autocontinue" => {
+            "OpenCode 2 has no place for it; OpenCode 1 runs it"
+        }
+        "command.beforeExecute" | "command.execute.before" => {
+            "OpenCode 2 calls it only for commands that plugins add"
+        }
+        "lsp.diagnostics" => "OpenCode has no such hook; OpenCode 1 runs `lsp.onDiagnostics`",
+        "tui.interaction" => "OpenCode has no such hook; OpenCode 1 runs `tui.onInteraction`",
+        _ => return None,
+    })
 }
 
 /// OpenCode loads a plugin whose name starts with a dot, and we do not.

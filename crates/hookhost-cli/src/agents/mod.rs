@@ -3,10 +3,12 @@
 pub(crate) mod client;
 pub(crate) mod flags;
 pub(crate) mod forwarder;
+pub(crate) mod inactive;
 mod log_file;
 pub(crate) mod place;
 mod plugins;
 mod protocol;
+pub(crate) mod relay;
 pub(crate) mod resident;
 pub(crate) mod settings;
 mod twins;

@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -80,6 +81,29 @@ impl Place {
         let mut hasher = DefaultHasher::new();
         key.hash(&mut hasher);
         format!("{:016x}.sock", hasher.finish())
+    }
+
+    /// The names of the sockets here. Not each need have a host.
+    pub(super) fn sockets(&self) -> Vec<String> {
+        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.filter(|name| name.ends_with(".sock")).collect()
+    }
+
+    /// Connects from any working directory, through a link if the path is too long for a socket.
+    pub(super) fn connect(&self, socket: &str) -> io::Result<UnixStream> {
+        if self.0.metadata()?.uid() != geteuid().as_raw() {
+            return Err(io::Error::other("the folder belongs to another user"));
+        }
+        match UnixStream::connect(self.0.join(socket)) {
+            Err(error) if error.kind() == ErrorKind::InvalidInput => {
+                let folder = tempfile::tempdir_in("/tmp")?;
+                let link = folder.path().join("hosts");
+                std::os::unix::fs::symlink(&self.0, &link)?;
+                UnixStream::connect(link.join(socket))
+            }
+            connected => connected,
+        }
     }
 
     /// Waits until no other process is starting a host here.

@@ -6,12 +6,13 @@ use std::time::SystemTime;
 
 use hookhost::discovery::SkipReason;
 use hookhost::{Host, Status};
-use hookhost_bridge::{Bridge, Message, Sessions};
+use hookhost_bridge::{Agent, Bridge, Message, Sessions, ToolQuery, ToolReply, Toolbox};
 use tokio::sync::OnceCell;
 
 use super::flags::HookFlags;
 use super::place::Place;
-use super::protocol::{self, Header, Reply};
+use super::protocol::{self, Header, Reply, ToolHeader};
+use super::settings::missing_server;
 use super::unshown::Unshown;
 use crate::app::App;
 use crate::session::Recorder;
@@ -75,7 +76,13 @@ impl<'a> Plugins<'a> {
                 |due: SystemTime| due.duration_since(SystemTime::now()).unwrap_or_default();
             let time_left = header.due.map_or(self.flags.deadline, time_left);
             let answer = bridge.answer_within(message, time_left).await;
-            let news = self.news(host, message).into_iter();
+            let starting = message
+                .event()
+                .sender()
+                .filter(|_| message.starts_session());
+            let unoffered =
+                starting.and_then(|it| missing_server(it, &host.plugins(), host.directory()));
+            let news = self.news(host, message).into_iter().chain(unoffered);
             let answer = news.fold(answer, |answer, it| {
                 answer.with_notice(format_args!("hookhost: {it}"))
             });
@@ -87,6 +94,46 @@ impl<'a> Plugins<'a> {
             () = abandoned, if !message.starts_session() && !message.event().ends_session() => Ok(None),
             reply = reply => Ok(Some(reply)),
         }
+    }
+
+    /// Answers `hookhost mcp`. If that gives up first, the tool is cancelled and there is no reply.
+    pub(super) async fn serve_tools(
+        &self,
+        query: &ToolQuery,
+        header: &ToolHeader,
+        abandoned: impl Future<Output = ()>,
+    ) -> Option<Result<ToolReply, String>> {
+        if !self.are_loaded() && matches!(query, ToolQuery::Claim(_) | ToolQuery::Look) {
+            return Some(Ok(ToolReply::Unknown));
+        }
+        let (host, bridge) = match self.loaded.get_or_try_init(|| self.load()).await {
+            Ok(loaded) => loaded,
+            Err(error) => return Some(Err(super::describe(&error))),
+        };
+        let reply = async {
+            if header.is_required && matches!(query, ToolQuery::Call(_)) {
+                bridge.ask(&ToolQuery::Look).await?;
+                lack_of_trust(host).map_or(Ok(()), Err)?;
+            }
+            bridge.ask(query).await
+        };
+        tokio::select! {
+            biased;
+            () = abandoned => None,
+            reply = reply => Some(reply),
+        }
+    }
+
+    /// Whether plugins here see the variables of this hook, but for its shell's and its agent's own.
+    pub(super) fn have_variables_of(&self, header: &Header) -> bool {
+        let programs = Agent::ALL.iter().filter_map(|agent| agent.settings());
+        let programs = programs.flat_map(|settings| settings.programs);
+        let prefixes = Vec::from_iter(programs.map(|name| name.to_uppercase()));
+        header.variables.iter().all(|(name, value)| {
+            self.own_variables.get(name) == Some(value)
+                || ["_", "SHLVL", "PWD", "OLDPWD"].contains(&name.as_str())
+                || prefixes.iter().any(|it| name.starts_with(it))
+        })
     }
 
     pub(super) fn are_loaded(&self) -> bool {

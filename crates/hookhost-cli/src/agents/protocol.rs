@@ -3,6 +3,9 @@
 //! `hook` sends a [`Header`] on one line, then the agent's message, and closes its side. The host
 //! sends one [`Reply`] to a line. If it hangs up before [`Reply::Taken`], no plugin has seen the
 //! message and `hook` tries again. Only that rule has to hold between releases.
+//!
+//! `mcp` does the same with a [`ToolHeader`] and a query. It outlives an upgrade, so those and their
+//! reply must stay readable.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -10,7 +13,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
-use hookhost_bridge::Answer;
+use hookhost_bridge::{Answer, ToolReply};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -26,21 +30,27 @@ pub(super) struct Header {
     pub(super) variables: BTreeMap<String, String>,
 }
 
+/// It names no build, so that no host gives way to it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ToolHeader {
+    /// Whether the server has `--required`.
+    pub(super) is_required: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) enum Reply {
     Taken,
     Answer(Answer),
     /// The config reads these variables, and this host has other values for them.
     DependsOn(Vec<String>),
+    Tools(Result<ToolReply, String>),
 }
 
-impl Reply {
-    /// The host has held what is in it to `--max-depth`, which may exceed the parser's own limit.
-    pub(super) fn parse(line: &str) -> Option<Self> {
-        let mut parser = serde_json::Deserializer::from_str(line);
-        parser.disable_recursion_limit();
-        Self::deserialize(&mut parser).ok()
-    }
+/// The sender has held what is in it to `--max-depth`, which may exceed the parser's own limit.
+pub(super) fn parse<T: DeserializeOwned>(line: &[u8]) -> serde_json::Result<T> {
+    let mut parser = serde_json::Deserializer::from_slice(line);
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser)
 }
 
 /// Tells the program at a path from the one that was there before an upgrade.

@@ -1,5 +1,6 @@
 //! The resident host: one process that keeps a project's plugins loaded between hooks.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
@@ -10,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use hookhost::discovery::{Environment, project_root};
-use hookhost_bridge::{Agent, Envelope};
+use hookhost_bridge::{Agent, Envelope, ToolQuery, ToolReply};
 use miette::{Context, IntoDiagnostic};
 use rustix::process::geteuid;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
@@ -35,13 +36,16 @@ const SOCKET_CHECK: Duration = Duration::from_secs(10);
 pub(crate) struct Args {
     /// The name of the socket that stdin listens on
     socket: PathBuf,
+    /// It was started by `mcp`, to which an agent may give fewer variables than to a hook
+    #[arg(long)]
+    provisional: bool,
     #[command(flatten)]
     flags: HookFlags,
 }
 
 pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     let place = Place::of(&project_root(&app.directory)?, &Environment::from_process());
-    let resident = Resident::new(app, &args.flags, place.clone());
+    let resident = Resident::new(app, args, place.clone());
     let served = async { resident?.serve(app, &place.path().join(&args.socket)).await };
     served
         .await
@@ -56,10 +60,13 @@ struct Resident<'a> {
     build: String,
     plugins: Plugins<'a>,
     outdated: CancellationToken,
+    /// Whether it would still give way to a hook that has more variables.
+    is_provisional: Cell<bool>,
 }
 
 impl<'a> Resident<'a> {
-    fn new(app: &'a App, flags: &'a HookFlags, place: Place) -> io::Result<Self> {
+    fn new(app: &'a App, args: &'a Args, place: Place) -> io::Result<Self> {
+        let flags = &args.flags;
         // Never closed, so that `stop` waits for the very end of this process.
         std::mem::forget(place.register()?);
         let log = Arc::new(LogFile::new(place.clone()));
@@ -72,6 +79,7 @@ impl<'a> Resident<'a> {
             build: protocol::build(&std::env::current_exe()?)?,
             plugins: Plugins::new(app, flags, place),
             outdated: CancellationToken::new(),
+            is_provisional: args.provisional.into(),
             log,
         })
     }
@@ -96,7 +104,9 @@ impl<'a> Resident<'a> {
                     Err(_) => "it was told to",
                 },
                 accepted = listener.accept() => talks.push(self.talk(accepted?.0)),
-                Some(()) = talks.next() => last_talk = Instant::now(),
+                Some(was_use) = talks.next() => if was_use {
+                    last_talk = Instant::now();
+                },
                 () = idle, if talks.is_empty() => break "it is idle",
                 _ = checks.tick() => match identity() == own_socket {
                     true => self.log.check(),
@@ -120,13 +130,15 @@ impl<'a> Resident<'a> {
         tokio::select! { () = finish => Ok(()), never = turn_away => never }
     }
 
-    async fn talk(&self, stream: UnixStream) {
-        if let Err(error) = self.answer(stream).await {
+    /// Says whether it counts as use, which a server's look for edits does not.
+    async fn talk(&self, stream: UnixStream) -> bool {
+        self.answer(stream).await.unwrap_or_else(|error| {
             tracing::warn!("a hook went unanswered: {error}");
-        }
+            true
+        })
     }
 
-    async fn answer(&self, stream: UnixStream) -> io::Result<()> {
+    async fn answer(&self, stream: UnixStream) -> io::Result<bool> {
         let mut stream = admit(stream, geteuid().as_raw())?;
         let (mut header, mut message) = (Vec::new(), Vec::new());
         let read = async {
@@ -137,13 +149,57 @@ impl<'a> Resident<'a> {
 
         #[derive(serde::Deserialize)]
         struct AnyRelease {
-            build: String,
+            build: Option<String>,
         }
-        if serde_json::from_slice::<AnyRelease>(&header)?.build != self.build {
+        match serde_json::from_slice::<AnyRelease>(&header)?.build {
+            None => return self.answer_server(stream, &header, &message).await,
+            Some(build) if build != self.build => self.outdated.cancel(),
+            Some(_) => {
+                let header = serde_json::from_slice(&header)?;
+                match self.is_provisional.get() && !self.plugins.have_variables_of(&header) {
+                    true => self.outdated.cancel(),
+                    false => self.answer_hook(stream, header, message).await?,
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    async fn answer_server(
+        &self,
+        mut stream: BufReader<UnixStream>,
+        header: &[u8],
+        query: &[u8],
+    ) -> io::Result<bool> {
+        let (header, query) = (protocol::parse(header)?, protocol::parse(query)?);
+        if let ToolQuery::Call(_) = query {
+            // From here on, plugins have state to lose.
+            self.is_provisional.set(false);
+        }
+        stream.write_all(&protocol::line(&Reply::Taken)?).await?;
+        let hang_up = hang_up(stream.get_ref())?;
+        // A tool has no deadline, so `stop` would wait for it in vain.
+        let abandoned = async { drop(interruptible(hang_up).await) };
+        let Some(reply) = self.plugins.serve_tools(&query, &header, abandoned).await else {
+            return Ok(true);
+        };
+        if reply.is_err() && !self.plugins.are_loaded() {
             self.outdated.cancel();
-            return Ok(());
         }
-        let header: Header = serde_json::from_slice(&header)?;
+        let was_use = !matches!(reply, Ok(ToolReply::Standing { .. } | ToolReply::Unknown));
+        stream
+            .write_all(&protocol::line(&Reply::Tools(reply))?)
+            .await?;
+        Ok(was_use)
+    }
+
+    async fn answer_hook(
+        &self,
+        mut stream: BufReader<UnixStream>,
+        header: Header,
+        message: Vec<u8>,
+    ) -> io::Result<()> {
+        self.is_provisional.set(false);
         let agent = Agent::ALL.iter().find(|agent| agent.name() == header.agent);
         let envelope = agent.and_then(|agent| Envelope::read(*agent, &message).ok());
         let envelope = envelope.ok_or_else(|| io::Error::other("it names no known event"))?;

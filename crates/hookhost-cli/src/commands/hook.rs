@@ -36,11 +36,15 @@ struct Question {
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The agent whose settings run this; the message itself tells who sent it
-    #[arg(value_parser = PossibleValuesParser::new(Agent::ALL.iter().map(|agent| agent.name()))
-        .try_map(|name| agent_named(&name).ok_or("unknown agent")))]
+    #[arg(value_parser = agent_parser())]
     agent: Agent,
     #[command(flatten)]
     flags: HookFlags,
+}
+
+pub(super) fn agent_parser() -> impl TypedValueParser<Value = Agent> {
+    PossibleValuesParser::new(Agent::ALL.iter().map(|agent| agent.name()))
+        .try_map(|name| agent_named(&name).ok_or("unknown agent"))
 }
 
 pub(crate) fn agent_named(name: &str) -> Option<Agent> {

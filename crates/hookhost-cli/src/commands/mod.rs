@@ -26,7 +26,7 @@ pub(crate) enum Command {
     /// Show the plugins in load order, without running or installing any
     List,
     /// Install and load the plugins, and report what each registers
-    Check,
+    Check(check::Args),
     /// Pass a session of JSON Lines through the plugins
     Replay(replay::Args),
     /// Install missing packages, without running any plugin
@@ -63,7 +63,7 @@ impl Command {
     pub(crate) fn run(self, app: &App) -> miette::Result<Exit> {
         match self {
             Self::List => list::run(app),
-            Self::Check => app.block_on(check::run(app)),
+            Self::Check(args) => app.block_on(check::run(app, &args)),
             Self::Replay(args) => replay::run(app, &args),
             Self::Install => app.block_on(install::install(app)),
             Self::Update(args) => app.block_on(install::update(app, &args)),

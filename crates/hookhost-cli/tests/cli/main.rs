@@ -2,11 +2,13 @@
 
 mod check;
 mod conversation;
+mod custom_tools;
 mod dev;
 mod faults;
 mod flags;
 mod forwarder;
 mod hook;
+mod inactive;
 mod install;
 mod list;
 mod mcp;
@@ -26,6 +28,7 @@ mod serve;
 mod session_files;
 mod setup;
 mod setup_agents;
+mod setup_tools;
 mod situations;
 mod steering;
 mod strangers;

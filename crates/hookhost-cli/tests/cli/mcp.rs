@@ -10,8 +10,8 @@ const ECHO: &str = r#"export default () => ({ tool: {
   echo: { description: "Echoes", args: {}, execute: async (args) => `${args.text}` },
 } })"#;
 
-struct Client {
-    server: Running,
+pub(crate) struct Client {
+    pub(crate) server: Running,
     capabilities: Value,
     /// The notifications so far.
     heard: Vec<Value>,
@@ -19,8 +19,12 @@ struct Client {
 
 impl Client {
     fn start(project: &Project) -> Self {
+        Self::of(project.spawn(&["mcp", "--offline", "--hook-timeout=80s"]))
+    }
+
+    pub(crate) fn of(server: Running) -> Self {
         let mut client = Self {
-            server: project.spawn(&["mcp", "--offline", "--hook-timeout=80s"]),
+            server,
             capabilities: Value::Null,
             heard: Vec::new(),
         };
@@ -33,7 +37,7 @@ impl Client {
         client
     }
 
-    fn next(&mut self) -> Value {
+    pub(crate) fn next(&mut self) -> Value {
         serde_json::from_str(&self.server.line()).unwrap()
     }
 
@@ -47,19 +51,19 @@ impl Client {
         }
     }
 
-    fn request(&mut self, method: &str, params: Value) -> Value {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
         self.say(&request.to_string())["result"].take()
     }
 
-    fn call(&mut self, name: &str, text: &str) -> Value {
+    pub(crate) fn call(&mut self, name: &str, text: &str) -> Value {
         self.request(
             "tools/call",
             json!({ "name": name, "arguments": { "text": text } }),
         )
     }
 
-    fn names(&mut self) -> Vec<String> {
+    pub(crate) fn names(&mut self) -> Vec<String> {
         let list = self.request("tools/list", json!({}));
         let tools = list["tools"].as_array().unwrap().iter();
         tools

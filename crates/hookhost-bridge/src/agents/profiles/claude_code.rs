@@ -8,8 +8,8 @@ use crate::agents::profile::{
 };
 use crate::agents::result::Outcome;
 use crate::agents::settings::{
-    Base, Coverage, Document, HomeVariable, Kind, Layer, Objection, Review, Settings, Shape,
-    Strictness, Syntax, TimeUnit, is_on, switch,
+    Base, Coverage, Document, HomeVariable, Kind, Layer, Objection, Review, Servers, Settings,
+    Shape, Strictness, Syntax, TimeUnit, is_on, switch,
 };
 use crate::agents::tools::{Reach, Tool};
 use crate::agents::{Answer, Moment};
@@ -61,6 +61,17 @@ pub(super) static PROFILE: Profile = Profile {
         review,
         project_variable: Some("CLAUDE_PROJECT_DIR"),
         approval: None,
+        servers: Servers {
+            project_file: ".mcp.json",
+            borrowed_file: None,
+            global_file: ".claude.json",
+            is_beside_home: true,
+            fields: "{}",
+            folder_placeholder: None,
+            session_variable: Some("CLAUDE_CODE_SESSION_ID"),
+            session_key: None,
+            approval: Some("Claude Code asks once whether to use the server `hookhost`."),
+        },
     }),
     borrows_from: &[],
     events: Events {
@@ -157,6 +168,7 @@ pub(super) static PROFILE: Profile = Profile {
                 Some(0)
             }
         },
+        failed_command: Moment::ToolFailure,
         is_failure: |_| false,
         replaces_cleanly: |it| {
             it.event.moment == Moment::ToolResult && (it.field.is_some() || it.is_mcp)

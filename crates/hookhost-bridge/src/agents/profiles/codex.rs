@@ -13,8 +13,8 @@ use crate::agents::profile::{
     Subagents, Tools,
 };
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Kind, Layer, Objection, Review, Settings, Shape, Strictness,
-    Syntax, TimeUnit, switch,
+    Base, Coverage, HomeVariable, Kind, Layer, Objection, Review, Servers, Settings, Shape,
+    Strictness, Syntax, TimeUnit, switch,
 };
 use crate::agents::tools::{Reach, Tool};
 use crate::agents::{Answer, Moment};
@@ -52,6 +52,23 @@ pub(super) static PROFILE: Profile = Profile {
         review,
         project_variable: None,
         approval: Some("Codex skips new hooks until you approve them in /hooks."),
+        servers: Servers {
+            project_file: ".codex/config.toml",
+            borrowed_file: None,
+            global_file: "config.toml",
+            is_beside_home: false,
+            // It gives a server only the variables that are named, and a tool only a minute.
+            fields: r#"{
+                "startup_timeout_sec": 60,
+                "tool_timeout_sec": 86400,
+                "env_vars": ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
+                    "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT"]
+            }"#,
+            folder_placeholder: None,
+            session_variable: None,
+            session_key: Some("threadId"),
+            approval: None,
+        },
     }),
     borrows_from: &[],
     events: Events {
@@ -90,6 +107,7 @@ pub(super) static PROFILE: Profile = Profile {
     results: Results {
         text_fields: &[],
         exit_status: |_| None,
+        failed_command: Moment::ToolResult,
         is_failure: |it| {
             (it.text.strip_prefix("Exit code: ")).is_some_and(|status| !status.starts_with('0'))
         },

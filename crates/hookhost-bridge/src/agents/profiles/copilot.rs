@@ -24,8 +24,8 @@ use crate::agents::profile::{
 };
 use crate::agents::result::Outcome;
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Layer, Objection, Review, Settings, Shape, Syntax, TimeUnit,
-    switch,
+    Base, Coverage, HomeVariable, Layer, Objection, Review, Servers, Settings, Shape, Syntax,
+    TimeUnit, switch,
 };
 use crate::agents::tools::{Reach, Renames, Tool};
 use crate::agents::{Agent, Answer, HookEvent, Moment};
@@ -64,6 +64,17 @@ pub(super) static PROFILE: Profile = Profile {
         approval: Some(
             "Copilot CLI runs a project's own hooks only once you trust the folder there.",
         ),
+        servers: Servers {
+            project_file: ".github/mcp.json",
+            borrowed_file: Some(".mcp.json"),
+            global_file: "mcp-config.json",
+            is_beside_home: false,
+            fields: r#"{"type": "stdio", "tools": ["*"], "timeout": 86400000}"#,
+            folder_placeholder: None,
+            session_variable: None,
+            session_key: None,
+            approval: None,
+        },
     }),
     borrows_from: &[Agent::ClaudeCode],
     events: Events {
@@ -145,6 +156,7 @@ pub(super) static PROFILE: Profile = Profile {
     results: Results {
         text_fields: &[],
         exit_status,
+        failed_command: Moment::ToolResult,
         is_failure: |_| false,
         replaces_cleanly: |it| it.event.moment == Moment::ToolResult,
     },

@@ -10,7 +10,7 @@ use crate::agents::profile::{
     Conversation, Events, Likeness, Limits, Messages, Profile, Replies, Results, Tools,
 };
 use crate::agents::result::Outcome;
-use crate::agents::settings::{Coverage, Settings, Shape, Syntax, TimeUnit};
+use crate::agents::settings::{Coverage, Servers, Settings, Shape, Syntax, TimeUnit};
 use crate::agents::tools::{Reach, Renames, Tool};
 use crate::agents::{Agent, Answer, HookEvent, Moment};
 
@@ -40,6 +40,17 @@ pub(super) static PROFILE: Profile = Profile {
         review: |it| it.written.expect_flat_file(),
         project_variable: Some("CURSOR_PROJECT_DIR"),
         approval: None,
+        servers: Servers {
+            project_file: ".cursor/mcp.json",
+            borrowed_file: None,
+            global_file: "mcp.json",
+            is_beside_home: false,
+            fields: r#"{"type": "stdio"}"#,
+            folder_placeholder: Some("${workspaceFolder}"),
+            session_variable: None,
+            session_key: None,
+            approval: None,
+        },
     }),
     borrows_from: &[Agent::ClaudeCode],
     events: Events {
@@ -106,6 +117,7 @@ pub(super) static PROFILE: Profile = Profile {
     results: Results {
         text_fields: &["/stdout", "/output"],
         exit_status: |it| it.response["exitCode"].as_i64(),
+        failed_command: Moment::ToolFailure,
         is_failure: |_| false,
         replaces_cleanly: is_replaceable,
     },

@@ -18,8 +18,8 @@ use crate::agents::profile::{
     Tools,
 };
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Layer, Objection, Review, Settings, Shape, Syntax, TimeUnit,
-    switch,
+    Base, Coverage, HomeVariable, Layer, Objection, Review, Servers, Settings, Shape, Syntax,
+    TimeUnit, switch,
 };
 use crate::agents::subjects::{Source, Subject};
 use crate::agents::tools::{Reach, Renames, Tool};
@@ -70,6 +70,17 @@ pub(super) static PROFILE: Profile = Profile {
         review,
         project_variable: Some("GEMINI_PROJECT_DIR"),
         approval: Some("Gemini CLI runs no hooks in a folder until you trust the folder there."),
+        servers: Servers {
+            project_file: ".gemini/settings.json",
+            borrowed_file: None,
+            global_file: "settings.json",
+            is_beside_home: false,
+            fields: r#"{"timeout": 86400000}"#,
+            folder_placeholder: None,
+            session_variable: None,
+            session_key: None,
+            approval: None,
+        },
     }),
     borrows_from: &[],
     events: Events {
@@ -130,6 +141,7 @@ pub(super) static PROFILE: Profile = Profile {
     results: Results {
         text_fields: &["/llmContent"],
         exit_status: |it| (!it.failed()).then(|| it.number_after("Exit Code: ").unwrap_or(0)),
+        failed_command: Moment::ToolResult,
         is_failure: |it| it.response["error"].is_object(),
         replaces_cleanly: |_| false,
     },

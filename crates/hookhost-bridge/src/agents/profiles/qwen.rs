@@ -7,7 +7,7 @@ use crate::agents::profile::{
     Tools,
 };
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Layer, Settings, Shape, Syntax, TimeUnit, switch,
+    Base, Coverage, HomeVariable, Layer, Servers, Settings, Shape, Syntax, TimeUnit, switch,
 };
 use crate::agents::tools::{Reach, Tool};
 use crate::agents::{Answer, Moment};
@@ -58,6 +58,17 @@ pub(super) static PROFILE: Profile = Profile {
         review: |review| Vec::from_iter(switch(review.layers, "/disableAllHooks", true)),
         project_variable: Some("QWEN_PROJECT_DIR"),
         approval: None,
+        servers: Servers {
+            project_file: ".qwen/settings.json",
+            borrowed_file: None,
+            global_file: "settings.json",
+            is_beside_home: false,
+            fields: r#"{"timeout": 86400000}"#,
+            folder_placeholder: None,
+            session_variable: None,
+            session_key: None,
+            approval: None,
+        },
     }),
     borrows_from: &[],
     events: Events {
@@ -132,6 +143,7 @@ pub(super) static PROFILE: Profile = Profile {
     results: Results {
         text_fields: &["/llmContent"],
         exit_status: |it| it.number_after("Exit Code: "),
+        failed_command: Moment::ToolFailure,
         is_failure: |it| it.response["error"].is_object(),
         replaces_cleanly: |_| false,
     },

@@ -37,6 +37,7 @@ pub(in crate::agents) static PROFILE: Profile = Profile {
     results: Results {
         text_fields: &[],
         exit_status: |_| None,
+        failed_command: Moment::ToolResult,
         is_failure: |_| false,
         replaces_cleanly: |_| false,
     },

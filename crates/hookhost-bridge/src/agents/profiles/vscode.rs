@@ -80,6 +80,7 @@ pub(super) static PROFILE: Profile = Profile {
     results: Results {
         text_fields: &[],
         exit_status: |_| None,
+        failed_command: Moment::ToolResult,
         is_failure: |_| false,
         replaces_cleanly: |_| false,
     },

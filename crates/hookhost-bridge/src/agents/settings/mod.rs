@@ -5,6 +5,9 @@ mod review;
 pub use self::review::{Base, Document, Layer, Objection, Review, is_on};
 pub(super) use self::review::{Kind, Strictness, switch};
 
+/// The name under which agents know our MCP server.
+pub const SERVER: &str = "hookhost";
+
 /// An agent's settings files.
 #[derive(Debug)]
 pub struct Settings {
@@ -43,6 +46,31 @@ pub struct Settings {
     /// The variable by which it tells a hook which folder it opened.
     pub project_variable: Option<&'static str>,
     /// What the user must do before it runs a new hook.
+    pub approval: Option<&'static str>,
+    /// Where it lists MCP servers.
+    pub servers: Servers,
+}
+
+/// An agent's list of MCP servers: `mcp_servers` in a TOML file, and otherwise `mcpServers`.
+#[derive(Debug)]
+pub struct Servers {
+    /// The project's file, from the project's folder.
+    pub project_file: &'static str,
+    /// Another agent's project file that it reads too.
+    pub borrowed_file: Option<&'static str>,
+    /// The user's file, from the agent's own folder.
+    pub global_file: &'static str,
+    /// Whether that file is beside the agent's folder instead, unless a variable moves the folder.
+    pub is_beside_home: bool,
+    /// A JSON object of what a new entry has beside its command.
+    pub fields: &'static str,
+    /// What it replaces with the folder that it opened, if it starts servers elsewhere.
+    pub folder_placeholder: Option<&'static str>,
+    /// The variable in which it tells a server the session that it starts with.
+    pub session_variable: Option<&'static str>,
+    /// The key in a call's `_meta` that has the session.
+    pub session_key: Option<&'static str>,
+    /// What the user must do before it starts a server from the project's file.
     pub approval: Option<&'static str>,
 }
 

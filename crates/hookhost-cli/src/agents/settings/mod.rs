@@ -5,7 +5,10 @@ mod hooks;
 mod json;
 mod places;
 mod review;
+mod server;
+mod toml_table;
 
 pub(crate) use self::hooks::Hooks;
 pub(crate) use self::places::Places;
 pub(crate) use self::review::{Problem, problems};
+pub(crate) use self::server::{Listing, Server, missing_server};

@@ -56,6 +56,18 @@ impl Places {
         self.home(settings).join(settings.global_file)
     }
 
+    /// The user's own list of MCP servers.
+    pub(crate) fn global_servers(&self, settings: &Settings) -> PathBuf {
+        let is_moved = settings.home_variable.is_some_and(|variable| {
+            let (HomeVariable::Folder(name) | HomeVariable::Parent(name)) = variable;
+            self.environment.var(name).is_some()
+        });
+        match settings.servers.is_beside_home && !is_moved {
+            true => self.environment.home().join(settings.servers.global_file),
+            false => self.home(settings).join(settings.servers.global_file),
+        }
+    }
+
     /// The files of a layer, which need not exist.
     pub(super) fn files_of(&self, Layer(base, path): Layer, settings: &Settings) -> Vec<PathBuf> {
         let path = match base {

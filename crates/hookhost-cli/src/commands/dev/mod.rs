@@ -52,7 +52,10 @@ pub(super) async fn run(app: &App, args: &test::Args) -> miette::Result<Exit> {
 async fn round(app: &App, args: &test::Args, sources: &mut Sources) -> miette::Result<()> {
     let builder = args.builder(app)?;
     sources.tests = args.roots(&builder.plan()?);
-    let checked = check::check(app, builder, |host| sources.plugins = host.watched_paths()).await?;
+    let checked = check::check(app, builder, None, |host| {
+        sources.plugins = host.watched_paths()
+    })
+    .await?;
     if checked == Exit::Done {
         app.stdout.lines((!app.options.json).then(String::new))?;
         test::run(app, args).await?;

@@ -17,6 +17,12 @@ pub(super) struct Job {
     pub(super) problems: Vec<Problem>,
     /// What else the user should know.
     pub(super) notes: Vec<String>,
+    /// Each file of hooks, with how it runs us.
+    pub(super) invocations: Vec<(PathBuf, Invocation)>,
+    /// The lists of MCP servers that have ours, or had it.
+    pub(super) servers: Vec<Change>,
+    /// Why such a list could not be changed.
+    pub(super) server_faults: Vec<String>,
 }
 
 impl Job {
@@ -88,7 +94,7 @@ impl Job {
     }
 
     pub(super) fn changes_anything(&self) -> bool {
-        self.changes.iter().any(Change::is_needed)
+        (self.changes.iter().chain(&self.servers)).any(Change::is_needed)
     }
 
     fn new(target: Target) -> Self {
@@ -97,6 +103,9 @@ impl Job {
             changes: Vec::new(),
             problems: Vec::new(),
             notes: Vec::new(),
+            invocations: Vec::new(),
+            servers: Vec::new(),
+            server_faults: Vec::new(),
         }
     }
 
@@ -133,6 +142,7 @@ impl Job {
                 ));
             }
         }
+        self.invocations.push((file.clone(), invocation.clone()));
         self.changes.push(Change { file, old, new });
         Ok(())
     }

@@ -4,7 +4,9 @@ mod change;
 mod invocation;
 mod job;
 mod report;
+mod survey;
 mod target;
+mod tools;
 
 use clap::builder::PossibleValuesParser;
 use hookhost::discovery::Environment;
@@ -12,6 +14,7 @@ use miette::bail;
 
 use self::job::Job;
 use self::report::Report;
+use self::survey::Survey;
 use self::target::Target;
 use super::trust;
 use crate::agents::flags::HookFlags;
@@ -28,7 +31,7 @@ pub(crate) struct Args {
     /// Show the change without making it
     #[arg(long)]
     dry_run: bool,
-    /// Take our hooks out again
+    /// Take our hooks and our MCP server out again
     #[arg(long, requires = "agent")]
     remove: bool,
     /// Change the user's settings, for every project, and trust none
@@ -40,7 +43,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     let places = Places::of(&app.directory, Environment::from_process())?;
-    let jobs = match Target::all().find(|it| args.agent.as_deref() == Some(it.name())) {
+    let mut jobs = match Target::all().find(|it| args.agent.as_deref() == Some(it.name())) {
         Some(target) => vec![Job::run(target, args, &places)?],
         None => every_installed_agent(args, &places)?,
     };
@@ -63,16 +66,25 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     if trusts && !args.dry_run {
         trust::grant(&places.root, &places.environment)?;
     }
+    let survey = match args.remove {
+        true => Survey::default(),
+        false => Survey::take(app),
+    };
+    for job in &mut jobs {
+        job.offer_tools(survey.has_tools(), args, &places);
+        job.notes.extend(survey.inactive_under(job.target));
+    }
     let report = Report {
         args,
         places: &places,
         jobs: &jobs,
+        survey: &survey,
         trusts,
     };
     report.print(app)?;
-    Ok(Exit::done_if(
-        jobs.iter().all(|job| job.problems.is_empty()),
-    ))
+    Ok(Exit::done_if((jobs.iter()).all(|job| {
+        job.problems.is_empty() && job.server_faults.is_empty()
+    })))
 }
 
 /// One agent's broken file does not keep the others from being set up.

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::Args;
 use super::change::Change;
 use super::job::Job;
+use super::survey::Survey;
 use super::target::Target;
 use crate::agents::place::Place;
 use crate::agents::settings::{Places, Problem};
@@ -19,6 +20,7 @@ pub(super) struct Report<'a> {
     pub(super) args: &'a Args,
     pub(super) places: &'a Places,
     pub(super) jobs: &'a [Job],
+    pub(super) survey: &'a Survey,
     pub(super) trusts: bool,
 }
 
@@ -43,6 +45,9 @@ impl Report<'_> {
                 note(format!("  and {} more", problems.len() - SHOWN));
             }
         }
+        for fault in self.jobs.iter().flat_map(|job| &job.server_faults) {
+            note(fault);
+        }
         Ok(())
     }
 
@@ -62,6 +67,10 @@ impl Report<'_> {
                 "changed": job.changes_anything(),
                 "problems": job.problems.iter().map(problem).collect::<Value>(),
                 "notes": job.notes,
+                "tools": {
+                    "files": job.servers.iter().map(|it| it.file.to_string_lossy()).collect::<Value>(),
+                    "problems": job.server_faults,
+                },
             })
         };
         let first = self.jobs.iter().flat_map(|job| &job.changes).next();
@@ -86,6 +95,11 @@ impl Report<'_> {
                     .iter()
                     .flat_map(|change| self.outcome(job, change)),
             );
+            lines.extend(
+                job.servers
+                    .iter()
+                    .flat_map(|it| self.server_outcome(job, it)),
+            );
         }
         if self.trusts && self.args.dry_run {
             lines.push(format!("Would trust {}.", trust::extent(root, environment)));
@@ -106,6 +120,15 @@ impl Report<'_> {
             ));
         }
         lines.extend(self.jobs.iter().flat_map(|job| job.notes.clone()));
+        let lacks_server =
+            |job: &Job| matches!(job.target, Target::Hooks(..)) && job.servers.is_empty();
+        if let Some(gap) = &self.survey.gap
+            && self.jobs.iter().any(lacks_server)
+        {
+            lines.push(format!(
+                "{gap}. Custom tools need `hookhost setup` again once they load."
+            ));
+        }
 
         let is_new = |job: &&Job| job.changes_anything() && !self.args.dry_run && !self.args.remove;
         let new = self.jobs.iter().filter(is_new);
@@ -118,6 +141,15 @@ impl Report<'_> {
             lines.push("This takes effect when the agent next starts.".into());
         }
         lines
+    }
+
+    fn server_outcome(&self, job: &Job, change: &Change) -> Vec<String> {
+        let (file, agent) = (short_path(&change.file), job.target.title());
+        vec![match self.args.remove {
+            _ if change.is_needed() && self.args.dry_run => return change.difference(),
+            true => format!("Removed our MCP server from {file}."),
+            false => format!("{file} offers {agent} the custom tools."),
+        }]
     }
 
     fn outcome(&self, job: &Job, change: &Change) -> Vec<String> {
