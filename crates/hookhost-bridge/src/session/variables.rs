@@ -7,10 +7,18 @@ use serde_json::Value;
 
 use super::store::write_privately;
 
+/// The variables that bash or zsh keep for themselves. Setting one fails and takes the command with
+/// it, or has the value worked out as a formula, which can run commands.
+const SHELLS_OWN: &str = "ARGC BASHOPTS BASHPID BASH_SUBSHELL BASH_VERSINFO EGID ERRNO EUID FUNCNEST \
+    GID HISTCMD KEYTIMEOUT LINENO LISTMAX MAILCHECK OPTIND PPID RANDOM SECONDS SHELLOPTS SRANDOM \
+    TTYIDLE UID ZSH_EVAL_CONTEXT ZSH_SUBSHELL status";
+/// Those that zsh works out too, but that other programs have a use for.
+const NUMBERS: [&str; 5] = ["COLUMNS", "HISTSIZE", "LINES", "SAVEHIST", "SHLVL"];
+
 #[derive(Default)]
 pub(crate) struct Variables {
-    /// `NAME='value'`.
-    assignments: Vec<String>,
+    /// Names and values.
+    usable: Vec<(String, String)>,
     /// The names that a shell cannot take, or whose value is no text.
     pub(crate) unusable: Vec<String>,
 }
@@ -25,8 +33,8 @@ impl Variables {
                 Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
                 _ => None,
             };
-            match text.filter(|_| is_name(name)) {
-                Some(text) => (variables.assignments).push(format!("{name}={}", quoted(&text))),
+            match text.filter(|text| can_set(name, text)) {
+                Some(text) => variables.usable.push((name.clone(), text)),
                 None => variables.unusable.push(name.clone()),
             }
         }
@@ -34,24 +42,35 @@ impl Variables {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.assignments.is_empty()
+        self.usable.is_empty()
     }
 
     /// One command that sets them all.
     pub(crate) fn export(&self) -> String {
-        format!("export {}", self.assignments.join(" "))
+        format!("export {}", Vec::from_iter(self.assignments()).join(" "))
     }
 
     /// Writes a script that sets them.
     pub(crate) fn write_to(&self, script: &Path) -> io::Result<()> {
-        let lines = self.assignments.iter().map(|it| format!("export {it}\n"));
+        let lines = self.assignments().map(|it| format!("export {it}\n"));
         write_privately(script, lines.collect::<String>().as_bytes())
+    }
+
+    fn assignments(&self) -> impl Iterator<Item = String> {
+        let assignment = |(name, text): &(String, String)| format!("{name}={}", quoted(text));
+        self.usable.iter().map(assignment)
     }
 }
 
 /// One word for a shell, whatever is in it.
 pub(crate) fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+fn can_set(name: &str, text: &str) -> bool {
+    is_name(name)
+        && SHELLS_OWN.split(' ').all(|own| own != name)
+        && (!NUMBERS.contains(&name) || text.parse::<u32>().is_ok())
 }
 
 fn is_name(name: &str) -> bool {

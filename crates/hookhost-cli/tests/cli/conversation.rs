@@ -9,13 +9,13 @@ use crate::hook::{Hosted, event};
 use crate::project::{GUARD, eventually};
 use crate::senders::{call, notices, with};
 
-const RECORDER: &str = r#"import { appendFileSync } from "node:fs"
+pub(crate) const RECORDER: &str = r#"import { appendFileSync } from "node:fs"
 export default () => ({
   event: async ({ event }) => appendFileSync("events", JSON.stringify(event) + "\n"),
 })"#;
 
 /// Evaluates a command that starts with `client.`, and denies it with the outcome for a reason.
-const ASKER: &str = r#"export default ({ client }) => ({
+pub(crate) const ASKER: &str = r#"export default ({ client }) => ({
   event() {},
   tools: { onResult: (_, text) => text.replace("hunter2", "[redacted]") },
   shell: { async beforeExecute(command) {
@@ -61,7 +61,7 @@ impl Hosted {
             .collect()
     }
 
-    fn events(&self) -> Vec<Value> {
+    pub(crate) fn events(&self) -> Vec<Value> {
         self.run(&["stop"]).exits(0);
         let lines = self.read("events");
         lines
@@ -71,7 +71,7 @@ impl Hosted {
     }
 
     /// What a call of `client` gives, asked from a session of its own.
-    fn client(&self, code: &str) -> Value {
+    pub(crate) fn client(&self, code: &str) -> Value {
         let message = with(
             shell("PreToolUse", &format!("client.{code}")),
             json!({ "session_id": "asker" }),

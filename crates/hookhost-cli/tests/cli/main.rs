@@ -26,6 +26,7 @@ mod resident;
 mod senders;
 mod serve;
 mod session_files;
+mod session_limits;
 mod setup;
 mod setup_agents;
 mod setup_tools;

@@ -10,7 +10,7 @@ use crate::project::{Run, eventually};
 use crate::senders::{call, notices, with};
 
 /// A plugin with these hooks, and `say`, `note` and `read` for them to use.
-fn project(hooks: &str) -> Hosted {
+pub(crate) fn project(hooks: &str) -> Hosted {
     Hosted::guarded(&format!(
         r#"import {{ appendFileSync, readFileSync }} from "node:fs"
 const read = (name) => readFileSync(name, "utf8")
@@ -23,7 +23,7 @@ export default ({{ client }}) => {{
     ))
 }
 
-fn context(answer: &Value) -> &str {
+pub(crate) fn context(answer: &Value) -> &str {
     answer["hookSpecificOutput"]["additionalContext"]
         .as_str()
         .unwrap_or_default()
@@ -240,7 +240,7 @@ fn abort_stops_the_turn_or_else_denies_its_calls() {
     assert_eq!(codex(shell("PreToolUse", "c")), json!({}));
 }
 
-const VARIABLES: &str = r#""shell.env"(_, { env }) { Object.assign(env, JSON.parse(read("env"))) },
+pub(crate) const VARIABLES: &str = r#""shell.env"(_, { env }) { Object.assign(env, JSON.parse(read("env"))) },
 "tool.execute.after"({ args }) { appendFileSync("ran", args.command) },"#;
 const ODD: &str = "it's $(touch pwned) `touch pwned`\n\\ \"é\"";
 

@@ -1,0 +1,36 @@
+//! Sessions at their edges: odd variables, several at once, refused calls, and what is left over.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::conversation::{ASKER, RECORDER, prompt, shell, start, stop};
+use crate::hook::{HOOK, Hosted, event};
+use crate::project::{Run, eventually};
+use crate::senders::{call, notices, with};
+use crate::steering::{VARIABLES, context, project};
+
+fn in_session(id: &str, message: Value) -> Value {
+    with(message, json!({ "session_id": id }))
+}
+
+#[test]
+fn a_shells_own_variables_neither_run_a_value_nor_stop_the_command() {
+    let project = project(VARIABLES);
+    let formula = "a[$(touch pwned)]";
+    let env = json!({ "NOTE": formula, "OPTIND": formula, "RANDOM": formula, "UID": "1000" });
+    project.write("env", env.to_string());
+    let file = project.dir.join("startup.sh");
+    let mut hook = project.command(&HOOK);
+    Run::of(
+        hook.env("CLAUDE_ENV_FILE", file),
+        start("startup").to_string(),
+    )
+    .exits(0);
+    let mut bash = Command::new("bash");
+    bash.args(["-c", ". ./startup.sh && printenv NOTE"]);
+    let run = Run::of(bash.current_dir(&project.dir), "");
+    assert_eq!(run.stdout.trim_end(), formula);
+    assert!(!project.has("pwned"));
+    assert!(project.log().contains(r#"could not set "UID""#));
+}
