@@ -87,7 +87,7 @@ impl Bridge {
     }
 
     /// Puts the variables of `shell.env` before a command even where the agent's rules would then
-    /// no longer allow it unasked. Off by default.
+    /// no longer allow it unasked, or the model would see what looks like a secret. Off by default.
     #[must_use]
     pub const fn prefix_commands(mut self, prefix: bool) -> Self {
         self.prefixes_commands = prefix;

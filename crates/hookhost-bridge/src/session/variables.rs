@@ -14,6 +14,8 @@ const SHELLS_OWN: &str = "ARGC BASHOPTS BASHPID BASH_SUBSHELL BASH_VERSINFO EGID
     TTYIDLE UID ZSH_EVAL_CONTEXT ZSH_SUBSHELL status";
 /// Those that zsh works out too, but that other programs have a use for.
 const NUMBERS: [&str; 5] = ["COLUMNS", "HISTSIZE", "LINES", "SAVEHIST", "SHLVL"];
+/// Pieces of the names that secrets usually have.
+const SECRET_NAMES: &str = "AUTH COOKIE CREDENTIAL DSN KEY PASS PRIVATE SECRET TOKEN WEBHOOK";
 
 #[derive(Default)]
 pub(crate) struct Variables {
@@ -45,6 +47,12 @@ impl Variables {
         self.usable.is_empty()
     }
 
+    /// Takes out those that look like secrets, and gives their names.
+    pub(crate) fn remove_secrets(&mut self) -> Vec<String> {
+        let secrets = (self.usable).extract_if(.., |(name, text)| looks_secret(name, text));
+        secrets.map(|(name, _)| name).collect()
+    }
+
     /// One command that sets them all.
     pub(crate) fn export(&self) -> String {
         format!("export {}", Vec::from_iter(self.assignments()).join(" "))
@@ -65,6 +73,12 @@ impl Variables {
 /// One word for a shell, whatever is in it.
 pub(crate) fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+fn looks_secret(name: &str, text: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let has_login = (text.split_once("://")).is_some_and(|(_, address)| address.contains('@'));
+    has_login || SECRET_NAMES.split(' ').any(|piece| name.contains(piece))
 }
 
 fn can_set(name: &str, text: &str) -> bool {

@@ -25,7 +25,7 @@ pub(crate) struct HookFlags {
     /// How often in a row plugins may send the agent back to work
     #[arg(long, value_name = "COUNT", default_value_t = Bridge::MAX_CONTINUATIONS)]
     pub(crate) max_continuations: u32,
-    /// Put the variables of `shell.env` before a command even if the agent's rules then ask about it
+    /// Put the variables of `shell.env` before a command even if the agent then asks about it, or the model sees secrets
     #[arg(long)]
     pub(crate) prefix_commands: bool,
     /// Append every hook and its outcome to FILE, as a session for `hookhost test`

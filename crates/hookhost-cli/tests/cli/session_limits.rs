@@ -34,3 +34,22 @@ fn a_shells_own_variables_neither_run_a_value_nor_stop_the_command() {
     assert!(!project.has("pwned"));
     assert!(project.log().contains(r#"could not set "UID""#));
 }
+
+#[test]
+fn secrets_go_where_the_model_sees_them_only_if_the_user_opts_in() {
+    let project = project(VARIABLES);
+    let env = json!({ "STAGE": "test", "api_token": "hunter2", "DB": "pg://me:hunter2@db/x" });
+    project.write("env", env.to_string());
+    let message = |time: u64| {
+        let args = json!({ "command": "ls" }).to_string();
+        json!({ "sessionId": "s", "timestamp": time, "toolName": "bash", "toolArgs": args })
+    };
+    let answer = project.deliver("copilot", &message(1)).exits(0).stdout;
+    assert!(answer.contains("export STAGE='test'; ls"), "{answer}");
+    assert!(
+        answer.contains("api_token, DB") && !answer.contains("hunter2"),
+        "{answer}"
+    );
+    let answer = project.deliver("copilot --prefix-commands", &message(2));
+    assert!(answer.stdout.contains("api_token='hunter2'"));
+}

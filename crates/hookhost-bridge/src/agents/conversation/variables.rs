@@ -90,14 +90,7 @@ impl Exchange<'_> {
             (Ok(Route::StartupFile(name)), _) => Err(io::Error::other(format!(
                 "they go through {name}, which was not set up when this session began"
             ))),
-            (Ok(Route::Export), _) => {
-                self.tell_once(format_args!(
-                    "{} takes the variables of `shell.env` only as part of a command, so the \
-                     model sees their values",
-                    self.agent.title
-                ));
-                Ok(Some(variables.export()))
-            }
+            (Ok(Route::Export), _) => Ok(self.export(variables)),
             (Ok(Route::Script(rule_for)), _) => match rule_for(call, input) {
                 Some(reason) if !self.bridge.prefixes_commands => Err(io::Error::other(format!(
                     "{reason}; --prefix-commands sets them even so"
@@ -134,6 +127,28 @@ impl Exchange<'_> {
         objection.map_or(Ok(variables), Err)
     }
 
+    /// The command that sets these variables in sight of the model, which cannot be taken back.
+    fn export(&mut self, mut variables: Variables) -> Option<String> {
+        if !self.bridge.prefixes_commands {
+            let secrets = variables.remove_secrets().join(", ");
+            if !secrets.is_empty() {
+                self.tell_unset(&format!(
+                    "the model would see what may be secret in {secrets}; --prefix-commands sets \
+                     these even so"
+                ));
+            }
+        }
+        if variables.is_empty() {
+            return None;
+        }
+        self.tell_once(format_args!(
+            "{} takes the variables of `shell.env` only as part of a command, so the model sees \
+             their values",
+            self.agent.title
+        ));
+        Some(variables.export())
+    }
+
     /// The command that reads these variables from a script, where no rule or transcript sees them.
     fn source(&self, variables: &Variables) -> io::Result<String> {
         let number = self.session(|session| {
@@ -160,7 +175,7 @@ impl Exchange<'_> {
     fn tell_unset(&mut self, reason: &str) {
         let title = self.agent.title;
         self.tell_once(format_args!(
-            "the variables of `shell.env` do not reach a command of {title}: {reason}"
+            "variables of `shell.env` do not reach a command of {title}: {reason}"
         ));
     }
 }
