@@ -144,6 +144,12 @@ impl Bus {
         self.0.queue.settle().await;
     }
 
+    /// Like [`settle`](Self::settle), but passes over the events of other sessions.
+    #[doc(hidden)]
+    pub async fn settle_session(&self, id: &str) {
+        self.0.queue.settle_session(id).await;
+    }
+
     /// The counters of the plugin with this id.
     pub fn stats(&self, plugin: &str) -> Option<Stats> {
         self.0.owners.get(plugin).map(|owner| owner.counters.read())

@@ -5,8 +5,9 @@
 //! first starts what waits in its lane.
 
 use std::cell::Cell;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -57,6 +58,8 @@ pub(crate) struct Queue {
 /// Counts the events that some handler has not finished with.
 struct Backlog {
     count: AtomicUsize,
+    /// The same for each session that has any, by [`session_key`].
+    by_session: Mutex<HashMap<u64, usize>>,
     capacity: usize,
     shrunk: Notify,
 }
@@ -64,6 +67,7 @@ struct Backlog {
 /// An event and its place in the backlog, which the last delivery gives back.
 struct Queued {
     event: Payload,
+    session: u64,
     /// How long each handler may take.
     timeout: Duration,
     backlog: Arc<Backlog>,
@@ -72,10 +76,18 @@ struct Queued {
 impl Drop for Queued {
     fn drop(&mut self) {
         let before = self.backlog.count.fetch_sub(1, SeqCst);
-        if before == 1 || before == self.backlog.capacity {
+        let was_last = self.backlog.leave_session(self.session);
+        if was_last || before == 1 || before == self.backlog.capacity {
             self.backlog.shrunk.notify_waiters();
         }
     }
+}
+
+/// Stands for a session's id, so that an event costs no copy of it.
+fn session_key(id: Option<&str>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    id.hash(&mut hasher);
+    hasher.finish()
 }
 
 impl Backlog {
@@ -87,6 +99,16 @@ impl Backlog {
             }
             shrunk.await;
         }
+    }
+
+    /// Says whether that was the session's last event.
+    fn leave_session(&self, session: u64) -> bool {
+        let mut counts = self.by_session.lock();
+        let left = counts.remove(&session).map_or(0, |count| count - 1);
+        if left > 0 {
+            counts.insert(session, left);
+        }
+        left == 0
     }
 
     fn try_enter(&self) -> bool {
@@ -107,6 +129,7 @@ impl Queue {
         Self {
             backlog: Arc::new(Backlog {
                 count: 0.into(),
+                by_session: Mutex::default(),
                 capacity,
                 shrunk: Notify::new(),
             }),
@@ -126,8 +149,11 @@ impl Queue {
         let is_idle = name == "session.idle"
             || (name == "session.status"
                 && Event::view(event).properties()["status"]["type"] == "idle");
+        let session = session_key(Event::view(event).properties()["sessionID"].as_str());
+        *self.backlog.by_session.lock().entry(session).or_default() += 1;
         let queued = Arc::new(Queued {
             event: event.clone(),
+            session,
             timeout: match is_idle {
                 true => self.limits.idle_handler_timeout(),
                 false => self.limits.hook_timeout,
@@ -157,6 +183,15 @@ impl Queue {
         self.backlog
             .wait_until(|backlog| backlog.count.load(SeqCst) == 0)
             .await;
+    }
+
+    pub(crate) async fn settle_session(&self, id: &str) {
+        let keys = [Some(id), None].map(session_key);
+        let is_settled = |backlog: &Backlog| {
+            let counts = backlog.by_session.lock();
+            !keys.iter().any(|key| counts.contains_key(key))
+        };
+        self.backlog.wait_until(is_settled).await;
     }
 
     #[inline]

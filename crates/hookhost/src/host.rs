@@ -69,6 +69,12 @@ impl Host {
         self.0.bus.settle().await;
     }
 
+    /// Like [`settle`](Self::settle), but passes over the events of other sessions.
+    #[doc(hidden)]
+    pub async fn settle_session(&self, id: &str) {
+        self.0.bus.settle_session(id).await;
+    }
+
     /// Whether any plugin could hear this hook. If not, the agent can skip building its payload.
     /// `session.created` should be emitted all the same, since it brings in new plugins.
     #[inline]

@@ -53,3 +53,50 @@ fn secrets_go_where_the_model_sees_them_only_if_the_user_opts_in() {
     let answer = project.deliver("copilot --prefix-commands", &message(2));
     assert!(answer.stdout.contains("api_token='hunter2'"));
 }
+
+#[test]
+fn a_turn_ends_while_another_sessions_idle_handler_is_at_work() {
+    let project = project(
+        r#"session: { async onComplete({ id }) {
+  if (id !== "slow") return
+  appendFileSync("begun", "x")
+  while (!read("go")) await Bun.sleep(20)
+  await say(id, "tests fail")
+} }"#,
+    );
+    project.write("go", "");
+    std::thread::scope(|scope| {
+        let slow = scope.spawn(|| project.play([in_session("slow", stop("Done."))]));
+        eventually("the handler", || project.has("begun"));
+        assert_eq!(project.play([stop("Done.")]), [json!({})]);
+        project.write("go", "now");
+        assert_eq!(slow.join().unwrap()[0]["reason"], "tests fail");
+    });
+}
+
+#[test]
+fn a_plugin_that_counts_down_on_open_todos_is_waited_for() {
+    let project = project(
+        r#"session: { async onComplete({ id }) {
+  const { data } = await client.session.todo({ path: { id } })
+  const open = data.filter((it) => it.status !== "completed")
+  if (open.length) setTimeout(() => say(id, `Do ${open.map((it) => it.content)}`), 600)
+} }"#,
+    );
+    let create = |id: &str, subject: &str| {
+        let message = call("PostToolUse", "TaskCreate", json!({ "subject": subject }));
+        with(
+            message,
+            json!({ "tool_response": { "task": { "id": id } } }),
+        )
+    };
+    let done = json!({ "taskId": "1", "status": "completed" });
+    let [.., answer] = project.play([
+        start("startup"),
+        create("1", "this"),
+        create("2", "that"),
+        call("PostToolUse", "TaskUpdate", done),
+        stop("Done."),
+    ]);
+    assert_eq!(answer["reason"], "Do that");
+}

@@ -169,7 +169,10 @@ impl Exchange<'_> {
             return;
         }
         let silence = async {
-            self.bridge.host.settle().await;
+            self.bridge
+                .host
+                .settle_session(self.message.own_session())
+                .await;
             let (has_open_todos, lateness) =
                 self.session(|session| (session.were_open_todos_read, session.lateness));
             let countdown = if has_open_todos { COUNTDOWN } else { MOMENT };

@@ -115,7 +115,7 @@ impl Exchange<'_> {
             self.advance_other(id, Session::announce_end).await;
         }
         // Handlers may still read what is about to go.
-        self.settle(BRIEFLY).await;
+        self.settle_all(&ending, BRIEFLY).await;
         for id in &ending {
             sessions.remove(id);
         }

@@ -103,10 +103,17 @@ impl Exchange<'_> {
         }
     }
 
-    /// Waits for event handlers, but no longer than `patience`.
+    /// Waits for the handlers of this session's events, but no longer than `patience`.
     async fn settle(&self, patience: Duration) {
+        self.settle_all(&[self.message.own_session()], patience)
+            .await;
+    }
+
+    async fn settle_all(&self, sessions: &[impl AsRef<str> + Sync], patience: Duration) {
         let until = self.last_moment.min(Instant::now() + patience);
-        let _unfinished = timeout_at(until, self.bridge.host.settle()).await;
+        for id in sessions {
+            let _unfinished = timeout_at(until, self.bridge.host.settle_session(id.as_ref())).await;
+        }
     }
 
     fn log_once(&self, text: impl Display) {
