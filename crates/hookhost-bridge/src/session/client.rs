@@ -100,15 +100,22 @@ impl SessionClient {
         let on_session = |work: &dyn Fn(&mut Session) -> Result<Value, Refusal>| {
             sessions.0.was_read.store(true, Relaxed);
             let unknown = Refusal::not_found("no session with this id has been heard of");
+            if id == "{id}" {
+                return Err(Refusal::bad("it names no session; pass `{ path: { id } }`"));
+            }
             sessions.find(&id, work).unwrap_or(Err(unknown))
+        };
+        // The host may stop before the agent's next message.
+        let change = |work: &dyn Fn(&mut Session) -> Result<Value, Refusal>| {
+            on_session(work).inspect(|_| sessions.save_always(&id))
         };
         match request.operation.as_str() {
             "session.get" => on_session(&|it| Ok(it.info())),
             "session.messages" => on_session(&|it| self.messages(it, request)),
             "session.message" => on_session(&|it| message(it, &segment(request, 4))),
             "session.todo" => on_session(&todos),
-            "session.prompt" | "session.promptAsync" => on_session(&|it| self.prompt(it, request)),
-            "session.abort" => on_session(&|it| Ok(abort(it, &request.plugin))),
+            "session.prompt" | "session.promptAsync" => change(&|it| self.prompt(it, request)),
+            "session.abort" => change(&|it| Ok(abort(it, &request.plugin))),
             "session.list" => Ok(sessions.each(|it| Some(it.info())).into()),
             "session.children" => {
                 on_session(&|_| Ok(Value::Null))?;

@@ -73,7 +73,7 @@ impl Sessions {
     /// files through which `shell.env` reaches a command go there too.
     pub fn stored_in(folder: impl Into<PathBuf>) -> Self {
         let store = Store::new(&folder.into());
-        store.sweep();
+        store.sweep(std::iter::empty());
         Self(Arc::new(Shared {
             store: Some(store),
             ..Shared::default()
@@ -135,10 +135,21 @@ impl Sessions {
 
     /// Stores what is new in a session, if any plugin may want it back.
     pub(crate) fn save(&self, id: &str, host: &Host) {
-        let Some(store) = self.0.store.as_ref().filter(|_| self.are_followed(host)) else {
+        if self.are_followed(host) {
+            self.save_always(id);
+        }
+    }
+
+    fn save_always(&self, id: &str) {
+        let Some(store) = &self.0.store else {
             return;
         };
-        if let Some(Err(error)) = self.0.known.lock().get_mut(id).map(|it| store.save(it)) {
+        let mut known = self.0.known.lock();
+        // Subagents add sessions without end, and none of them announces a start.
+        if known.get(id).is_some_and(|it| it.journal.is_stale()) {
+            store.sweep(known.keys());
+        }
+        if let Some(Err(error)) = known.get_mut(id).map(|it| store.save(it)) {
             let folder = store.path().display();
             let fault = format!("sessions cannot be stored in {folder}: {error}");
             self.0.reports.log_once(None, &fault);
@@ -156,7 +167,7 @@ impl Sessions {
     /// Deletes the stored sessions whose end was never announced.
     pub(crate) fn sweep(&self) {
         if let Some(store) = &self.0.store {
-            store.sweep();
+            store.sweep(self.0.known.lock().keys());
         }
     }
 

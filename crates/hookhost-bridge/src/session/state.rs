@@ -14,7 +14,7 @@ use super::ids;
 use super::outbox::{Outbox, digest};
 use super::store::{Journal, Record};
 use super::tools::Running;
-use super::turns::Step;
+use super::turns::{Step, no_tokens};
 
 /// OpenCode's name for the agent that the user talks to.
 pub(super) const MAIN_AGENT: &str = "build";
@@ -27,12 +27,20 @@ const REMEMBERED: usize = 32;
 pub(super) struct Place {
     pub(super) project: Project,
     pub(super) directory: String,
+    /// The way from the project's root to the directory.
+    path: String,
 }
 
 impl Place {
     pub(super) fn of(context: &Context) -> Self {
+        let path = context
+            .directory()
+            .strip_prefix(context.project().worktree());
         Self {
             project: context.project().clone(),
+            path: path
+                .map(|it| it.to_string_lossy().into_owned())
+                .unwrap_or_default(),
             directory: context.directory().to_string_lossy().into_owned(),
         }
     }
@@ -145,6 +153,9 @@ impl Session {
             "version": env!("CARGO_PKG_VERSION"),
             "projectID": self.place.project.id(),
             "directory": self.place.directory,
+            "path": self.place.path,
+            "cost": 0,
+            "tokens": no_tokens(),
             "title": state.title.clone().unwrap_or_else(untitled),
             "agent": self.agent(),
             "model": { "id": self.model_id(), "providerID": state.provider },
@@ -190,6 +201,11 @@ impl Session {
 
     pub(crate) fn owes_reply(&self) -> bool {
         self.state.queued.iter().any(|prompt| prompt.wants_reply)
+    }
+
+    pub(crate) fn has_unsent_text(&self) -> bool {
+        let has_text = |prompt: &Prompt| !prompt.entry.text().is_empty();
+        !self.state.outbox.is_empty() || self.state.queued.iter().any(has_text)
     }
 
     /// Notes that the agent will hand `text` back as if the user had typed it.

@@ -41,6 +41,11 @@ pub(super) struct Journal {
 }
 
 impl Journal {
+    /// Whether the file has to be written afresh, as a new session's has.
+    pub(super) const fn is_stale(&self) -> bool {
+        self.unwritten.is_none()
+    }
+
     pub(super) fn note(&mut self, record: &Record) {
         if let Some(lines) = &mut self.unwritten {
             add_line(lines, record);
@@ -117,9 +122,15 @@ impl Store {
         let _may_not_exist = fs::remove_dir_all(self.folder(id));
     }
 
-    pub(super) fn sweep(&self) {
-        for (index, (used, folder)) in self.latest_first().into_iter().enumerate() {
-            if index >= KEPT || used.elapsed().is_ok_and(|age| age > LIFETIME) {
+    /// Deletes the sessions that are too old, and those that the `known` leave no room for.
+    pub(super) fn sweep<'a>(&self, known: impl Iterator<Item = &'a String>) {
+        let known: HashSet<_> = known.map(|id| self.folder(id)).collect();
+        let mut others = 0;
+        for (used, folder) in self.latest_first() {
+            let is_other = !known.contains(&folder);
+            others += usize::from(is_other);
+            let is_surplus = is_other && known.len() + others > KEPT;
+            if is_surplus || used.elapsed().is_ok_and(|age| age > LIFETIME) {
                 let _tried_again_next_time = fs::remove_dir_all(folder);
             }
         }

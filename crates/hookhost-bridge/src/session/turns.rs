@@ -208,6 +208,6 @@ impl Session {
     }
 }
 
-fn no_tokens() -> Value {
+pub(super) fn no_tokens() -> Value {
     json!({ "input": 0, "output": 0, "reasoning": 0, "cache": { "read": 0, "write": 0 } })
 }

@@ -100,3 +100,48 @@ fn a_plugin_that_counts_down_on_open_todos_is_waited_for() {
     ]);
     assert_eq!(answer["reason"], "Do that");
 }
+
+#[test]
+fn a_note_outlasts_the_host_and_one_that_is_never_read_is_logged() {
+    let project = Hosted::guarded(ASKER);
+    let note = |text: &str| {
+        let body = json!({ "noReply": true, "parts": [{ "type": "text", "text": text }] });
+        project.client(&format!(
+            "session.prompt({{ path: {{ id: 's' }}, body: {body} }})"
+        ));
+    };
+    project.play([start("startup")]);
+    note("first");
+    project.run(&["stop"]).exits(0);
+    assert_eq!(context(&project.play([prompt("hi")])[0]), "first");
+    note("second");
+    project.play([event("SessionEnd")]);
+    assert!(project.log().contains("before the model had read"));
+}
+
+#[test]
+fn many_subagents_neither_fill_the_disk_nor_push_out_their_parent() {
+    let project = Hosted::guarded(ASKER);
+    project.play([start("startup"), prompt("the prompt")]);
+    for number in 0..70 {
+        let id = format!("child{number}");
+        let response = json!({ "tool_response": { "agentId": id, "status": "completed" } });
+        project.play([
+            with(event("SubagentStart"), json!({ "agent_id": id })),
+            with(
+                call("PostToolUse", "Agent", json!({ "prompt": id })),
+                response,
+            ),
+        ]);
+    }
+    assert_eq!(project.stored().len(), 64);
+    project.run(&["stop"]).exits(0);
+    let parent = project.client("session.get({ path: { id: 's' } })");
+    assert_eq!(parent["data"]["title"], "the prompt");
+}
+
+#[test]
+fn a_call_that_names_no_session_is_told_how_to() {
+    let answer = Hosted::guarded(ASKER).client("session.get({ sessionID: 'asker' })");
+    assert!(answer["error"].to_string().contains("{ path: { id } }"));
+}

@@ -117,6 +117,9 @@ impl Exchange<'_> {
         // Handlers may still read what is about to go.
         self.settle_all(&ending, BRIEFLY).await;
         for id in &ending {
+            if sessions.find(id, |it| it.has_unsent_text()) == Some(true) {
+                self.log_once("a session ended before the model had read all of plugins' text");
+            }
             sessions.remove(id);
         }
         self.is_entered = false;
