@@ -353,8 +353,12 @@ impl<'a> Exchange<'a> {
             }
             _ => None,
         };
+        let denial = (hearing.verdict.is_deny()).then(|| explain(&hearing.verdict));
         hearing.close(&mut hook, true);
-        if answer.is_none() && self.agent.conversation.asking_notification.is_none() {
+        if let Some(reason) = denial {
+            self.advance(|session| session.refuse_permission(&call.tool, &call.args, &reason))
+                .await;
+        } else if answer.is_none() && self.agent.conversation.asking_notification.is_none() {
             let request =
                 json!({ "permission": permission, "patterns": patterns, "metadata": call.args });
             self.advance(|session| session.ask_permission(&call.tool, request))

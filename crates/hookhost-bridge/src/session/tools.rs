@@ -93,8 +93,7 @@ impl Session {
         match self.state.running.iter_mut().rfind(|it| it.call == call) {
             Some(running) => {
                 if let Some(request) = running.request.take() {
-                    let reply = |_: &Self| json!({ "requestID": request, "reply": "once" });
-                    self.announce("permission.replied", reply);
+                    self.announce_reply(&request, "once");
                 }
             }
             None => {
@@ -130,17 +129,34 @@ impl Session {
         }
     }
 
-    /// The agent asks the user about its latest call of `tool`. `request` has OpenCode's
-    /// `permission`, `patterns` and `metadata`.
+    /// The agent asks the user about a call of `tool`. `request` has OpenCode's `permission`,
+    /// `patterns` and `metadata`, which is the call's input.
     pub(crate) fn ask_permission(&mut self, tool: &str, mut request: Value) {
         let id = ids::next("per");
         request["id"] = id.as_str().into();
         request["always"] = json!([]);
-        if let Some(running) = self.state.running.iter_mut().rfind(|it| it.tool == tool) {
+        if let Some(index) = self.asked_about(tool, &request["metadata"]) {
+            let running = &mut self.state.running[index];
             request["tool"] = json!({ "messageID": running.message, "callID": running.call });
             running.request = Some(id);
         }
         self.announce("permission.asked", |_| request);
+    }
+
+    /// A plugin has refused the permission for a call of `tool`, so no result will come.
+    pub(crate) fn refuse_permission(&mut self, tool: &str, input: &Value, reason: &str) {
+        if let Some(index) = self.asked_about(tool, input) {
+            let call = self.state.running[index].call.clone();
+            self.end_tool(&call, input, Ending::Failed(reason));
+        }
+    }
+
+    /// Agents ask without the call's id. Of several calls it is one with this input, or the latest.
+    fn asked_about(&self, tool: &str, input: &Value) -> Option<usize> {
+        let calls = self.state.running.iter().enumerate();
+        let calls = calls.filter(|(_, it)| it.tool == tool);
+        let (index, _) = calls.max_by_key(|(_, it)| self.input_of(it) == *input)?;
+        Some(index)
     }
 
     /// The tool and the input of the latest call that has no result.
@@ -167,8 +183,16 @@ impl Session {
     }
 
     fn give_up_on(&mut self, running: &Running) {
+        if let Some(request) = &running.request {
+            self.announce_reply(request, "reject");
+        }
         let ending = Ending::Failed("The agent reported no result for this call");
         self.put_ending(running, &self.input_of(running), ending);
+    }
+
+    fn announce_reply(&mut self, request: &str, reply: &str) {
+        let properties = |_: &Self| json!({ "requestID": request, "reply": reply });
+        self.announce("permission.replied", properties);
     }
 
     fn input_of(&self, running: &Running) -> Value {

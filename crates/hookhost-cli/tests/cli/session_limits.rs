@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::conversation::{ASKER, RECORDER, prompt, shell, start, stop};
 use crate::hook::{HOOK, Hosted, event};
 use crate::project::{Run, eventually};
-use crate::senders::{call, notices, with};
+use crate::senders::{call, with};
 use crate::steering::{VARIABLES, context, project};
 
 fn in_session(id: &str, message: Value) -> Value {
@@ -144,4 +144,35 @@ fn many_subagents_neither_fill_the_disk_nor_push_out_their_parent() {
 fn a_call_that_names_no_session_is_told_how_to() {
     let answer = Hosted::guarded(ASKER).client("session.get({ sessionID: 'asker' })");
     assert!(answer["error"].to_string().contains("{ path: { id } }"));
+}
+
+#[test]
+fn each_question_is_about_its_own_call_and_comes_to_an_end() {
+    let project = Hosted::guarded(RECORDER);
+    project.plugin(
+        "refuser",
+        r#"export default () => ({ "permission.ask"({ metadata }, output) { if (metadata.command === "a") output.status = "deny" } })"#,
+    );
+    let before = |id| with(shell("PreToolUse", id), json!({ "tool_use_id": id }));
+    project.play([
+        before("a"),
+        before("b"),
+        before("c"),
+        shell("PermissionRequest", "a"),
+        shell("PermissionRequest", "b"),
+        stop("Done."),
+    ]);
+    let outcome = |event: &Value| {
+        let (it, part) = (&event["properties"], &event["properties"]["part"]);
+        match event["type"].as_str()? {
+            "permission.asked" => Some(format!("asked {}", it["tool"]["callID"].as_str()?)),
+            "permission.replied" => it["reply"].as_str().map(str::to_owned),
+            _ => (part["state"].get("error").and(part["callID"].as_str()))
+                .map(|call| format!("failed {call}")),
+        }
+    };
+    assert_eq!(
+        Vec::from_iter(project.events().iter().filter_map(outcome)),
+        ["failed a", "asked b", "reject", "failed b", "failed c"]
+    );
 }
