@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use hookhost::tools::{ToolError, ToolOutput, ToolRequest};
 use hookhost::{Host, Payload, Verdict};
@@ -22,6 +23,8 @@ pub struct Bridge {
     pub(crate) prefixes_commands: bool,
     /// The [`Host::loads`] at which the `config` hook last ran.
     pub(crate) configured: Arc<tokio::sync::Mutex<Option<u64>>>,
+    /// The load whose inactive hooks have been logged.
+    pub(crate) surveyed: Arc<AtomicU64>,
     pub(crate) suggestions: Arc<Suggestions>,
     observer: Option<Arc<dyn Observer>>,
 }
@@ -58,6 +61,7 @@ impl Bridge {
             max_continuations: Self::MAX_CONTINUATIONS,
             prefixes_commands: false,
             configured: Arc::default(),
+            surveyed: Arc::new(u64::MAX.into()),
             suggestions: Arc::default(),
             observer: None,
         }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod bridge;
+mod config;
 mod json;
 mod mcp;
 mod rpc;

@@ -23,6 +23,9 @@ impl Toolbox for Bridge {
             if let Ok(Some(_)) = self.host.refresh().await {
                 self.forget_answers();
             }
+            if !matches!(query, ToolQuery::Look) {
+                self.configure().await;
+            }
             Ok(match query {
                 ToolQuery::List => ToolReply::Tools(self.offers().await),
                 ToolQuery::Look => ToolReply::Standing {

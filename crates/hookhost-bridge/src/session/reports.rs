@@ -21,7 +21,7 @@ pub(crate) struct Reports {
 
 impl Reports {
     /// Has the next answer to an agent show this.
-    pub(super) fn show(&self, plugin: &str, line: &str) {
+    pub(crate) fn show(&self, plugin: &str, line: &str) {
         let entry = (plugin.to_owned(), one_line(line));
         let mut waiting = self.waiting.lock();
         waiting.retain(|it| *it != entry);

@@ -204,3 +204,19 @@ fn without_hooks_a_tool_gets_the_session_that_the_agent_names() {
         assert!(result.contains(told), "{result}");
     }
 }
+
+#[test]
+fn a_plugin_has_set_itself_up_once_before_its_tool_runs() {
+    let plugin = r#"let runs = 0
+export default () => ({
+  config() { runs++ },
+  tool: { "tal.ly": { description: "", args: {}, execute: async () => `${runs}` } },
+})"#;
+    for server in [&MCP[..], &["mcp"]] {
+        let project = Hosted::trusted("tally", plugin);
+        let mut client = Client::of(project.spawn(server));
+        assert_eq!(tally(&mut client, "a"), "1");
+        announce(&mut project.command(&HOOK), "s", "1", "b");
+        assert_eq!(tally(&mut client, "b"), "1");
+    }
+}

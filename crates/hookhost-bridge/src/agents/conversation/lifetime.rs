@@ -18,7 +18,6 @@ const AFTER_COMPACTION: Duration = Duration::from_secs(5);
 impl Exchange<'_> {
     pub(in crate::agents) async fn begin_session(&mut self) {
         self.bridge.sessions.sweep();
-        self.log_inactive_hooks();
         let (is_new, conversation) = (self.message.starts_afresh(), &self.agent.conversation);
         self.advance(|session| {
             if is_new {

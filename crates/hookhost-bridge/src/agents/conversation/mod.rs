@@ -1,9 +1,9 @@
 //! What a message means for its session, and what the session adds to the answer.
 
-mod config;
 mod context;
 mod details;
 mod idle;
+mod inactive;
 mod lifetime;
 pub(super) mod todos;
 mod variables;
@@ -31,7 +31,8 @@ pub(super) fn last_moment(time: Duration) -> Instant {
 impl Exchange<'_> {
     /// Brings the session up to the moment before this message.
     pub(super) async fn enter(&mut self) {
-        self.configure().await;
+        self.log_inactive_hooks();
+        self.bridge.configure().await;
         let (sessions, message) = (&self.bridge.sessions, self.message);
         if message.starts_afresh() {
             sessions.remove(message.own_session());
