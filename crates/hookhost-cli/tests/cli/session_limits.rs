@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::conversation::{ASKER, RECORDER, prompt, shell, start, stop};
 use crate::hook::{HOOK, Hosted, event};
 use crate::project::{Run, eventually};
-use crate::senders::{call, with};
+use crate::senders::{call, notices, with};
 use crate::steering::{VARIABLES, context, project};
 
 fn in_session(id: &str, message: Value) -> Value {
@@ -175,4 +175,16 @@ fn each_question_is_about_its_own_call_and_comes_to_an_end() {
         Vec::from_iter(project.events().iter().filter_map(outcome)),
         ["failed a", "asked b", "reject", "failed b", "failed c"]
     );
+}
+
+#[test]
+fn the_user_is_told_of_an_idle_handler_that_outlasts_the_deadline() {
+    let project = project("session: { onComplete: () => Bun.sleep(600_000) }");
+    let args = ["hook", "claude-code", "--deadline=10s"];
+    let answer = project
+        .pipe(&args, stop("Done.").to_string())
+        .exits(0)
+        .json();
+    assert!(notices(&answer).contains("a longer --deadline"), "{answer}");
+    assert!(answer.get("decision").is_none());
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use hookhost::HookKind;
 use hookhost::hooks::{Hook, TextComplete};
 use serde_json::{Value, json};
+use tokio::time::error::Elapsed;
 use tokio::time::{sleep, timeout_at};
 
 use super::BRIEFLY;
@@ -31,7 +32,12 @@ impl Exchange<'_> {
             self.rest().await;
             return Answer::default();
         };
-        self.wait_for_prompt().await;
+        if self.wait_for_prompt().await.is_err() {
+            self.tell_once(
+                "a plugin was still at work on `session.idle` when the hook's time ran out; to \
+                 wait longer, give `setup` a longer --deadline",
+            );
+        }
         let Some(text) = self.continuation().await else {
             return Answer::default();
         };
@@ -164,9 +170,9 @@ impl Exchange<'_> {
     }
 
     /// Waits until a plugin has prompted, or none is likely to.
-    async fn wait_for_prompt(&self) {
+    async fn wait_for_prompt(&self) -> Result<(), Elapsed> {
         if !self.bridge.host.listens(HookKind::Event) {
-            return;
+            return Ok(());
         }
         let silence = async {
             self.bridge
@@ -187,7 +193,7 @@ impl Exchange<'_> {
             self.settle(BRIEFLY).await;
         };
         let either = futures::future::select(Box::pin(prompt), Box::pin(silence));
-        let _out_of_time = timeout_at(self.last_moment, either).await;
+        timeout_at(self.last_moment, either).await.map(drop)
     }
 
     /// The text with which plugins send the agent back to work, if they do and may.
