@@ -346,19 +346,17 @@ impl<'a> Exchange<'a> {
             .with_input("metadata", call.args.clone())
             .with_input("origin", self.message.origin());
         let hearing = self.hear(&mut hook).await;
-        let answer = match hearing.verdict.decision {
-            Decision::Deny => Some(self.event.deny(&explain(&hearing.verdict))),
-            Decision::Allow if self.bridge.allow_answers_prompts => {
-                (self.agent.replies.grant)(self.event)
-            }
-            _ => None,
-        };
         let denial = (hearing.verdict.is_deny()).then(|| explain(&hearing.verdict));
+        let grants =
+            hearing.verdict.decision == Decision::Allow && self.bridge.allow_answers_prompts;
         hearing.close(&mut hook, true);
-        if let Some(reason) = denial {
+        if let Some(reason) = denial.or_else(|| self.abort_reason()) {
             self.advance(|session| session.refuse_permission(&call.tool, &call.args, &reason))
                 .await;
-        } else if answer.is_none() && self.agent.conversation.asking_notification.is_none() {
+            return self.deny(&reason);
+        }
+        let answer = (self.agent.replies.grant)(self.event).filter(|_| grants);
+        if answer.is_none() && self.agent.conversation.asking_notification.is_none() {
             let request =
                 json!({ "permission": permission, "patterns": patterns, "metadata": call.args });
             self.advance(|session| session.ask_permission(&call.tool, request))

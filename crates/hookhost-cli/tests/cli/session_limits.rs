@@ -188,3 +188,12 @@ fn the_user_is_told_of_an_idle_handler_that_outlasts_the_deadline() {
     assert!(notices(&answer).contains("a longer --deadline"), "{answer}");
     assert!(answer.get("decision").is_none());
 }
+
+#[test]
+fn the_user_is_not_asked_about_a_call_of_a_turn_that_was_aborted() {
+    let project = Hosted::guarded(ASKER);
+    project.play([prompt("go"), shell("PreToolUse", "make")]);
+    project.client("session.abort({ path: { id: 's' } })");
+    let [answer] = project.play([shell("PermissionRequest", "make")]);
+    assert_eq!(answer["hookSpecificOutput"]["decision"]["behavior"], "deny");
+}
