@@ -6,8 +6,9 @@ use crate::Args;
 use crate::process::{Run, cargo};
 
 /// Selections that must build and test with nothing but Rust and a C compiler.
-const LIGHT: [&str; 5] = [
+const LIGHT: [&str; 6] = [
     "hookhost-bus",
+    "hookhost-commands",
     "hookhost-context",
     "hookhost-discovery",
     "hookhost-npm",

@@ -12,10 +12,16 @@ use crate::programs::{self, Options, Role};
 /// assert!(!has_flag("git", &["commit", "-m", "-n"], &["-n"]));
 /// ```
 pub fn has_flag(program: &str, args: &[impl AsRef<str>], flags: &[impl AsRef<str>]) -> bool {
-    Arguments::of(program, args).any(|argument| match argument {
-        Argument::Option { name, .. } => flags.iter().any(|flag| name.is(flag.as_ref())),
-        Argument::Operand(_) => false,
-    })
+    // Where `-dry-run` is asked for, it is no bundle.
+    let words = args.iter().map(AsRef::as_ref).take_while(|it| *it != "--");
+    let mut names = words
+        .filter_map(|it| it.split('=').next())
+        .filter(|it| it.len() > 2 && it.starts_with('-') && !it.starts_with("--"));
+    names.any(|name| flags.iter().any(|flag| flag.as_ref() == name))
+        || Arguments::of(program, args).any(|argument| match argument {
+            Argument::Option { name, .. } => flags.iter().any(|flag| name.is(flag.as_ref())),
+            Argument::Operand(_) => false,
+        })
 }
 
 /// The arguments that are neither options nor their values, a subcommand included. An option

@@ -52,6 +52,7 @@ impl Field {
 
     pub(crate) fn push_str(&mut self, text: &str) {
         self.text.push_str(text);
+        self.drop_long_patterns(text.len());
         self.patterns
             .iter_mut()
             .flatten()
@@ -62,6 +63,7 @@ impl Field {
         let Some(ends) = &next.patterns else {
             return self.push_str(&next.text);
         };
+        self.drop_long_patterns(next.size());
         let mut starts = self
             .patterns
             .take()
@@ -77,6 +79,13 @@ impl Field {
         starts.truncate(limits::PATTERNS);
         self.patterns = Some(starts);
         self.text.push_str(&next.text);
+    }
+
+    /// Several patterns would each get a copy of what is `added`, though no path is that long.
+    fn drop_long_patterns(&mut self, added: usize) {
+        if let Some(patterns) = self.patterns.as_mut().filter(|it| it.len() > 1) {
+            patterns.retain(|it| it.len() + added < limits::PATH);
+        }
     }
 
     /// The word without its first `skip` bytes.

@@ -78,6 +78,11 @@ impl Files {
                     }
                 }
                 Argument::Option { role, value, .. } => {
+                    if role == Role::Stop && kind == Kind::Language {
+                        given.roles = vec![role];
+                        break;
+                    }
+                    skip += usize::from(role == Role::Pair);
                     if !given.has(role) {
                         given.roles.push(role);
                     }
@@ -89,7 +94,11 @@ impl Files {
                 }
             }
         }
-        self.runs_code = given.has(Role::Code) || kind == Kind::Opaque;
+        let defines_alias = program == "git"
+            && args
+                .iter()
+                .any(|it| it.text.starts_with("alias.") && it.text.contains('='));
+        self.runs_code = given.has(Role::Code) || kind == Kind::Opaque || defines_alias;
         given
     }
 

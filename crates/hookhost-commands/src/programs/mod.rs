@@ -61,7 +61,10 @@ pub(crate) enum Kind {
 pub(crate) enum Start {
     /// After this many operands.
     Skip(usize),
+    /// After this word.
     After(&'static str),
+    /// After this second subcommand and one more operand.
+    Under(&'static str),
 }
 
 /// How a wrapper takes its command.
@@ -108,6 +111,8 @@ pub(crate) enum Role {
     Pattern,
     /// The same, from a file that is read.
     PatternFile,
+    /// It takes a second value.
+    Pair,
     /// The operands are edited in place.
     Edit,
     /// The operands are read.
@@ -154,6 +159,7 @@ fn role(name: &str) -> Option<Role> {
         "code" => Role::Code,
         "pattern" => Role::Pattern,
         "patterns" => Role::PatternFile,
+        "pair" => Role::Pair,
         "edit" => Role::Edit,
         "lines" => Role::Lines,
         "stop" => Role::Stop,
@@ -192,7 +198,8 @@ pub(crate) fn find(name: &str) -> Program {
 }
 
 pub(crate) fn find_under(name: &str, subcommand: &str) -> Option<Program> {
-    get(name, subcommand).or_else(|| get(name, "*"))
+    let listed = get(name, subcommand).filter(|_| !subcommand.is_empty());
+    listed.or_else(|| get(name, "*"))
 }
 
 #[cfg(test)]

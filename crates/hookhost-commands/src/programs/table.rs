@@ -32,7 +32,7 @@ pub(super) const PROGRAMS: &[Row] = &[
     ("rg ag ack", Searches, "-e=pattern --regexp=pattern -f=patterns --file=patterns -A= -B= -C= -m= -M= -j= -r= -t= -T= --type= --max-count= --max-depth= --context= -g=include --glob=include --files:stop"),
     ("sed gsed", Searches, "-e=pattern --expression=pattern -f=patterns --file=patterns -i:edit --in-place:edit"),
     ("awk gawk mawk nawk", Searches, "-f=patterns --file=patterns -e=pattern -F= -v= -i=edit"),
-    ("jq yq", Searches, "-f=patterns --from-file=patterns --arg= --argjson= --indent= -o= -i:edit --inplace:edit"),
+    ("jq yq", Searches, "-f=patterns --from-file=patterns --arg=pair --argjson=pair --indent= -o= -i:edit --inplace:edit"),
 
     ("rm rmdir unlink trash trash-put rimraf del-cli tee sponge mkfifo", Writes, ""),
     ("shred", Writes, "-n= -s="),
@@ -76,7 +76,7 @@ pub(super) const PROGRAMS: &[Row] = &[
     ("kubectl oc", Plain, "-n= --namespace= --context= --cluster= --user= -s= --server= --as= --kubeconfig=read --filename=read --from-env-file=read -o= --output= -l= --selector="),
     ("helm", Plain, "-n= --namespace= --kube-context= --kubeconfig=read -f=read --values=read --set="),
     ("docker podman", Plain, "-H= --host= --context= --config= --log-level= --env-file=read"),
-    ("docker-compose docker:compose podman:compose", Plain, "--file=read -p= --project-name= --profile= --env-file=read"),
+    ("docker-compose", Plain, "-f= --file=read -p= --project-name= --profile= --env-file=read"),
     ("terraform tofu terragrunt", Plain, "! -chdir=folder -var= -var-file=read -target= -out=write"),
     ("aws", Plain, "--profile= --region= --output= --endpoint-url= --query="),
     ("gcloud az", Plain, "--project= --account= --configuration= --subscription= --format="),

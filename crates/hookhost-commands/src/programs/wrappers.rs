@@ -4,7 +4,7 @@ use super::Form::{Code, Words, Xargs};
 use super::Kind::{Find, Language, Opaque, Shell, Wraps};
 use super::Row;
 use super::Setting::{Child, OtherFolder, OtherUser, Remote, SameShell};
-use super::Start::{After, Skip};
+use super::Start::{After, Skip, Under};
 
 #[rustfmt::skip]
 pub(super) const WRAPPERS: &[Row] = &[
@@ -50,6 +50,7 @@ pub(super) const WRAPPERS: &[Row] = &[
     ("ssh", Wraps(Skip(1), Code, Remote), "-i=read -F=read -E=write -p= -l= -o= -J= -L= -R= -D= -W= -b= -c= -e= -m= -O= -S="),
     ("docker:exec podman:exec docker-compose:exec", Wraps(Skip(1), Words, Remote), "-e= --env= --env-file=read -u= --user= -w= --workdir="),
     ("docker:run podman:run", Wraps(Skip(1), Words, Remote), "-e= --env= --env-file=read -u= --user= -w= --workdir= -v= --volume= --mount= -p= --publish= --name= --network= --platform= --entrypoint= -m= --memory= --cpus= -l= --label= -h= --restart= --add-host= --cap-add= --gpus="),
+    ("docker:compose podman:compose", Wraps(Under("exec"), Words, Remote), "-f= --file=read -p= --project-name= --profile= --env-file=read -e= --env= -u= --user= -w= --workdir="),
     ("kubectl:exec oc:exec", Wraps(After("--"), Words, Remote), "-n= --namespace= -c= --container= --context="),
     ("chroot", Wraps(Skip(1), Words, Remote), ""),
 

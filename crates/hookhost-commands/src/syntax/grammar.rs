@@ -15,6 +15,8 @@ use crate::limits;
 pub(super) struct Outline {
     text: String,
     pub(super) runs: Vec<Run>,
+    /// Where the commands start that follow a `!`, which the grammar allows before only some.
+    negated: Vec<usize>,
     /// Some arm of a `case` goes on into the next.
     pub(super) falls_through: bool,
 }
@@ -50,6 +52,13 @@ impl Outline {
     pub(super) fn unmark(&mut self, token: &str) {
         if let Some(before) = self.text.trim_end().strip_suffix(token) {
             self.text.truncate(before.len());
+        }
+    }
+
+    pub(super) fn negate(&mut self) {
+        let offset = self.text.len();
+        if self.negated.pop_if(|it| *it == offset).is_none() {
+            self.negated.push(offset);
         }
     }
 
@@ -175,7 +184,7 @@ impl Builder {
     /// deep as they are long, and gives a redirect to the whole row before it.
     fn blocks(&mut self, node: Node, depth: usize) -> Vec<Block> {
         let mut blocks = vec![Block::new()];
-        let (mut operator, mut negated) = (";", false);
+        let mut operator = ";";
         let mut stack = Vec::new();
         push_children(&mut stack, node);
         while let Some(node) = stack.pop() {
@@ -185,7 +194,6 @@ impl Builder {
                 "list"
                 | "pipeline"
                 | "redirected_statement"
-                | "negated_command"
                 | "elif_clause"
                 | "else_clause"
                 | "do_group" => push_children(&mut stack, node),
@@ -193,7 +201,7 @@ impl Builder {
                 "&&" => operator = "&&",
                 "||" => operator = "||",
                 "|" | "|&" => operator = "|",
-                "!" => negated = !negated,
+
                 "&" => block
                     .last_mut()
                     .into_iter()
@@ -208,11 +216,16 @@ impl Builder {
                         _ => self.understood = false,
                     }
                 }
-                "word" | "variable_name" => {}
+                "word" | "variable_name" | "extglob_pattern" => {}
                 _ if !node.is_named() => {}
                 _ => {
                     let statement = self.statement(node, depth + 1);
-                    append(block, operator, take(&mut negated), statement);
+                    let negated = self
+                        .outline
+                        .negated
+                        .binary_search(&node.start_byte())
+                        .is_ok();
+                    append(block, operator, negated, statement);
                     operator = ";";
                 }
             }

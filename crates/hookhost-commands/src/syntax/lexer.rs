@@ -137,7 +137,7 @@ impl<'a> Lexer<'a> {
             rest: text,
             ..*self
         };
-        let value = inner.nested(|inner| read(inner));
+        let value = inner.nested(read);
         (self.complete, self.steps) = (inner.complete, inner.steps);
         value
     }
@@ -273,7 +273,11 @@ impl<'a> Lexer<'a> {
         let word = self.peek();
         let next = match (reading.next, word) {
             (Next::CaseIn, "in") => Next::Pattern,
-            (Next::Command, "if" | "while" | "until" | "{" | "!") => Next::Command,
+            (Next::Command, "if" | "while" | "until" | "{") => Next::Command,
+            (Next::Command, "!") => {
+                reading.outline.negate();
+                return self.eat(word);
+            }
             (Next::Command, "for" | "select") => Next::LoopVariable,
             (Next::Command, "case") => Next::CaseSubject,
             (Next::Command | Next::Operator, "then" | "elif" | "else" | "do") => Next::Command,

@@ -12,6 +12,8 @@ mod words;
 
 use std::rc::Rc;
 
+pub(crate) use escapes::unescape;
+
 /// The tree of `text`, and whether all of it was understood.
 pub(crate) fn parse(text: &str) -> (Block, bool) {
     let mut lexer = lexer::Lexer::new(text);
@@ -97,7 +99,7 @@ pub(crate) enum Part {
     Quoted(String),
     Expansion(Rc<Expansion>),
     /// The `(…)` of an assignment.
-    Array(Vec<Word>),
+    Array(Rc<[Word]>),
 }
 
 pub(crate) struct Expansion {
@@ -149,5 +151,3 @@ pub(crate) fn assignment(text: &str) -> Option<(&str, &str)> {
     let assigns = rest.starts_with('=') || rest.starts_with("+=") || is_element;
     (assigns && !name.is_empty()).then_some((name, rest))
 }
-
-pub(crate) use escapes::unescape;

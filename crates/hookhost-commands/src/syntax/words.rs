@@ -97,7 +97,7 @@ impl Lexer<'_> {
                         .is_some_and(|it| matches!(it.1, "=" | "+=")) =>
                 {
                     self.take(1);
-                    word.push(Part::Array(self.nested(|it| it.words_until(")"))));
+                    word.push(Part::Array(self.nested(|it| it.words_until(")")).into()));
                 }
                 _ if place.ends_at(next) => break,
                 '\\' => self.backslash(&mut word, place),

@@ -303,7 +303,10 @@ impl Walker {
             all(&files.reads, &mut call.reads),
             all(&files.writes, &mut call.writes),
         );
-        for path in &writes {
+        for path in writes
+            .iter()
+            .filter(|_| programs::find(program).kind != Kind::Changes)
+        {
             self.written.insert(path.clone(), None);
         }
         // The words that `xargs` adds have no text.

@@ -5,7 +5,7 @@ use std::mem::take;
 use super::call::Call;
 use super::shell::{ARGUMENTS, Shell};
 use super::{Outcome, Walker};
-use crate::arguments::{Argument, Arguments};
+use crate::arguments::{Argument, Arguments, operands};
 use crate::field::{Field, Stream};
 use crate::files::{Files, is_input};
 use crate::programs::{self, Form, Kind, Role, Setting, Start};
@@ -41,6 +41,10 @@ impl Walker {
         };
         let (mut skip, marker) = match start {
             Start::Skip(count) => (skip + count, None),
+            Start::Under(verb) if operands(program, args).get(skip) == Some(&verb) => {
+                (skip + 2, None)
+            }
+            Start::Under(_) => return None,
             Start::After(marker) => (usize::MAX, args.iter().position(|it| it.text == marker)),
         };
         for argument in Arguments::of(program, &args[..marker.unwrap_or(args.len())]) {
