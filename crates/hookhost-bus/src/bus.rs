@@ -13,7 +13,7 @@ use tracing::Instrument;
 use crate::dispatch::{Run, unanswered};
 use crate::events::{Delivery, Queue};
 use crate::hooks::Event;
-use crate::script::{Failure, Session, Unavailable};
+use crate::script::{Failure, Session, ShellReader, Unavailable};
 use crate::table::{Owner, Table};
 use crate::{HookKind, Limits, Payload, Plugin, Stats, Step, Verdict};
 
@@ -23,6 +23,8 @@ use crate::{HookKind, Limits, Payload, Plugin, Stats, Step, Verdict};
 pub struct Settings {
     /// The absolute folder that relative paths in tool calls start from.
     pub directory: PathBuf,
+    /// What `~` and `$HOME` stand for in shell commands. Without it, such words are dynamic.
+    pub home: Option<PathBuf>,
     /// The bus applies `hook_timeout` and `max_queued_events`.
     pub limits: Limits,
     /// Lets a returned "allow" answer `permission.ask`. Off by default, because most guards
@@ -35,6 +37,10 @@ pub struct Settings {
     /// cannot be told, so that `permission.read` is asked about them. The `hookhost` crate sets this.
     #[doc(hidden)]
     pub matching_files: Option<crate::paths::MatchingFiles>,
+    /// Gives the files that these absolute shell patterns match, or why that cannot be told. The
+    /// `hookhost` crate sets this.
+    #[doc(hidden)]
+    pub expand_patterns: Option<crate::paths::ExpandPatterns>,
 }
 
 impl Settings {
@@ -42,10 +48,12 @@ impl Settings {
     pub fn new(directory: impl Into<PathBuf>) -> Self {
         Self {
             directory: directory.into(),
+            home: None,
             limits: Limits::default(),
             allow_answers_prompts: false,
             real_path: None,
             matching_files: None,
+            expand_patterns: None,
         }
     }
 }
@@ -59,6 +67,7 @@ pub struct Bus(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
+    shell_reader: Arc<ShellReader>,
     table: ArcSwap<Table>,
     /// Copies of the table's masks, so that an unheard hook costs one load.
     heard: AtomicU64,
@@ -74,6 +83,7 @@ impl Bus {
     pub fn new(settings: Settings) -> Self {
         Self(Arc::new(Shared {
             queue: Queue::new(&settings.limits),
+            shell_reader: Arc::new(ShellReader::new(&settings)),
             settings,
             table: ArcSwap::default(),
             heard: AtomicU64::new(0),
@@ -165,6 +175,11 @@ impl Bus {
         kind != HookKind::Event && self.0.scripted.load(Ordering::Acquire) & kind.bit() != 0
     }
 
+    /// What parses commands for this bus's guards.
+    pub fn shell_reader(&self) -> &ShellReader {
+        &self.0.shell_reader
+    }
+
     /// Dispatches without an engine, or gives `None` and runs nothing if a script handler listens.
     pub async fn try_dispatch(
         &self,
@@ -213,7 +228,13 @@ impl Bus {
                 .await;
             return Verdict::none();
         }
-        let run = Run::new(&self.0.settings, session, payload, steps);
+        let run = Run::new(
+            &self.0.settings,
+            &self.0.shell_reader,
+            session,
+            payload,
+            steps,
+        );
         if span.is_disabled() {
             return run.through(table).await;
         }

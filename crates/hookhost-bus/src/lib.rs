@@ -15,6 +15,7 @@ mod plugin;
 mod point;
 #[doc(hidden)]
 pub mod script;
+mod shell;
 mod stats;
 mod table;
 pub mod tools;
@@ -22,6 +23,7 @@ mod turn;
 mod verdict;
 
 pub use async_trait::async_trait;
+pub use hookhost_commands as commands;
 
 pub use crate::bus::{Bus, Settings};
 pub use crate::dispatch::Step;

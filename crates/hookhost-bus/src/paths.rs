@@ -20,6 +20,8 @@ const ENVELOPE_HEADERS: [&str; 4] = [
 
 pub(crate) type MatchingFiles = fn(&Path, &Value) -> Result<Vec<PathBuf>, String>;
 
+pub(crate) type ExpandPatterns = fn(&[String]) -> Result<Vec<String>, String>;
+
 pub(crate) fn edits_files(tool: &str) -> bool {
     matches!(
         tool,

@@ -1,11 +1,13 @@
 //! The data of one dispatch.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::HookKind;
 use crate::hooks::Hook;
+use crate::shell::ShellReader;
 
 /// A JSON object.
 pub type Object = serde_json::Map<String, Value>;
@@ -14,11 +16,29 @@ pub type Object = serde_json::Map<String, Value>;
 ///
 /// The types in [`hooks`](crate::hooks) are views of this, so a field they do not know is never
 /// lost. Cloning is cheap: the objects are shared until one side changes them.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Payload {
     kind: HookKind,
     input: Arc<Object>,
     output: Arc<Object>,
+    /// Lent by the bus, so that a Rust guard can have a command parsed. It is no part of the data.
+    pub(crate) shell_reader: Option<Arc<ShellReader>>,
+}
+
+impl PartialEq for Payload {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.input, &self.output) == (other.kind, &other.input, &other.output)
+    }
+}
+
+impl fmt::Debug for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Payload")
+            .field("kind", &self.kind)
+            .field("input", &self.input)
+            .field("output", &self.output)
+            .finish_non_exhaustive()
+    }
 }
 
 /// JSON that does not have the shape of its hook.
@@ -77,6 +97,7 @@ impl Payload {
             kind,
             input: Arc::new(input),
             output: Arc::new(output),
+            shell_reader: None,
         }
     }
 

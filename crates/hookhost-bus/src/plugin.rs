@@ -77,6 +77,7 @@ pub struct Plugin {
     pub(crate) handlers: Vec<(HookPoint, Callee)>,
     tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
     pub(crate) withholds: bool,
+    pub(crate) judges_shell_files: bool,
 }
 
 type SyncFn = dyn Fn(&mut Payload) -> Result<Verdict, BoxError> + Send + Sync;
@@ -99,6 +100,7 @@ impl Plugin {
             handlers: Vec::new(),
             tools: Vec::new(),
             withholds: false,
+            judges_shell_files: false,
         }
     }
 
@@ -160,6 +162,16 @@ impl Plugin {
     #[doc(hidden)]
     pub fn withholding(self, withholds: bool) -> Self {
         Self { withholds, ..self }
+    }
+
+    /// Has its path guards asked about the files that shell commands name.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn judging_shell_files(self, judges_shell_files: bool) -> Self {
+        Self {
+            judges_shell_files,
+            ..self
+        }
     }
 
     /// Drops the handlers at the points that `keep` turns down.

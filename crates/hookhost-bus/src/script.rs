@@ -11,6 +11,7 @@ use serde_json::Value;
 pub use crate::events::Delivery;
 pub use crate::failure::Failure;
 pub use crate::paths::touched_paths;
+pub use crate::shell::{ShellReader, ShellStart};
 use crate::{HookPoint, Payload};
 
 /// An engine's own number for one of its functions.
@@ -31,6 +32,8 @@ pub enum Argument<'a> {
     Text(Cow<'a, str>),
     /// A copy of this value. Changes to it are lost.
     Json(Cow<'a, Value>),
+    /// The argument before this one, parsed as a shell script from the payload's [`ShellStart`].
+    ParsedCommand,
 }
 
 /// What the bus asks an engine to call.

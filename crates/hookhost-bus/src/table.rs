@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::events::Lane;
 use crate::plugin::Callee;
 use crate::script::Failure;
+use crate::shell::Use;
 use crate::stats::Counters;
 use crate::{HookKind, HookPoint, Plugin};
 
@@ -22,6 +23,8 @@ pub(crate) struct Handler {
     pub(crate) callee: Callee,
     /// If it fails, the result that it was given is kept from the model.
     pub(crate) withholds: bool,
+    /// Which of the files that a shell command names it is asked about.
+    pub(crate) shell_files: Option<Use>,
 }
 
 impl Handler {
@@ -54,6 +57,7 @@ impl Table {
             let handler = Arc::new(Handler {
                 owner: owner.clone(),
                 withholds: plugin.withholds && point == HookPoint::ToolsResult,
+                shell_files: Use::guarded_at(&point).filter(|_| plugin.judges_shell_files),
                 point,
                 callee,
             });

@@ -31,6 +31,45 @@ declare module "hookhost:types" {
     [key: string]: any
   }
 
+  /** What a shell command would run. It is parsed at first use, and each guard has its own copy. */
+  export interface Script {
+    /** The absolute folder that it starts in. */
+    cwd: string | null
+    /** False if code may run that is not listed, as with `eval "$x"` or `python -c`. */
+    complete: boolean
+    /** Every command that may run, wherever it is nested. */
+    commands: ScriptCommand[]
+    /** Whether an absolute path is `folder` or lies under it. */
+    isInside(this: void, path: string | null, folder: string): boolean
+    /** Whether a pattern such as `.env*` could name `file`, which is a base name or an absolute path. */
+    couldName(this: void, pattern: string, file: string): boolean
+  }
+
+  export interface ScriptCommand {
+    /** The base name, once wrappers are taken off: `sudo /bin/rm` is "rm". */
+    program: string
+    /** Words without their quotes. What is known only at run time keeps its source text. */
+    args: string[]
+    /** The absolute folder that it runs in, or null if that is unknown. */
+    cwd: string | null
+    /** The wrappers, outermost first. */
+    via: string[]
+    /** Some word is known only at run time. */
+    dynamic: boolean
+    /** Absolute paths, from redirects and from a table of common programs. */
+    reads: string[]
+    /** The same for what it writes or deletes. */
+    writes: string[]
+    /** The arguments that are neither options nor their values. */
+    readonly operands: string[]
+    /** The first operand: "push" in `git -C app push`. */
+    readonly subcommand: string | null
+    /** Whether any of these flags is given, in any place or bundle: `hasFlag("-r", "--recursive")`. */
+    hasFlag(this: void, ...flags: string[]): boolean
+    /** A word as an absolute path, or null if it is relative and `cwd` is unknown. */
+    resolve(this: void, path: string): string | null
+  }
+
   /** A guard that throws, times out or returns anything but a verdict denies. */
   export interface NestedHooks {
     session?: {
@@ -57,7 +96,7 @@ declare module "hookhost:types" {
       afterEdit?(path: string): unknown
     }
     shell?: {
-      beforeExecute?(command: string): Maybe<Verdict | { command: string; decision?: Decision; reason?: string }>
+      beforeExecute?(command: string, script: Script): Maybe<Verdict | { command: string; decision?: Decision; reason?: string }>
       afterExecute?(command: string, result: string): unknown
       /** Gets the whole call, and may change `output.args`. */
       "*"?(input: Params, output: { args: any }): Maybe<Verdict>
@@ -65,7 +104,7 @@ declare module "hookhost:types" {
     permission?: {
       edit?(path: string): Maybe<Verdict>
       read?(path: string): Maybe<Verdict>
-      bash?(command: string): Maybe<Verdict>
+      bash?(command: string, script: Script): Maybe<Verdict>
       webfetch?(url: string): Maybe<Verdict>
       "*"?(tool: string, params: any, input: Params): Maybe<Verdict>
       /** Any other tool, by name, gets the call's arguments. */
@@ -125,6 +164,8 @@ declare module "hookhost:types" {
     export type PluginContext = import("hookhost:types").PluginContext
     export type NestedHooks = import("hookhost:types").NestedHooks
     export type Verdict = import("hookhost:types").Verdict
+    export type Script = import("hookhost:types").Script
+    export type ScriptCommand = import("hookhost:types").ScriptCommand
   }
 }
 

@@ -1,12 +1,16 @@
-import type { NestedHooks, PluginContext } from "@opencode-ai/plugin"
+import type { NestedHooks, PluginContext, ScriptCommand } from "@opencode-ai/plugin"
 
-const BLOCKED = ["rm -rf", "git reset --hard"]
+/** What is wrong with one command of a script, if anything. */
+function objection({ program, subcommand, hasFlag }: ScriptCommand): string | undefined {
+  if (program === "rm" && hasFlag("-r", "-R", "--recursive") && hasFlag("-f", "--force")) return "rm -rf"
+  if (program === "git" && subcommand === "reset" && hasFlag("--hard")) return "git reset --hard"
+}
 
 export default function (ctx: PluginContext): NestedHooks {
   return {
     shell: {
-      beforeExecute(command) {
-        const found = BLOCKED.find((text) => command.includes(text))
+      beforeExecute(command, script) {
+        const found = script.commands.map(objection).find(Boolean)
         if (!found) return "allow"
 
         ctx.client.app.log(`blocked: ${command}`)

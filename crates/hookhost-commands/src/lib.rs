@@ -14,6 +14,7 @@ mod walk;
 pub use arguments::{has_flag, operands, subcommand};
 pub use paths::{could_name, is_inside, resolve};
 pub use script::{Command, Script};
+pub use syntax::simple_commands;
 
 /// Lists the commands that Bash may run for `text`, starting in the folder `cwd`, for a user whose
 /// home folder is `home`. A folder that is not absolute counts as unknown.

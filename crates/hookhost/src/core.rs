@@ -47,10 +47,12 @@ impl Core {
         // Reloads must look in the same place, wherever the process moves to.
         options.directory.clone_from(&plan.directory);
         let mut settings = Settings::new(&plan.directory);
+        settings.home = Some(options.environment.home().to_owned());
         settings.limits = options.limits;
         settings.allow_answers_prompts = options.allow_answers_prompts;
         settings.real_path = Some(crate::links::real_path);
         settings.matching_files = Some(crate::searches::matching_files);
+        settings.expand_patterns = Some(crate::patterns::expand);
         let bus = Bus::new(settings);
 
         let mut context = Context::new(&plan.directory, plan.worktree.clone())
@@ -111,6 +113,7 @@ impl Core {
         (generation.stand_ins.iter().cloned())
             .chain(scripts.map(|plugin| plugin.retain_hooks(is_wanted).withholding(withholds)))
             .chain(self.options.plugins.iter().cloned())
+            .map(|plugin| plugin.judging_shell_files(generation.plan.settings.shell_files))
             .collect()
     }
 

@@ -16,6 +16,7 @@ mod local;
 mod notices;
 #[cfg_attr(not(feature = "npm"), path = "packages_off.rs")]
 mod packages;
+mod patterns;
 mod provided;
 mod reload;
 mod report;
@@ -31,7 +32,7 @@ mod watch;
 pub use hookhost_bus::one_line;
 pub use hookhost_bus::{
     AsyncHandler, BoxError, Decision, Failure, HookKind, HookPoint, IntoVerdict, Limits, Object,
-    Payload, PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait, hooks,
+    Payload, PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait, commands, hooks,
     patch_paths, tools,
 };
 pub use hookhost_context as context;

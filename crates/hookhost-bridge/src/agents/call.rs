@@ -90,10 +90,24 @@ impl<'a> Call<'a> {
 
     /// The hook for a call of `tool` that this call amounts to.
     pub(super) fn hook(&self, tool: &str, args: Value) -> ToolCall {
-        ToolCall::new(tool, args)
+        let hook = ToolCall::new(tool, args)
             .in_session(self.message.own_session())
-            .with_call_id(&self.message.call_id())
-            .with_input("origin", self.message.origin())
+            .with_call_id(&self.message.call_id());
+        self.with_origin(hook)
+    }
+
+    /// Says where a hook about this call comes from, and in which shell's syntax if not in Bash's.
+    pub(super) fn with_origin<H: Hook>(&self, hook: H) -> H {
+        let hook = hook.with_input("origin", self.message.origin());
+        match self.is_powershell() {
+            true => hook.with_input("shell", "powershell"),
+            false => hook,
+        }
+    }
+
+    pub(super) fn is_powershell(&self) -> bool {
+        let tool = self.message.tool_name().to_ascii_lowercase();
+        tool.ends_with("powershell")
     }
 
     /// The files that it names.

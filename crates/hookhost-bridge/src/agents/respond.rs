@@ -340,11 +340,11 @@ impl<'a> Exchange<'a> {
             .filter_map(|key| call.args[key].as_str());
         let patterns: Vec<_> = files.iter().map(String::as_str).chain(others).collect();
         let permission = permission_for(&call.tool);
-        let mut hook = PermissionAsk::new(permission, &patterns)
+        let hook = PermissionAsk::new(permission, &patterns)
             .in_session(self.message.own_session())
             .with_input("id", self.message.call_id())
-            .with_input("metadata", call.args.clone())
-            .with_input("origin", self.message.origin());
+            .with_input("metadata", call.args.clone());
+        let mut hook = call.with_origin(hook);
         let hearing = self.hear(&mut hook).await;
         let denial = (hearing.verdict.is_deny()).then(|| explain(&hearing.verdict));
         let grants =

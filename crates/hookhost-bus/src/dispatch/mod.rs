@@ -3,6 +3,7 @@
 mod native;
 mod nested;
 mod permission;
+mod shell_files;
 mod tool_call;
 
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -16,7 +17,7 @@ use crate::hooks::sealed::View;
 use crate::hooks::{FileEdit, PermissionAsk};
 use crate::notice::one_line;
 use crate::plugin::Callee;
-use crate::script::{Call, Failure, ScriptHandler, Session};
+use crate::script::{Call, Failure, ScriptHandler, Session, ShellReader};
 use crate::table::{Handler, Table};
 use crate::{Decision, HookKind, HookPoint, Object, Payload, Settings, Verdict};
 
@@ -52,6 +53,7 @@ type Flow = ControlFlow<()>;
 
 pub(crate) struct Run<'a, S> {
     settings: &'a Settings,
+    shell_reader: &'a Arc<ShellReader>,
     session: &'a mut S,
     payload: &'a mut Payload,
     steps: Option<&'a mut Vec<Step>>,
@@ -66,6 +68,7 @@ pub(crate) struct Run<'a, S> {
 impl<'a, S: Session> Run<'a, S> {
     pub(crate) fn new(
         settings: &'a Settings,
+        shell_reader: &'a Arc<ShellReader>,
         session: &'a mut S,
         payload: &'a mut Payload,
         steps: Option<&'a mut Vec<Step>>,
@@ -73,6 +76,7 @@ impl<'a, S: Session> Run<'a, S> {
         let (verdict, clock) = (Verdict::none(), Instant::now());
         Self {
             settings,
+            shell_reader,
             session,
             payload,
             steps,
@@ -121,6 +125,7 @@ impl<'a, S: Session> Run<'a, S> {
     async fn call(&mut self, handler: &'a Handler, target: Option<&str>) -> Flow {
         if !handler.is_script() {
             self.make_way_for_rust(handler)?;
+            self.lend_shell_reader();
         } else if !nested::shares_payload(&handler.point) {
             self.copy_back()?;
         }
@@ -167,6 +172,17 @@ impl<'a, S: Session> Run<'a, S> {
             handler.owner.lane.start_all();
         }
         Continue(())
+    }
+
+    /// Lets the Rust guards that follow ask for the parsed command.
+    fn lend_shell_reader(&mut self) {
+        let lent = &mut self.payload.shell_reader;
+        if !lent
+            .as_ref()
+            .is_some_and(|it| Arc::ptr_eq(it, self.shell_reader))
+        {
+            *lent = Some(self.shell_reader.clone());
+        }
     }
 
     /// Counts a call that has just ended, and gives its time.

@@ -45,9 +45,13 @@ pub(super) fn arguments<'a>(
         (HookPoint::Flat(HookKind::Dispose), _) => smallvec![],
         (HookPoint::ToolsCall, _) => smallvec![tool(), Argument::OutputArgs],
         (HookPoint::ShellBeforeExecute, _) => {
-            smallvec![text(ShellCommand::view(payload).command())]
+            let command = ShellCommand::view(payload).command();
+            smallvec![text(command), Argument::ParsedCommand]
         }
         (HookPoint::FileBeforeEdit, Some(path)) => smallvec![text(path), params()],
+        (HookPoint::Permission(tool), Some(command)) if &**tool == "bash" => {
+            smallvec![text(command), Argument::ParsedCommand]
+        }
         (HookPoint::Permission(_), Some(target)) => smallvec![text(target)],
         (HookPoint::Permission(_), None) => smallvec![params()],
         (HookPoint::AnyPermission, _) => {

@@ -3,6 +3,7 @@
 
 use std::ops::ControlFlow::Continue;
 
+use super::shell_files::ShellFiles;
 use super::tool_call::is_same_tool;
 use super::{Flow, Run};
 use crate::hooks::PermissionAsk;
@@ -16,8 +17,14 @@ impl<'a, S: Session> Run<'a, S> {
     pub(super) async fn permission_ask(&mut self, table: &'a Table) -> Flow {
         let mut answer = Verdict::bare(self.status());
         let mut flow = Continue(());
+        let is_shell = PermissionAsk::view(self.payload).permission() == "bash";
+        let mut shell_files = ShellFiles::default();
         for handler in table.chain(HookKind::PermissionAsk) {
-            flow = self.ask_handler(handler, &mut answer).await;
+            flow = if is_shell && handler.shell_files.is_some() {
+                self.ask_about_shell_files(handler, &mut shell_files).await
+            } else {
+                self.ask_handler(handler, &mut answer).await
+            };
             if flow.is_break() {
                 break;
             }

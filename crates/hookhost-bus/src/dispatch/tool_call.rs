@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use tokio::sync::oneshot;
 
+use super::shell_files::ShellFiles;
 use super::{Flow, Run};
 use crate::hooks::ToolCall;
 use crate::hooks::sealed::View;
@@ -78,6 +79,12 @@ impl<'a, S: Session> Run<'a, S> {
                 self.ask_about(guard, &paths, "file").await?;
             }
         }
+        let mut shell_files = ShellFiles::default();
+        if tool == "bash" {
+            for guard in &table.file_stage {
+                self.ask_about_shell_files(guard, &mut shell_files).await?;
+            }
+        }
         let mut searched = None;
         for guard in &table.permission_stage {
             let name = match &guard.point {
@@ -86,6 +93,9 @@ impl<'a, S: Session> Run<'a, S> {
             };
             match name {
                 "edit" if edits => self.ask_about(guard, &paths, "file").await?,
+                "edit" | "read" if tool == "bash" => {
+                    self.ask_about_shell_files(guard, &mut shell_files).await?;
+                }
                 "*" => self.call(guard, None).await?,
                 "read" if tool == "grep" => {
                     let found = match searched.take() {

@@ -1,10 +1,14 @@
 //! Hooks around a tool call.
 
+use std::sync::Arc;
+
+use hookhost_commands::Script;
 use serde_json::{Value, json};
 
 use super::{Hook, blank};
 use crate::paths::{edits_files, named_paths};
 use crate::payload::field;
+use crate::shell::{commands_in, script_of};
 use crate::{Decision, Payload};
 
 hook! {
@@ -230,10 +234,14 @@ impl PermissionAsk {
             false => call.tool(),
         };
         let patterns: Vec<_> = patterns.iter().map(String::as_str).collect();
-        Self::new(permission, &patterns)
+        let ask = Self::new(permission, &patterns)
             .in_session(call.0.input_text("sessionID"))
             .with_input("callID", call.call_id())
-            .with_input("metadata", call.args().clone())
+            .with_input("metadata", call.args().clone());
+        match call.0.input().get("shell") {
+            Some(shell) => ask.with_input("shell", shell.clone()),
+            None => ask,
+        }
     }
 
     /// What is asked for, such as `bash` or `edit`.
@@ -254,6 +262,13 @@ impl PermissionAsk {
                     one => std::slice::from_ref(one),
                 });
         values.filter_map(Value::as_str)
+    }
+
+    /// In a prompt for `bash`, what would run: one script for the command in its metadata, or else
+    /// one for each pattern.
+    pub fn scripts(&self) -> Vec<Arc<Script>> {
+        let commands = commands_in(&self.0).into_iter();
+        commands.map(|it| script_of(&self.0, it)).collect()
     }
 
     /// The answer so far: [`Decision::None`] if `output.status` is none of the three words.

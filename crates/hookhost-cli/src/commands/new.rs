@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use console::style;
+use hookhost::Host;
 use hookhost::discovery::project_root;
 use miette::miette;
 use serde_json::json;
@@ -15,6 +16,7 @@ use crate::terminal::{mark, short_path};
 
 const PLUGIN: &str = include_str!("../../templates/plugin.ts");
 const TEST: &str = include_str!("../../templates/test.jsonl");
+const SETTINGS: &str = include_str!("../../templates/hookhost.jsonc");
 /// The files that all plugins of a project share.
 const SHARED: [(&str, &str); 2] = [
     (
@@ -53,7 +55,9 @@ pub(super) fn run(app: &App, Args { name }: &Args) -> miette::Result<Exit> {
         return Err(miette!(help = help, "{} already exists", short_path(path)));
     }
     let shared = SHARED.map(|(name, text)| (folder.join(name), text));
-    let (kept, missing): (Vec<_>, _) = shared.into_iter().partition(|(path, _)| exists(path));
+    let settings = is_first_plugin(app).then(|| (settings_file(&folder), SETTINGS));
+    let shared = shared.into_iter().chain(settings);
+    let (kept, missing): (Vec<_>, _) = shared.partition(|(path, _)| exists(path));
     let kept: Vec<PathBuf> = kept.into_iter().map(|(path, _)| path).collect();
     let created = create_all([(plugin, PLUGIN), (test, TEST)].into_iter().chain(missing))?;
 
@@ -79,6 +83,17 @@ pub(super) fn run(app: &App, Args { name }: &Args) -> miette::Result<Exit> {
         app.stdout.lines(created.chain(kept).chain([next.into()]))?;
     }
     Ok(Exit::Done)
+}
+
+/// Only then can a new setting not change what a guard of the project does.
+fn is_first_plugin(app: &App) -> bool {
+    let plan = Host::builder(&app.directory).plan();
+    plan.is_ok_and(|plan| !plan.plugins.iter().any(|it| it.origin.is_project()))
+}
+
+fn settings_file(folder: &Path) -> PathBuf {
+    let plain = Some(folder.join("hookhost.json")).filter(|path| exists(path));
+    plain.unwrap_or_else(|| folder.join("hookhost.jsonc"))
 }
 
 /// The nearest `.opencode` of the project, since an agent that is opened above a subfolder would

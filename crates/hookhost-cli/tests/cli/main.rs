@@ -1,6 +1,7 @@
 //! The `hookhost` binary, run as a user runs it.
 
 mod check;
+mod commands;
 mod conversation;
 mod custom_tools;
 mod dev;

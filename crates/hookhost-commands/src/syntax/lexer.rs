@@ -1,12 +1,15 @@
 //! Splits a script into operators, reserved words and the runs of words between them.
 
 use super::grammar::{self, Outline};
+use super::sources::Sources;
 use super::{Block, Direction, Part, Redirect, Word};
 use crate::limits;
 
 pub(super) struct Lexer<'a> {
     pub(super) rest: &'a str,
     pub(super) complete: bool,
+    /// Where to note the text of commands, if that is wanted.
+    pub(super) sources: Option<&'a Sources>,
     depth: usize,
     steps: usize,
 }
@@ -35,6 +38,8 @@ struct Pending {
     delimiter: String,
     is_quoted: bool,
     strips_tabs: bool,
+    /// The place of its command among the sources.
+    source: Option<usize>,
 }
 
 #[derive(Default)]
@@ -43,6 +48,8 @@ struct Reading {
     next: Next,
     open_subshells: usize,
     pending: Vec<Pending>,
+    /// The place of the current command among the sources.
+    source: Option<usize>,
 }
 
 impl Reading {
@@ -85,6 +92,7 @@ impl<'a> Lexer<'a> {
         Self {
             rest: text,
             complete: true,
+            sources: None,
             depth: 0,
             steps: 0,
         }
@@ -166,6 +174,7 @@ impl<'a> Lexer<'a> {
     pub(super) fn block(&mut self, is_substitution: bool) -> Block {
         let mut reading = Reading::default();
         loop {
+            let before_blanks = self.rest;
             self.skip_blanks();
             let in_pattern = matches!(reading.next, Next::Pattern | Next::MorePatterns);
             let may_close = is_substitution && reading.open_subshells == 0 && !in_pattern;
@@ -180,17 +189,51 @@ impl<'a> Lexer<'a> {
                 self.here_documents(&mut reading, is_substitution);
             } else if in_pattern {
                 self.pattern(&mut reading);
-            } else if !(self.redirect(&mut reading)
-                || self.reserved(&mut reading)
-                || self.operator(&mut reading))
-            {
-                self.plain_word(&mut reading);
+            } else if let Some(sources) = self.sources {
+                self.noted_token(&mut reading, sources, before_blanks);
+            } else {
+                self.token(&mut reading);
             }
         }
         self.complete &= reading.pending.is_empty();
         let (block, understood) = grammar::parse(reading.outline);
         self.complete &= understood;
         block
+    }
+
+    /// Reads one token, and returns whether it is a redirect.
+    fn token(&mut self, reading: &mut Reading) -> bool {
+        let is_redirect = self.redirect(reading);
+        if !(is_redirect || self.reserved(reading) || self.operator(reading)) {
+            self.plain_word(reading);
+        }
+        is_redirect
+    }
+
+    fn noted_token(&mut self, reading: &mut Reading, sources: &Sources, before_blanks: &'a str) {
+        let (start, was, place) = (self.rest, reading.next, sources.count());
+        let documents = reading.pending.len();
+        let is_redirect = self.token(reading);
+        let since = |from: &'a str| &from[..from.len() - self.rest.len()];
+        let in_command = reading.next == Next::Argument;
+        match (was, reading.source.take()) {
+            (Next::Command | Next::Operator, _) if in_command || start.starts_with("[[") => {
+                sources.start(place);
+                sources.add(place, since(start), is_redirect);
+                reading.source = Some(place);
+            }
+            (Next::Argument, Some(place)) if in_command => {
+                sources.add(place, since(before_blanks), is_redirect);
+                reading.source = Some(place);
+            }
+            (Next::Argument, Some(place)) if since(start).len() > 1 && start.starts_with('(') => {
+                sources.discard(place);
+            }
+            _ => {}
+        }
+        for pending in &mut reading.pending[documents..] {
+            pending.source = reading.source;
+        }
     }
 
     fn plain_word(&mut self, reading: &mut Reading) {
@@ -364,6 +407,7 @@ impl<'a> Lexer<'a> {
                 delimiter,
                 is_quoted,
                 strips_tabs,
+                source: None,
             });
         }
         true
@@ -371,7 +415,7 @@ impl<'a> Lexer<'a> {
 
     fn here_documents(&mut self, reading: &mut Reading, is_substitution: bool) {
         for pending in std::mem::take(&mut reading.pending) {
-            let mut text = String::new();
+            let (mut text, start) = (String::new(), self.rest);
             while !self.rest.is_empty() {
                 if pending.strips_tabs {
                     self.take_until(|it| it != '\t');
@@ -386,6 +430,9 @@ impl<'a> Lexer<'a> {
                     break;
                 }
                 text.extend([&line, "\n"]);
+            }
+            if let Some((sources, place)) = self.sources.zip(pending.source) {
+                sources.add_document(place, &start[..start.len() - self.rest.len()]);
             }
             reading.outline.runs[pending.run].redirects[pending.redirect].target =
                 match pending.is_quoted {

@@ -8,11 +8,13 @@
 mod escapes;
 mod grammar;
 mod lexer;
+mod sources;
 mod words;
 
 use std::rc::Rc;
 
 pub(crate) use escapes::unescape;
+pub use sources::simple_commands;
 
 /// The tree of `text`, and whether all of it was understood.
 pub(crate) fn parse(text: &str) -> (Block, bool) {

@@ -9,7 +9,8 @@ use crate::{Error, ErrorKind};
 pub(crate) const FILE_NAMES: [&str; 2] = ["hookhost.json", "hookhost.jsonc"];
 
 const WITHHOLD: &str = "withholdUncheckedResults";
-const KEYS: [&str; 1] = [WITHHOLD];
+const SHELL_FILES: &str = "shellFiles";
+const KEYS: [&str; 2] = [WITHHOLD, SHELL_FILES];
 
 /// The settings files taken together. Any of them can tighten a setting, and none can loosen one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,16 +18,21 @@ const KEYS: [&str; 1] = [WITHHOLD];
 pub struct Settings {
     /// A tool's result is kept from the model if a plugin that checks results fails.
     pub withhold_unchecked_results: bool,
+    /// Path guards also judge the files that shell commands name.
+    pub shell_files: bool,
 }
 
 impl Settings {
     /// What is assumed of a file that cannot be read.
     pub(crate) const STRICTEST: Self = Self {
         withhold_unchecked_results: true,
+        shell_files: true,
     };
 
     pub(crate) fn tighten(&mut self, file: &Config) {
-        self.withhold_unchecked_results |= file.settings.get(WITHHOLD) == Some(&Value::Bool(true));
+        let is_on = |key: &str| file.settings.get(key) == Some(&Value::Bool(true));
+        self.withhold_unchecked_results |= is_on(WITHHOLD);
+        self.shell_files |= is_on(SHELL_FILES);
     }
 }
 

@@ -1,6 +1,6 @@
 // Reads the object that a factory returned, flat and nested keys alike, and puts it on the bus.
 
-import { core } from "ext:core/mod.js";
+import { core, primordials } from "ext:core/mod.js";
 import { describe } from "ext:hookhost/host/errors.js";
 import { ops } from "ext:hookhost/ops.js";
 
@@ -8,6 +8,7 @@ import { ops } from "ext:hookhost/ops.js";
 /** @typedef {import("ext:hookhost/host/load.js").Summary} Summary */
 
 const tools = core.createLazyLoader("ext:hookhost/tools/tools.js");
+const script = core.createLazyLoader("ext:hookhost/host/script.js");
 
 const FAMILIES = new Set([
   "command", "file", "install", "lsp", "message", "permission", "session", "shell", "tools", "tui",
@@ -15,6 +16,23 @@ const FAMILIES = new Set([
 
 /** Event types, which as keys would otherwise pass for the guard of a tool with that name. */
 const PERMISSION_EVENT = /^permission\.(asked|replied|updated)$/;
+
+const SCRIPT_GUARDS = new Set(["permission.bash", "shell.beforeExecute"]);
+/** How the text of a function with at most one parameter, a plain name, begins. */
+const ONE_PARAMETER = /^[\w$\s]*(?:=>|\(\s*[\w$]*\s*\))/;
+/** Other ways to a second argument, and what a bound function or a proxy shows in place of its text. */
+const HIDDEN_PARAMETERS = /\b(?:arguments|eval)\b|\[native code\]/;
+
+/**
+ * Only a guard that cannot see a second argument is spared the cost of one. `length` would not tell:
+ * it leaves out rest parameters and those with a default.
+ *
+ * @param {Function} guard
+ */
+function maySeeSecondArgument(guard) {
+  const text = primordials.FunctionPrototypeToString(guard);
+  return !ONE_PARAMETER.test(text) || HIDDEN_PARAMETERS.test(text);
+}
 
 /**
  * Own keys, and the methods of a class instance.
@@ -101,7 +119,9 @@ export function register(plugin, name, handler, self) {
     plugin.disposers.push(once);
     handler = once;
   }
-  ops.op_hookhost_register(plugin.instance, name, handler, self);
+  const takesScript = SCRIPT_GUARDS.has(name) && maySeeSecondArgument(handler);
+  if (takesScript) handler = script().withScript(handler);
+  ops.op_hookhost_register(plugin.instance, name, handler, self, takesScript);
 }
 
 /**

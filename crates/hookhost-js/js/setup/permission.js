@@ -2,7 +2,6 @@
 
 import { describe } from "ext:hookhost/host/errors.js";
 import { ops } from "ext:hookhost/ops.js";
-import { simpleCommands } from "ext:hookhost/setup/commands.js";
 import { actionName } from "ext:hookhost/setup/names.js";
 import { permissionOf } from "ext:hookhost/setup/toolbox.js";
 
@@ -86,7 +85,8 @@ function subjectsOf(tool, args, directory) {
   if (tool === "bash") {
     if (typeof args.command !== "string") throw new TypeError("this `bash` call cannot be judged: it names no command");
     const outside = guardedPaths({ path: args.workdir }).filter((folder) => !isInside(folder));
-    return [...external(outside.map((folder) => `${folder}/`)), { action, resources: simpleCommands(args.command) }];
+    const resources = ops.op_setup_simple_commands(args.command);
+    return [...external(outside.map((folder) => `${folder}/`)), { action, resources }];
   }
   if (actionName(tool) !== "edit" && tool !== "read") {
     const key = RESOURCES.get(tool);

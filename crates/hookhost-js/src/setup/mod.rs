@@ -23,6 +23,7 @@ deno_core::extension!(
         op_setup_guarded_paths,
         op_setup_join,
         op_setup_publish,
+        op_setup_simple_commands,
         op_setup_storage,
     ],
 );
@@ -33,7 +34,6 @@ pub(crate) fn extension() -> Extension {
         Vec::new(),
         scripts![
             "setup/agent.js",
-            "setup/commands.js",
             "setup/context.js",
             "setup/effect.js",
             "setup/event-types.js",
@@ -95,6 +95,13 @@ fn op_setup_guarded_paths(
     let shared = shared(state)?;
     let settings = shared.config.bus.settings();
     Ok(hookhost_bus::script::touched_paths(&args, settings))
+}
+
+/// OpenCode 2 asks permission for these one by one.
+#[op2]
+#[serde]
+fn op_setup_simple_commands(#[string] script: &str) -> Vec<String> {
+    hookhost_bus::commands::simple_commands(script)
 }
 
 /// `path.join`, without the cost of loading Node's module.

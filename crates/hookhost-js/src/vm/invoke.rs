@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use deno_core::v8;
 use hookhost_bus::Payload;
-use hookhost_bus::script::{Argument, Call, Delivery, Failure};
+use hookhost_bus::script::{Argument, Call, Delivery, Failure, ShellStart};
 use serde_json::Value;
 use smallvec::SmallVec;
 use tokio::sync::oneshot;
@@ -59,7 +59,7 @@ impl Vm {
                 return Ok(Started::Returned(Value::Null));
             };
             enter_context(scope, state, owner)?;
-            let arguments = arguments(scope, state, call, live)?;
+            let arguments = arguments(scope, state, &callee, call, live)?;
             let invocation = Invocation {
                 state,
                 owner,
@@ -81,7 +81,7 @@ impl Vm {
             let prepared = delivery.with_call(|call| {
                 let callee = handler(state, owner, &call)?;
                 let arguments = enter_context(scope, state, owner)
-                    .and_then(|()| arguments(scope, state, &call, &mut Live::default()));
+                    .and_then(|()| arguments(scope, state, &callee, &call, &mut Live::default()));
                 Some((callee, arguments))
             });
             state.watch.deliveries.lock().insert(owner.call, delivery);
@@ -216,6 +216,7 @@ fn handler(state: &State, owner: Owner, call: &Call<'_>) -> Option<Rc<Function>>
 fn arguments<'s>(
     scope: &mut v8::PinScope<'s, '_>,
     state: &State,
+    callee: &Function,
     call: &Call<'_>,
     live: &mut Live,
 ) -> Result<SmallVec<[Local<'s>; 3]>, Failure> {
@@ -223,7 +224,7 @@ fn arguments<'s>(
     let (input, output) = (call.payload.input(), call.payload.output());
     let mut arguments = SmallVec::new();
     for argument in call.arguments {
-        arguments.push(match argument {
+        let value = match argument {
             Argument::Input => live.get_or_copy(scope, state, Half::Input, input)?,
             Argument::Output => live.get_or_copy(scope, state, Half::Output, output)?,
             Argument::OutputArgs => {
@@ -236,8 +237,16 @@ fn arguments<'s>(
             }
             Argument::Text(text) => values::write_text(scope, limits, text)?,
             Argument::Json(value) => values::write(scope, limits, value)?,
+            Argument::ParsedCommand if !callee.takes_script => continue,
+            Argument::ParsedCommand => {
+                let start = ShellStart::of(call.payload);
+                let workdir = values::write_text(scope, limits, start.workdir)?;
+                arguments.push(workdir);
+                v8::Boolean::new(scope, start.is_bash).into()
+            }
             _ => v8::undefined(scope).into(),
-        });
+        };
+        arguments.push(value);
     }
     Ok(arguments)
 }

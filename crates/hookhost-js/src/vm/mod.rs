@@ -2,6 +2,7 @@
 
 pub(crate) mod built_ins;
 pub(crate) mod calls;
+mod commands;
 mod contexts;
 mod handles;
 mod invoke;

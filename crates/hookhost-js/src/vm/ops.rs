@@ -9,8 +9,8 @@ use hookhost_bus::script::Failure;
 use hookhost_context::Level;
 
 use super::built_ins::{self, Blame};
-use super::sentry;
 use super::state::{Api, Function, State};
+use super::{commands, sentry};
 use crate::embedded::{self, scripts};
 use crate::registry::InstanceId;
 use crate::shared::CallId;
@@ -29,6 +29,8 @@ deno_core::extension!(
         built_ins::op_hookhost_watch_built_ins,
         built_ins::op_hookhost_have_built_ins_changed,
         built_ins::op_hookhost_unlock_built_in,
+        commands::op_hookhost_parse_script,
+        commands::op_hookhost_ask_commands,
     ],
 );
 
@@ -46,7 +48,7 @@ pub(super) fn extension() -> Extension {
             "host/tasks.js",
             "host/timers.js",
         ],
-        Vec::new(),
+        scripts!["host/script.js"],
     )
 }
 
@@ -110,6 +112,7 @@ fn op_hookhost_register(
     #[string] name: &str,
     function: v8::Local<v8::Function>,
     this: v8::Local<v8::Value>,
+    takes_script: bool,
 ) -> Result<(), JsErrorBox> {
     let (state, id) = (state(scope)?, InstanceId(instance));
     let point: HookPoint = name
@@ -135,7 +138,11 @@ fn op_hookhost_register(
         v8::Global::new(scope, function),
         v8::Global::new(scope, this),
     );
-    instance.functions[slot] = Some(Rc::new(Function { function, this }));
+    instance.functions[slot] = Some(Rc::new(Function {
+        function,
+        this,
+        takes_script,
+    }));
 
     let is_news = known.is_none() && record.loaded;
     drop((registry, instances));

@@ -31,6 +31,8 @@ pub(crate) struct Api {
 pub(crate) struct Function {
     pub(crate) function: v8::Global<v8::Function>,
     pub(crate) this: v8::Global<v8::Value>,
+    /// It is the wrapper that `js/host/script.js` puts around a guard that may use `script`.
+    pub(crate) takes_script: bool,
 }
 
 pub(crate) struct Instance {

@@ -3,6 +3,7 @@
 mod auth;
 mod bun;
 mod client;
+mod commands;
 mod containment;
 mod costs;
 mod either;
@@ -20,5 +21,6 @@ mod reload;
 mod results;
 mod setup;
 mod shell;
+mod shell_files;
 mod tools;
 mod working_tree;

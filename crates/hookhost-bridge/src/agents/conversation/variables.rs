@@ -80,7 +80,7 @@ impl Exchange<'_> {
             let hook = hook.with_input("callID", self.message.call_id());
             variables = self.hear_variables(hook).await?;
         }
-        let is_posix = !self.message.tool_name().eq_ignore_ascii_case("powershell");
+        let is_posix = !call.is_powershell();
         let preamble = match (route, startup) {
             // Also with no variables, since the last command's must go.
             (_, Some(script)) if is_posix => variables.write_to(&script).map(|()| None),

@@ -222,7 +222,7 @@ async fn a_script_is_evaluated_command_by_command() {
             &["a", "b", "c $((1+2))"],
         ),
         ("a <(b)", &["a <(b)", "b"]),
-        ("a 'open; b", &["a 'open", "b"]),
+        ("a 'open; b", &["a 'open; b"]),
     ];
     for (index, (script, commands)) in cases.into_iter().enumerate() {
         assert!(!bash(&host, script).await.is_deny());
