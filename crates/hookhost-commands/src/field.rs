@@ -134,14 +134,23 @@ pub(crate) enum Stream {
 }
 
 impl Stream {
-    /// Patterns for the words in it.
+    /// Patterns for the words in it, or none if they are unknown.
     pub(crate) fn names(&self) -> Vec<String> {
         match self {
             Self::Unknown => Vec::new(),
             Self::Names(names) => names.clone(),
             Self::Text(text) => {
                 let words = text.names().iter().flat_map(|it| it.split_whitespace());
-                words.take(limits::PATTERNS).map(String::from).collect()
+                let names: Vec<String> =
+                    words.take(limits::PATTERNS + 1).map(String::from).collect();
+                // A word that starts with an unknown value may be any path.
+                let is_lost =
+                    text.text.contains(['$', '`']) && names.iter().any(|it| it.starts_with('*'));
+                if is_lost || names.len() > limits::PATTERNS {
+                    Vec::new()
+                } else {
+                    names
+                }
             }
         }
     }

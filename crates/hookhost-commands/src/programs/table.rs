@@ -73,6 +73,7 @@ pub(super) const PROGRAMS: &[Row] = &[
     ("git:push", Plain, "-o= --push-option= --repo= --receive-pack= --exec="),
     ("git:rebase", Plain, "-x=code --exec=code --onto= -s= -X="),
     ("gh", Plain, "-R= --repo= -t= --title= -b= --body= --body-file=read --env-file=read --input=read -X= -H="),
+    ("gh:secret gh:variable", Plain, "-f=read --env-file=read -R= --repo= -b= --body= -e= --env= -o= --org="),
     ("kubectl oc", Plain, "-n= --namespace= --context= --cluster= --user= -s= --server= --as= --kubeconfig=read --filename=read --from-env-file=read -o= --output= -l= --selector="),
     ("helm", Plain, "-n= --namespace= --kube-context= --kubeconfig=read -f=read --values=read --set="),
     ("docker podman", Plain, "-H= --host= --context= --config= --log-level= --env-file=read"),

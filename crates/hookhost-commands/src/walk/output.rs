@@ -15,6 +15,16 @@ pub(super) fn output(
         ("echo", _) => echo(args),
         ("printf", _) => printf(args).unwrap_or_default(),
         ("pwd", _) => cwd.map_or(Stream::Unknown, |it| Stream::Names(vec![it.into()])),
+        ("dirname", _) => match args
+            .first()
+            .and_then(Field::known)
+            .and_then(|it| it.trim_end_matches('/').rsplit_once('/'))
+        {
+            Some((folder, _)) if args.len() == 1 => {
+                Stream::Names(vec![if folder.is_empty() { "/" } else { folder }.into()])
+            }
+            _ => Stream::Unknown,
+        },
         ("realpath" | "readlink", _) => names(args.iter().filter(|it| !it.text.starts_with('-'))),
         ("ls", _) if args.iter().any(|it| it.text == "-d") => {
             names(args.iter().filter(|it| !it.text.starts_with('-')))

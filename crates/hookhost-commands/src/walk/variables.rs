@@ -1,6 +1,7 @@
 //! Assignments, and the builtins that set variables.
 
 use super::Walker;
+use super::braces::has_braces;
 use super::shell::{ARGUMENTS, Shell};
 use crate::field::Field;
 use crate::syntax::{Part, Word, assignment, bare, is_name_char, leading_name};
@@ -83,7 +84,10 @@ impl Walker {
         let mut changes = Vec::new();
         for word in words {
             if let Some((name, _)) = assigned(word) {
-                let values = self.assigned_values(shell, word);
+                // Unlike a plain assignment, this one has its braces expanded.
+                let values = self
+                    .assigned_values(shell, word)
+                    .filter(|_| !has_braces(word));
                 let mut arg = Field::literal(format!("{name}="));
                 arg.push(
                     &values

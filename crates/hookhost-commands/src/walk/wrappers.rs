@@ -10,7 +10,7 @@ use crate::field::{Field, Stream};
 use crate::files::{Files, is_input};
 use crate::programs::{self, Form, Kind, Role, Setting, Start};
 use crate::syntax::assignment;
-use crate::{limits, paths, resolve};
+use crate::{paths, resolve};
 
 /// What a wrapper's own arguments say.
 #[derive(Default)]
@@ -177,7 +177,7 @@ impl Walker {
         let is_literal = matches!(&input, Stream::Text(text) if text.known().is_some_and(|it| !it.contains(['\'', '"', '\\'])));
         match placeholder {
             Some(placeholder) => self.fill(&mut call.words, placeholder, &names),
-            None if is_literal && names.len() < limits::PATTERNS => {
+            None if is_literal && !names.is_empty() => {
                 call.words.extend(names.into_iter().map(Field::literal))
             }
             None => call.words.push(Field::matching("", names)),
