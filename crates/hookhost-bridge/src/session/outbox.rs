@@ -19,6 +19,8 @@ pub(crate) struct Outbox {
     waiting: VecDeque<String>,
     /// For each source, the digests of what it said last.
     latest: BTreeMap<String, Vec<u64>>,
+    /// The last notes of each plugin. Unlike a transform's text, they cannot be asked for again.
+    notes: BTreeMap<String, Vec<String>>,
 }
 
 impl Outbox {
@@ -36,6 +38,27 @@ impl Outbox {
             }
         }
         self.latest.insert(source.to_owned(), said);
+        all_fit
+    }
+
+    /// Like [`offer`](Self::offer), and keeps the texts for [`repeat_notes`](Self::repeat_notes).
+    pub(crate) fn offer_notes(&mut self, plugin: &str, texts: Vec<String>) -> bool {
+        let source = format!("notes of {plugin}");
+        let all_fit = self.offer(&source, &texts);
+        self.notes.remove(&source);
+        let kept = self.notes.values().flatten().chain(&texts);
+        if kept.map(String::len).sum::<usize>() <= CAPACITY {
+            self.notes.insert(source, texts);
+        }
+        all_fit
+    }
+
+    /// Queues the kept notes that the model has lost. False if one had no room.
+    pub(crate) fn repeat_notes(&mut self) -> bool {
+        let mut all_fit = true;
+        for (source, texts) in self.notes.clone() {
+            all_fit &= self.offer(&source, &texts);
+        }
         all_fit
     }
 

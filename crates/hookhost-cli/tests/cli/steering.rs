@@ -64,7 +64,7 @@ async "chat.message"(_, { message, parts }) { if (parts[0].text !== "note") awai
     let answers = project.play([start("compact"), result(), prompt("three")]);
     assert_eq!(
         answers.each_ref().map(context),
-        ["keep this\n\npreface\n\nrule A", "", "note"]
+        ["keep this\n\npreface\n\nrule A\n\nnote", "", ""]
     );
 }
 

@@ -124,9 +124,19 @@ impl<'a> Exchange<'a> {
             }
         }
         for (plugin, texts) in notes {
-            self.offer(&format!("notes of {plugin}"), &texts);
+            if !self.session(|session| session.state.outbox.offer_notes(&plugin, texts)) {
+                self.tell_of_overflow();
+            }
         }
         requests
+    }
+
+    /// After a compaction, gives each plugin's last notes again, unless it has just written new ones.
+    pub(super) async fn repeat_notes(&mut self) {
+        self.pass_on_prompts().await;
+        if !self.session(|session| session.state.outbox.repeat_notes()) {
+            self.tell_of_overflow();
+        }
     }
 
     /// While the agent is at work, a prompt that wants a reply is only more for it to read.

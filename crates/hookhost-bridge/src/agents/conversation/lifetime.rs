@@ -58,6 +58,7 @@ impl Exchange<'_> {
         self.offer_variables().await;
         self.settle(AFTER_COMPACTION).await;
         self.transform().await;
+        self.repeat_notes().await;
     }
 
     /// Whichever message of a subagent comes first begins its session.
