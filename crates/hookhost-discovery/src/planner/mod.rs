@@ -1,5 +1,8 @@
 //! Takes the steps of discovery and gathers what they find into a plan.
 
+mod folders;
+mod reading;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -8,12 +11,11 @@ use url::Url;
 
 use crate::bans::Bans;
 use crate::checkouts::Checkouts;
-use crate::config::{self, Config, Document, Entry, Inputs, Substitution, settings};
+use crate::config::{self, Config, Document, Entry, Inputs, settings};
 use crate::layout::{self, INLINE, Step};
-use crate::scan::{Found, scan};
 use crate::{
-    ConfigFolder, Discovery, Environment, Error, Gap, Origin, OriginKind, Plan, Plugin, Scope,
-    Settings, SkipReason, Skipped, Source, ToolFile, Worktree, entry, files, ids, order, tidy,
+    ConfigFolder, Discovery, Environment, Error, Origin, OriginKind, Plan, Plugin, Scope,
+    SkipReason, Skipped, Source, Worktree, entry, files, ids, order, tidy,
 };
 
 pub(crate) fn plan(
@@ -176,37 +178,6 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn add_settings(&mut self, kind: OriginKind, folder: &Path) -> Result<(), Error> {
-        for path in settings::FILE_NAMES.map(|name| folder.join(name)) {
-            let origin = Origin::new(kind, &path);
-            let max_depth = self.discovery.max_depth;
-            match self.read(&path, &origin, |_, it, _| settings::parse(it, max_depth)) {
-                Ok(file) => self.plan.settings.tighten(&file),
-                Err(error) if self.discovery.last_good.is_none() && !self.is_lent(&origin) => {
-                    return Err(error);
-                }
-                Err(error) => {
-                    self.plan.settings = Settings::STRICTEST;
-                    self.skip_file(&path, origin, SkipReason::BrokenConfig(error));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Goes on without a broken config, if the plan can.
-    fn pass_over(&mut self, path: &Path, origin: Origin, error: Error) -> Result<(), Error> {
-        // A merge in progress in the main checkout must not stop the work here.
-        if !self.is_lent(&origin) {
-            if self.discovery.last_good.is_none() {
-                return Err(error);
-            }
-            self.plan.gaps.push(Gap::Unread(error.clone()));
-        }
-        self.skip_file(path, origin, SkipReason::BrokenConfig(error));
-        Ok(())
-    }
-
     fn add_inline_config(&mut self) -> Result<(), Error> {
         if let Some(content) = self.environment.var(INLINE) {
             let origin = Origin {
@@ -224,69 +195,6 @@ impl Planner<'_> {
             self.add_config(config, &origin, |_| None);
         }
         Ok(())
-    }
-
-    fn read_config(&mut self, path: &Path, origin: &Origin) -> Result<Config, Error> {
-        self.add_place(origin);
-        self.read(path, origin, |planner, document, inputs| {
-            planner.parse(document, origin, inputs)
-        })
-    }
-
-    /// Reads a file with `parse`, or gives its last good reading if the file is not whole.
-    fn read(
-        &mut self,
-        path: &Path,
-        origin: &Origin,
-        parse: impl FnOnce(&Self, Document<'_>, &mut Inputs) -> Result<Config, Error>,
-    ) -> Result<Config, Error> {
-        let mut inputs = Inputs::default();
-        let text = inputs.read(path, self.discovery.max_config_size);
-        if matches!(text, Ok(None)) && path.is_symlink() {
-            let reason = SkipReason::Ignored("a link that leads nowhere");
-            self.skip_file(path, origin.clone(), reason);
-        }
-        let mut config = text.and_then(|text| {
-            let text = &text.unwrap_or_default();
-            parse(self, Document { path, text }, &mut inputs)
-        });
-        let last_good = self.discovery.last_good.as_ref();
-        if let Some(last_good) = last_good.filter(|_| self.bans.on_source(origin).is_none()) {
-            let now = config.as_ref().map(|_| &inputs);
-            if let Some((gap, (earlier, its_inputs))) = last_good.instead_of(path, now) {
-                self.plan.gaps.push(gap);
-                self.depend_on(std::mem::replace(&mut inputs, its_inputs.clone()));
-                config = Ok(earlier.clone());
-            }
-            if let Ok(config) = &config {
-                self.plan.last_good.keep(path, config, &inputs);
-            }
-        }
-        self.depend_on(inputs);
-        config
-    }
-
-    fn parse(
-        &self,
-        document: Document<'_>,
-        origin: &Origin,
-        inputs: &mut Inputs,
-    ) -> Result<Config, Error> {
-        let allowed = self.bans.on_source(origin).is_none();
-        let mut substitution = Substitution {
-            environment: self.environment,
-            base: &self.base_of(origin),
-            limit: self.discovery.max_config_size,
-            used: 0,
-            inputs,
-        };
-        let substitution = allowed.then_some(&mut substitution);
-        config::parse(document, self.discovery.max_depth, substitution)
-    }
-
-    fn depend_on(&mut self, inputs: Inputs) {
-        self.watch.extend(inputs.files);
-        self.plan.variables.extend(inputs.variables);
     }
 
     fn add_place(&mut self, origin: &Origin) {
@@ -375,74 +283,6 @@ impl Planner<'_> {
         let plugin = entry::candidate(source, origin, options, &mut probed);
         self.plan.plugins.push(plugin);
         self.plan.plugins.last()
-    }
-
-    fn add_folders(&mut self, kind: OriginKind, dir: &Path) -> Result<(), Error> {
-        const NAMES: [&str; 4] = ["plugin", "plugins", "tool", "tools"];
-        for name in NAMES {
-            for (Found { path, objection }, origin) in self.scan(kind, &dir.join(name))? {
-                let objection = objection.map(SkipReason::Ignored);
-                match (objection, self.bans.on_source(&origin)) {
-                    (Some(reason), _) => self.skip_file(&path, origin, reason),
-                    (None, ban) if name.starts_with("plugin") => {
-                        self.add_plugin(Source::File(path), origin, None, ban);
-                    }
-                    (None, ban) => {
-                        let path = self.own_version(&origin, &path);
-                        match ban {
-                            Some(reason) => self.skip_file(&path, origin, reason),
-                            None => self.add_tool(path, origin),
-                        }
-                    }
-                }
-            }
-        }
-        for dir in self.in_each_checkout(kind, dir) {
-            for folder in [dir.clone()]
-                .into_iter()
-                .chain(NAMES.map(|it| dir.join(it)))
-            {
-                self.add_manifest(folder, Origin::new(kind, &dir));
-            }
-        }
-        Ok(())
-    }
-
-    /// Lists a folder and its twin as one, alphabetically.
-    fn scan(&mut self, kind: OriginKind, folder: &Path) -> Result<Vec<(Found, Origin)>, Error> {
-        let mut all = Vec::new();
-        for folder in self.in_each_checkout(kind, folder) {
-            let origin = Origin::new(kind, &folder);
-            match (scan(&folder), self.bans.on_source(&origin)) {
-                (Err(_), Some(ban)) => self.skip_file(&folder, origin, ban),
-                (found, _) => all.extend(found?.into_iter().map(|it| (it, origin.clone()))),
-            }
-            self.add_place(&Origin::new(kind, &folder));
-            self.watch.insert(folder);
-        }
-        all.sort_by_cached_key(|(found, _)| found.rank());
-        Ok(all)
-    }
-
-    fn add_manifest(&mut self, folder: PathBuf, origin: Origin) {
-        let manifest = folder.join("package.json");
-        // OpenCode leaves a manifest in each of its folders. Alone, it is no cause to ask for trust.
-        let matters = |ban| self.plan.skipped.iter().any(|it| it.reason == ban);
-        match self.bans.on_source(&origin) {
-            _ if !manifest.is_file() => {}
-            None => self.plan.install_dirs.push(folder),
-            Some(ban) if !self.is_lent(&origin) && matters(ban.clone()) => {
-                self.skip_file(&manifest, origin, ban);
-            }
-            Some(_) => {}
-        }
-        self.watch.insert(manifest);
-    }
-
-    fn add_tool(&mut self, path: PathBuf, origin: Origin) {
-        let id = format!("tool:{}", path.file_stem().unwrap_or_default().display());
-        self.watch.insert(path.clone());
-        self.plan.tools.push(ToolFile { id, path, origin });
     }
 
     fn skip_file(&mut self, path: &Path, origin: Origin, reason: SkipReason) {
