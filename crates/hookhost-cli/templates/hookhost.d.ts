@@ -39,6 +39,8 @@ declare module "hookhost:types" {
     complete: boolean
     /** Every command that may run, wherever it is nested. */
     commands: ScriptCommand[]
+    /** Files that are read or written in an unknown folder, as written: `$DIR/.env`. No `reads` or `writes` has them. */
+    readonly unplaced: string[]
     /** Whether an absolute path is `folder` or lies under it. */
     isInside(this: void, path: string | null, folder: string): boolean
     /** Whether a pattern such as `.env*` could name `file`, which is a base name or an absolute path. */

@@ -163,7 +163,8 @@ impl Files {
                 given.into,
                 edits || kind == Kind::Moves,
             ),
-            Kind::Inspects | Kind::Restores => {
+            Kind::Logs if !only_reads => {}
+            Kind::Inspects | Kind::Logs | Kind::Restores => {
                 let files = operands
                     .enumerate()
                     .filter_map(|(at, it)| match it.text.find(':') {
@@ -172,8 +173,8 @@ impl Files {
                         None => it.text.starts_with(['.', '/']).then_some(it),
                     });
                 match kind {
-                    Kind::Inspects => self.reads.extend(files),
-                    _ => self.writes.extend(files),
+                    Kind::Restores => self.writes.extend(files),
+                    _ => self.reads.extend(files),
                 }
             }
             Kind::Plain if only_reads => self.reads.append(&mut self.writes),

@@ -14,6 +14,10 @@ pub struct Script {
     pub complete: bool,
     /// The commands, in the order they would start.
     pub commands: Vec<Command>,
+    /// The files that are read or written in an unknown folder, as they are written: `$DIR/.env`,
+    /// or `.env` after `cd "$DIR"`. Having no absolute path, they are in no `reads` or `writes`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unplaced: Vec<String>,
 }
 
 /// One program with its arguments.

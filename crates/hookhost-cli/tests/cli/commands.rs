@@ -41,7 +41,9 @@ fn the_example_policy_knows_the_current_branch() {
                 .unwrap()
                 .success()
         );
-        assert_eq!(decisions(&project, ["git push --force"]), [decision]);
+        project.write("Makefile", "");
+        let pushes = ["git push --force", "git checkout Makefile && git push -f"];
+        assert_eq!(decisions(&project, pushes), [decision; 2]);
     }
 }
 

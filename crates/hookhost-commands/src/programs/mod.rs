@@ -44,6 +44,8 @@ pub(crate) enum Kind {
     Inspects,
     /// Writes those.
     Restores,
+    /// Reads those, but only with an option that shows their lines.
+    Logs,
     Tar,
     Dd,
     Find,

@@ -1,8 +1,8 @@
 //! Programs that use files, and those whose options must be known to find their operands.
 
 use super::Kind::{
-    Changes, Converts, Copies, Dd, Edits, Inspects, Moves, Opens, Packs, Plain, Reads, Restores,
-    Searches, Tar, Writes,
+    Changes, Converts, Copies, Dd, Edits, Inspects, Logs, Moves, Opens, Packs, Plain, Reads,
+    Restores, Searches, Tar, Writes,
 };
 use super::Row;
 
@@ -68,6 +68,7 @@ pub(super) const PROGRAMS: &[Row] = &[
     ("git:clean", Writes, "-e= --exclude= -n:stop --dry-run:stop"),
     ("git:checkout", Restores, "-b= -B="),
     ("git:diff git:show git:cat-file", Inspects, "-S= -G= --output=write --stat:stop --name-only:stop"),
+    ("git:log", Logs, "-p:lines -u:lines --patch:lines -S= -G= -n= --grep= --author= --since= --until= --output=write"),
     ("git:grep", Searches, "-e=pattern -f=patterns -A= -B= -C="),
     ("git:commit git:tag git:merge", Plain, "-m= --message= -F=read --file=read -C= -c= --author= --date="),
     ("git:push", Plain, "-o= --push-option= --repo= --receive-pack= --exec="),

@@ -179,6 +179,9 @@ impl Walker {
         let mut paths = Vec::new();
         for file in files {
             *is_dynamic |= file.is_dynamic();
+            if file.names().is_empty() {
+                self.note_unplaced(&file.text);
+            }
             for name in file
                 .names()
                 .iter()
@@ -187,11 +190,21 @@ impl Walker {
                 match resolve(cwd, name).filter(|it| self.spend(it.len())) {
                     Some(path) if self.context.is_remote || is_stream(&path) => {}
                     Some(path) => paths.push(path),
-                    None => *is_dynamic = true,
+                    None => {
+                        *is_dynamic = true;
+                        self.note_unplaced(name);
+                    }
                 }
             }
         }
         paths
+    }
+
+    fn note_unplaced(&mut self, file: &str) {
+        let is_file = !file.is_empty() && !file.starts_with("<(") && !file.starts_with(">(");
+        if is_file && !self.context.is_remote && self.spend(file.len()) {
+            self.unplaced.insert(file.into());
+        }
     }
 
     /// Runs a program, or what it wraps.

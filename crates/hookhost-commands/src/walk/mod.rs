@@ -11,7 +11,7 @@ mod shell;
 mod variables;
 mod wrappers;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use self::shell::Shell;
@@ -27,12 +27,14 @@ pub(crate) fn script(text: &str, cwd: Option<String>, home: Option<String>) -> S
         cwd,
         complete: !walker.is_incomplete,
         commands: walker.commands,
+        unplaced: Vec::from_iter(walker.unplaced),
     }
 }
 
 #[derive(Default)]
 struct Walker {
     commands: Vec<Command>,
+    unplaced: BTreeSet<String>,
     is_incomplete: bool,
     context: Context,
     depth: usize,

@@ -29,12 +29,18 @@ pub(super) fn output(
         ("ls", _) if args.iter().any(|it| it.text == "-d") => {
             names(args.iter().filter(|it| !it.text.starts_with('-')))
         }
+        ("ls", _) if has_operand && args.iter().all(is_pattern_here) => names(args.iter()),
         ("cat", Some(input)) if args.is_empty() => input,
         ("tee", Some(input)) => input,
         ("sort" | "uniq", Some(input)) if !has_operand => Stream::Names(input.names()),
         ("grep" | "head" | "tail", Some(names @ Stream::Names(_))) => names,
         _ => Stream::Unknown,
     }
+}
+
+/// Whether a word is a pattern for names in the current folder.
+fn is_pattern_here(word: &Field) -> bool {
+    word.is_dynamic() && !word.text.contains(['/', '$', '`'])
 }
 
 fn names<'a>(args: impl Iterator<Item = &'a Field>) -> Stream {

@@ -78,3 +78,16 @@ fn paths() {
     assert!(is_inside("/a", "/a") && is_inside("/a", "/"));
     assert!(!is_inside("/", "/a") && !is_inside("a/b", "a"));
 }
+
+#[test]
+fn files_in_an_unknown_folder_keep_their_names() {
+    for (text, expected) in [
+        (r#"grep a "$x/b" c > $y/d"#, &["$x/b", "$y/d"][..]),
+        ("cd $x && echo a >> b && cat b /c", &["b"]),
+        ("cd $x && ls a", &[]),
+        ("diff a <(b)", &[]),
+        ("ssh host cat a", &[]),
+    ] {
+        assert_eq!(listed(text).unplaced, expected, "{text}");
+    }
+}

@@ -4,10 +4,10 @@
 import { primordials } from "ext:core/mod.js";
 import { ops } from "ext:hookhost/ops.js";
 
-const { JSONParse, JSONStringify, ObjectFreeze, ObjectSetPrototypeOf, ReflectApply, SymbolFor } = primordials;
+const { JSONParse, JSONStringify, ObjectDefineProperty, ObjectFreeze, ObjectSetPrototypeOf, ReflectApply, SymbolFor } = primordials;
 
 /** @typedef {{ program: string, args: string[], cwd: string | null }} Command */
-/** @typedef {{ cwd: string | null, complete: boolean, commands: Command[] }} Script */
+/** @typedef {{ cwd: string | null, complete: boolean, commands: Command[], unplaced?: string[] }} Script */
 
 /** @type {(helper: string, ...args: unknown[]) => any} */
 const ask = (helper, ...args) => JSONParse(ops.op_hookhost_ask_commands(JSONStringify({ [helper]: args })));
@@ -30,6 +30,8 @@ const commandHelpers = {
     return (/** @type {string} */ path) => ask("resolve", this.cwd, path);
   },
 };
+
+const HIDDEN = { __proto__: null, enumerable: false };
 
 const scriptHelpers = {
   /** @type {(path: string | null, folder: string) => boolean} */
@@ -61,7 +63,7 @@ function lazyScript(parse) {
     for (let at = 0; at < fresh.commands.length; at++) ObjectSetPrototypeOf(fresh.commands[at], commandHelpers);
     return (script = fresh);
   };
-  return {
+  const fields = {
     __proto__: scriptHelpers,
     get cwd() {
       return parsed().cwd;
@@ -81,7 +83,12 @@ function lazyScript(parse) {
     set commands(value) {
       parsed().commands = value;
     },
+    get unplaced() {
+      return (parsed().unplaced ??= []);
+    },
   };
+  // Like the helpers, it is no part of the script's JSON.
+  return ObjectDefineProperty(fields, "unplaced", HIDDEN);
 }
 
 /**
