@@ -1,6 +1,9 @@
 #![doc = include_str!("../README.md")]
 // Without an engine, what only script plugins need has no use.
-#![cfg_attr(not(feature = "js"), allow(dead_code))]
+#![cfg_attr(
+    not(feature = "js"),
+    allow(dead_code, unreachable_code, unused_variables)
+)]
 
 mod apply;
 mod builder;
