@@ -5,6 +5,7 @@ mod app;
 mod commands;
 mod exit;
 mod options;
+mod resident;
 mod session;
 mod signals;
 mod stdio;

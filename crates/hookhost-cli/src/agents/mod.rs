@@ -1,18 +1,9 @@
-//! Serving other agents: the resident host behind `hook`, and the settings that call it.
+//! Serving other agents: the flags and settings with which they call hookhost.
 
-pub(crate) mod client;
 pub(crate) mod flags;
 pub(crate) mod forwarder;
 pub(crate) mod inactive;
-mod log_file;
-pub(crate) mod place;
-mod plugins;
-mod protocol;
-pub(crate) mod relay;
-pub(crate) mod resident;
 pub(crate) mod settings;
-mod twins;
-mod unshown;
 
 use std::sync::Arc;
 

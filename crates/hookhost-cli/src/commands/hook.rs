@@ -15,11 +15,11 @@ use hookhost::Host;
 use hookhost_bridge::{Agent, Answer, Envelope, HookEvent};
 use miette::{Context, IntoDiagnostic, bail, miette};
 
-use crate::agents::client::Client;
 use crate::agents::describe;
 use crate::agents::flags::HookFlags;
 use crate::app::App;
 use crate::exit::{self, Exit};
+use crate::resident::client::Client;
 use crate::terminal::plain;
 
 /// The event that this process answers, once it is known. It decides what a failure looks like.

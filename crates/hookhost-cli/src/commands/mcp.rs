@@ -8,12 +8,12 @@ use miette::{Context, IntoDiagnostic};
 
 use super::hook::agent_parser;
 use super::serve::streams;
-use crate::agents::client::Client;
 use crate::agents::flags::HookFlags;
-use crate::agents::place::Place;
-use crate::agents::relay::{Fallback, Relay};
 use crate::app::{App, with_host};
 use crate::exit::Exit;
+use crate::resident::client::Client;
+use crate::resident::place::Place;
+use crate::resident::relay::{Fallback, Relay};
 use crate::signals::interruptible;
 
 #[derive(clap::Args)]

@@ -17,9 +17,9 @@ mod trust;
 
 use clap::Subcommand;
 
-use crate::agents::resident;
 use crate::app::App;
 use crate::exit::Exit;
+use crate::resident;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -53,7 +53,7 @@ pub(crate) enum Command {
     Mcp(mcp::Args),
     /// The process that `hook` starts
     #[command(hide = true)]
-    Resident(resident::Args),
+    Resident(resident::server::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -76,7 +76,7 @@ impl Command {
             Self::Stop(args) => stop::run(app, &args),
             Self::Serve(args) => app.block_on(serve::run(app, &args)),
             Self::Mcp(args) => app.block_on(mcp::run(app, &args)),
-            Self::Resident(args) => app.block_on(resident::run(app, &args)),
+            Self::Resident(args) => app.block_on(resident::server::run(app, &args)),
             Self::Completions(args) => completions::run(app, &args),
         }
     }

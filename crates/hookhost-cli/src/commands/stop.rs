@@ -4,9 +4,9 @@ use hookhost::discovery::{Environment, project_root};
 use miette::{Context, IntoDiagnostic};
 use serde_json::json;
 
-use crate::agents::place::Place;
 use crate::app::App;
 use crate::exit::Exit;
+use crate::resident::place::Place;
 use crate::terminal::{counted, short_path};
 
 #[derive(clap::Args)]

@@ -6,9 +6,9 @@ use hookhost::discovery::{Environment, TrustStore, Worktree, project_root};
 use serde_json::json;
 
 use super::stop;
-use crate::agents::place::Place;
 use crate::app::App;
 use crate::exit::Exit;
+use crate::resident::place::Place;
 use crate::terminal::plain;
 
 #[derive(clap::Args)]

@@ -7,10 +7,10 @@ use super::change::Change;
 use super::job::Job;
 use super::survey::Survey;
 use super::target::Target;
-use crate::agents::place::Place;
 use crate::agents::settings::{Places, Problem};
 use crate::app::App;
 use crate::commands::trust;
+use crate::resident::place::Place;
 use crate::terminal::{note, plain, short_path};
 
 /// How many problems of one agent are shown.

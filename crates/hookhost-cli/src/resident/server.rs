@@ -19,11 +19,11 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{Instant, interval, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::flags::HookFlags;
 use super::log_file::LogFile;
 use super::place::Place;
 use super::plugins::Plugins;
 use super::protocol::{self, Header, Reply};
+use crate::agents::flags::HookFlags;
 use crate::app::App;
 use crate::exit::Exit;
 use crate::signals::interruptible;
@@ -213,7 +213,7 @@ impl<'a> Resident<'a> {
                 Ok(Some(reply)) => reply,
                 Ok(None) => return Err(io::Error::other("its caller gave up, so it was dropped")),
                 Err(error) => {
-                    let cause = super::describe(&error);
+                    let cause = crate::agents::describe(&error);
                     tracing::error!("{cause}");
                     // With no state to keep, make way for a hook with a mended environment.
                     if !self.plugins.are_loaded() {

@@ -17,10 +17,10 @@ use hookhost::discovery::{Environment, project_root};
 use hookhost_bridge::{Agent, Answer, Stamp};
 use miette::{Context, IntoDiagnostic, bail};
 
-use super::flags::{self, HookFlags};
 use super::place::Place;
 use super::protocol::{self, Header, Reply};
 use super::twins;
+use crate::agents::flags::{self, HookFlags};
 use crate::options::Options;
 
 /// A host may be on its way out, and so may its successor.

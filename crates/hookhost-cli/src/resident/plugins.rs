@@ -9,11 +9,11 @@ use hookhost::{Host, Status};
 use hookhost_bridge::{Agent, Bridge, Message, Sessions, ToolQuery, ToolReply, Toolbox};
 use tokio::sync::OnceCell;
 
-use super::flags::HookFlags;
 use super::place::Place;
 use super::protocol::{self, Header, Reply, ToolHeader};
-use super::settings::missing_server;
 use super::unshown::Unshown;
+use crate::agents::flags::HookFlags;
+use crate::agents::settings::missing_server;
 use crate::app::App;
 use crate::session::Recorder;
 use crate::terminal::plain;
@@ -108,7 +108,7 @@ impl<'a> Plugins<'a> {
         }
         let (host, bridge) = match self.loaded.get_or_try_init(|| self.load()).await {
             Ok(loaded) => loaded,
-            Err(error) => return Some(Err(super::describe(&error))),
+            Err(error) => return Some(Err(crate::agents::describe(&error))),
         };
         let reply = async {
             if header.is_required && matches!(query, ToolQuery::Call(_)) {
@@ -162,7 +162,7 @@ impl<'a> Plugins<'a> {
             .remember_guards(true)
             .outlast_broken_config();
         let host = builder.build().await?;
-        let bridge = super::bridge(self.app, &host, recorder.map(Arc::new))
+        let bridge = crate::agents::bridge(self.app, &host, recorder.map(Arc::new))
             .sessions(sessions)
             .max_continuations(self.flags.max_continuations)
             .prefix_commands(self.flags.prefix_commands);
