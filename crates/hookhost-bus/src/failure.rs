@@ -3,13 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::Cause;
+
 /// Why a handler gave no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Failure {
-    /// It threw, panicked or returned an error.
-    #[error("{message}{}", location.as_ref().map(|at| format!(" (at {at})")).unwrap_or_default())]
+    /// It threw.
+    #[error("{message}{}", at(location.as_deref()))]
     Threw {
+        /// The error's own message.
+        message: String,
+        /// `file:line:column`, if known.
+        location: Option<String>,
+    },
+    /// A hook ran into an error that is not of its own making, such as a `TypeError`. Loading,
+    /// tools and `auth` report every error as [`Threw`](Self::Threw).
+    #[error("{message}{}", at(location.as_deref()))]
+    Mistake {
         /// The error's own message.
         message: String,
         /// `file:line:column`, if known.
@@ -32,4 +43,21 @@ pub enum Failure {
         /// What that plugin did.
         cause: String,
     },
+}
+
+impl Failure {
+    /// The cause of the deny that this failure leads to.
+    pub(crate) fn cause(&self) -> Cause {
+        match self {
+            Self::Threw { .. } => Cause::Policy,
+            Self::Cancelled => Cause::Cancelled,
+            Self::Mistake { .. } | Self::TimedOut(_) | Self::Broken(_) | Self::Blocked { .. } => {
+                Cause::Crash
+            }
+        }
+    }
+}
+
+fn at(location: Option<&str>) -> String {
+    location.map(|it| format!(" (at {it})")).unwrap_or_default()
 }

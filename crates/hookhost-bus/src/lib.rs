@@ -41,4 +41,4 @@ pub use crate::payload::{Object, Payload, PayloadError};
 pub use crate::plugin::{AsyncHandler, BoxError, IntoVerdict, Plugin};
 pub use crate::point::HookPoint;
 pub use crate::stats::Stats;
-pub use crate::verdict::{Decision, Verdict};
+pub use crate::verdict::{Cause, Decision, Verdict};

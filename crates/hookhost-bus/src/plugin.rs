@@ -13,7 +13,8 @@ use crate::script::ScriptHandler;
 use crate::tools::{Tool, ToolSpec};
 use crate::{HookPoint, Payload, Verdict};
 
-/// Any error. From a handler, it counts as a JavaScript plugin's throw does.
+/// Any error. From a handler, it denies as a JavaScript plugin's throw does, and its cause is
+/// [`Cause::Crash`](crate::Cause::Crash).
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// What a synchronous handler may return: `()`, a [`Verdict`], or an `Option` or `Result` of those.

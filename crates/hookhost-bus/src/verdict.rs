@@ -49,9 +49,51 @@ impl fmt::Display for Decision {
     }
 }
 
+/// What lies behind a [`Verdict`]: a plugin's own decision, or something that kept it from deciding.
+///
+/// The decision holds either way. The cause says whether the action or the plugin needs changing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Cause {
+    /// The plugin meant it: it returned this verdict, or threw an error of its own making.
+    #[default]
+    Policy,
+    /// The plugin failed. It ran into an error such as a `TypeError` or a missing file, timed out,
+    /// panicked, returned something that is no verdict, was set aside or could not be loaded.
+    /// An `Err` from a Rust handler counts too.
+    Crash,
+    /// The guard could not be shown what it judges, as when a `read` call names no file.
+    Unclear,
+    /// The caller gave up before the plugins had answered.
+    Cancelled,
+}
+
+impl Cause {
+    /// `"policy"`, `"crash"`, `"unclear"` or `"cancelled"`.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Policy => "policy",
+            Self::Crash => "crash",
+            Self::Unclear => "unclear",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    fn is_policy(&self) -> bool {
+        *self == Self::Policy
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
 /// A [`Decision`], with who made it and why. Handlers return one, and so does a dispatch.
 ///
-/// Two are equal if they decide alike, whatever their notices.
+/// Two are equal if their decision, plugin and reason are.
 #[derive(Clone, Debug, Default, Eq, Serialize, Deserialize)]
 #[must_use = "a deny that is ignored blocks nothing"]
 #[non_exhaustive]
@@ -64,6 +106,9 @@ pub struct Verdict {
     /// Text for the model or the user. A deny from a dispatch always has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Whether the plugin meant this answer. Its JSON form leaves out [`Cause::Policy`].
+    #[serde(default, skip_serializing_if = "Cause::is_policy")]
+    pub cause: Cause,
     /// What the user should be told, a line each: failures in this dispatch that its decision does
     /// not show, such as a redactor that timed out. The bus fills this in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -103,6 +148,11 @@ impl Verdict {
         }
     }
 
+    /// The same answer for another cause, for a handler that denies because it could not judge.
+    pub fn caused_by(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+
     /// Whether the action must not happen.
     pub fn is_deny(&self) -> bool {
         self.decision == Decision::Deny
@@ -113,11 +163,12 @@ impl Verdict {
             decision,
             by: None,
             reason: None,
+            cause: Cause::Policy,
             notices: Vec::new(),
         }
     }
 
-    /// Reads what a script returned: a word, `{decision, reason}` or nothing.
+    /// Reads what a script returned: a word, `{decision, reason, cause}` or nothing.
     pub(crate) fn from_json(value: &Value) -> Option<Self> {
         match value {
             Value::Null => Some(Self::none()),
@@ -126,6 +177,10 @@ impl Verdict {
                     .get("reason")
                     .and_then(Value::as_str)
                     .map(str::to_owned),
+                cause: (fields
+                    .get("cause")
+                    .and_then(|it| Cause::deserialize(it).ok()))
+                .unwrap_or_default(),
                 ..Self::bare(Decision::from_json(fields.get("decision")?)?)
             }),
             word => Decision::from_json(word).map(Self::bare),

@@ -24,6 +24,7 @@ pub struct Builder {
     pub(crate) environment: Environment,
     pub(crate) scope: Scope,
     pub(crate) require_trust: bool,
+    pub(crate) first_plugins: Vec<Plugin>,
     pub(crate) plugins: Vec<Plugin>,
     pub(crate) client: Option<Arc<dyn Client>>,
     pub(crate) before_standalone: Option<ClientMaker>,
@@ -47,6 +48,7 @@ impl Builder {
             environment: Environment::from_process(),
             scope: Scope::All,
             require_trust: false,
+            first_plugins: Vec::new(),
             plugins: Vec::new(),
             client: None,
             before_standalone: None,
@@ -90,6 +92,17 @@ impl Builder {
     /// Adds a Rust plugin. These come after the discovered plugins, in the order they are added.
     pub fn plugin(mut self, plugin: Plugin) -> Self {
         self.plugins.push(plugin);
+        self
+    }
+
+    /// Adds a Rust plugin that comes before every discovered plugin, in the order they are added.
+    ///
+    /// It is first in each hook, and in each stage of a tool call. A call that it denies as a
+    /// [`ToolCall`](crate::hooks::ToolCall) is seen by no other plugin. One that it lets pass can
+    /// still be rewritten: to judge what will run, listen for
+    /// [`FinalToolCall`](crate::hooks::FinalToolCall) too.
+    pub fn plugin_first(mut self, plugin: Plugin) -> Self {
+        self.first_plugins.push(plugin);
         self
     }
 

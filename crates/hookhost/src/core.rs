@@ -110,7 +110,8 @@ impl Core {
         let withholds = generation.plan.settings.withhold_unchecked_results;
         let scripts = generation.scripts().map(Script::plugin);
         // Stand-ins keep their flat hooks: what fails to load here has failed in the agent too.
-        (generation.stand_ins.iter().cloned())
+        (self.options.first_plugins.iter().cloned())
+            .chain(generation.stand_ins.iter().cloned())
             .chain(scripts.map(|plugin| plugin.retain_hooks(is_wanted).withholding(withholds)))
             .chain(self.options.plugins.iter().cloned())
             .map(|plugin| plugin.judging_shell_files(generation.plan.settings.shell_files))
@@ -159,8 +160,9 @@ impl Core {
             (report.warnings).extend(misplaced.map(|it| format!("{}: {}", it.origin, it.reason)));
             report
         });
-        let own = self.options.plugins.iter();
-        let mut reports = Vec::from_iter(discovered.chain(own.map(|it| self.report_plugin(it))));
+        let [first, last] = [&self.options.first_plugins, &self.options.plugins]
+            .map(|own| own.iter().map(|it| self.report_plugin(it)));
+        let mut reports = Vec::from_iter(first.chain(discovered).chain(last));
         crate::tool_names::warn_of_misnamed_guards(&mut reports, &generation.plan.config);
         reports
     }

@@ -34,9 +34,9 @@ mod watch;
 #[doc(hidden)]
 pub use hookhost_bus::one_line;
 pub use hookhost_bus::{
-    AsyncHandler, BoxError, Decision, Failure, HookKind, HookPoint, IntoVerdict, Limits, Object,
-    Payload, PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait, commands, hooks,
-    patch_paths, tools,
+    AsyncHandler, BoxError, Cause, Decision, Failure, HookKind, HookPoint, IntoVerdict, Limits,
+    Object, Payload, PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait,
+    commands, hooks, patch_paths, tools,
 };
 pub use hookhost_context as context;
 pub use hookhost_discovery as discovery;

@@ -19,7 +19,7 @@ use crate::notice::one_line;
 use crate::plugin::Callee;
 use crate::script::{Call, Failure, ScriptHandler, Session, ShellReader};
 use crate::table::{Handler, Table};
-use crate::{Decision, HookKind, HookPoint, Object, Payload, Settings, Verdict};
+use crate::{Cause, Decision, HookKind, HookPoint, Object, Payload, Settings, Verdict};
 
 /// One handler's part in a traced dispatch.
 #[derive(Clone, Debug, PartialEq)]
@@ -275,10 +275,17 @@ impl<'a, S: Session> Run<'a, S> {
         }
     }
 
+    /// What a guard cannot be shown must not slip past it.
+    #[cold]
+    fn deny_unjudged(&mut self, guard: &Handler, reason: String) -> Flow {
+        self.accept(guard, Verdict::deny(reason).caused_by(Cause::Unclear))
+    }
+
     #[cold]
     fn fail(&mut self, handler: &Handler, failure: Failure) -> Flow {
+        let cause = failure.cause();
         if failure == Failure::Cancelled {
-            self.verdict = Verdict::deny(failure.to_string());
+            self.verdict = Verdict::deny(failure.to_string()).caused_by(cause);
             return Break(());
         }
         handler.owner.counters.add_error();
@@ -294,7 +301,7 @@ impl<'a, S: Session> Run<'a, S> {
         }
         let (by, reason) = match failure {
             // In these hooks, throwing is how a plugin says no.
-            Failure::Threw { message, .. }
+            Failure::Threw { message, .. } | Failure::Mistake { message, .. }
                 if !message.is_empty()
                     && matches!(
                         point,
@@ -311,6 +318,7 @@ impl<'a, S: Session> Run<'a, S> {
         };
         self.verdict = Verdict {
             by: Some(by),
+            cause,
             ..Verdict::deny(reason)
         };
         Break(())
@@ -334,6 +342,7 @@ impl<'a, S: Session> Run<'a, S> {
         let reason = format!("{id} could not check this result, so it is withheld");
         self.verdict = Verdict {
             by: Some(id.clone()),
+            cause: Cause::Crash,
             ..Verdict::deny(reason)
         };
         Break(())

@@ -30,7 +30,7 @@ pub(crate) async fn call_native(
                 }
             };
             match AssertUnwindSafe(limited).catch_unwind().await {
-                Ok(Ok(result)) => result.map_err(threw),
+                Ok(Ok(result)) => result.map_err(failed),
                 Ok(Err(_elapsed)) => Err(Failure::TimedOut(timeout)),
                 Err(panic) => Err(panicked(&*panic)),
             }
@@ -45,14 +45,15 @@ pub(super) fn call_sync(
     payload: &mut Payload,
 ) -> Result<Verdict, Failure> {
     match catch_unwind(AssertUnwindSafe(|| handler(payload))) {
-        Ok(result) => result.map_err(threw),
+        Ok(result) => result.map_err(failed),
         Err(panic) => Err(panicked(&*panic)),
     }
 }
 
+/// Rust says no with a verdict, so an error is one that `?` passed on.
 #[cold]
-fn threw(error: BoxError) -> Failure {
-    Failure::Threw {
+fn failed(error: BoxError) -> Failure {
+    Failure::Mistake {
         message: error.to_string(),
         location: None,
     }

@@ -58,7 +58,7 @@ impl<'a, S: Session> Run<'a, S> {
                      metadata names no file, command or URL",
                     handler.owner.id
                 );
-                return self.accept(handler, Verdict::deny(reason));
+                return self.deny_unjudged(handler, reason);
             }
             for target in targets {
                 self.call(handler, target.as_deref()).await?;

@@ -26,7 +26,7 @@ impl<'a, S: Session> Run<'a, S> {
             Ok(paths) => paths,
             Err(cause) => {
                 let reason = format!("{} cannot judge this command: {cause}", guard.owner.id);
-                return self.accept(guard, Verdict::deny(reason));
+                return self.deny_unjudged(guard, reason);
             }
         };
         let was_unanswered = self.verdict.decision == Decision::None;

@@ -14,7 +14,7 @@ use crate::hooks::sealed::View;
 use crate::paths::{edits_files, searched_paths, touched_paths};
 use crate::script::Session;
 use crate::table::{Handler, Table};
-use crate::{HookKind, HookPoint, Verdict};
+use crate::{HookKind, HookPoint};
 
 /// The paths that a search would show, or why they cannot be told.
 type Searched = Result<Vec<String>, String>;
@@ -61,7 +61,7 @@ impl<'a, S: Session> Run<'a, S> {
                     "{again} rewrote the command again after {other} did, so no final command was \
                      seen by every guard"
                 );
-                return self.accept(guard, Verdict::deny(reason));
+                return self.deny_unjudged(guard, reason);
             }
         }
         Continue(())
@@ -136,7 +136,7 @@ impl<'a, S: Session> Run<'a, S> {
             Ok(paths) => paths,
             Err(cause) => {
                 let reason = format!("{} cannot judge this search: {cause}", guard.owner.id);
-                return self.accept(guard, Verdict::deny(reason));
+                return self.deny_unjudged(guard, reason);
             }
         };
         for path in paths {
@@ -160,12 +160,11 @@ impl<'a, S: Session> Run<'a, S> {
         Continue(())
     }
 
-    /// A call whose subject cannot be found must not slip past the guard of that subject.
     #[cold]
     fn cannot_judge(&mut self, guard: &Handler, what: &str) -> Flow {
         let (id, tool) = (&guard.owner.id, self.call_view().tool());
         let reason = format!("{id} cannot judge this `{tool}` call: its arguments name no {what}");
-        self.accept(guard, Verdict::deny(reason))
+        self.deny_unjudged(guard, reason)
     }
 
     fn call_view(&self) -> &ToolCall {

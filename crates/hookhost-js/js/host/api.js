@@ -3,7 +3,7 @@
 import { core, internals } from "ext:core/mod.js";
 import { rememberBuiltIns, restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { redirectConsole } from "ext:hookhost/host/console.js";
-import { describe, reportUncaughtErrors } from "ext:hookhost/host/errors.js";
+import { describe, isMistake, reportUncaughtErrors } from "ext:hookhost/host/errors.js";
 import { currentPlugin, newContext } from "ext:hookhost/host/owner.js";
 import { runTask } from "ext:hookhost/host/tasks.js";
 import { ownTimers } from "ext:hookhost/host/timers.js";
@@ -41,11 +41,22 @@ function stringify(value) {
 /**
  * @param {number} call
  * @param {unknown} error
+ * @param {(error: unknown) => boolean} countsAsMistake
  */
-function fail(call, error) {
+function reject(call, error, countsAsMistake = () => false) {
   restoreBuiltIns();
   const { message, location } = describe(error);
-  ops.op_hookhost_reject_call(call, message, location);
+  ops.op_hookhost_reject_call(call, message, location, countsAsMistake(error));
+}
+
+/**
+ * Ends the call of a hook. Only a hook can say no by throwing, so only here is a mistake told apart.
+ *
+ * @param {number} call
+ * @param {unknown} error
+ */
+function fail(call, error) {
+  reject(call, error, isMistake);
 }
 
 /**
@@ -54,8 +65,9 @@ function fail(call, error) {
  * @param {number} call
  * @param {unknown} returned
  * @param {boolean} wantsValue
+ * @param {typeof fail} onError
  */
-function watch(call, returned, wantsValue) {
+function watch(call, returned, wantsValue, onError = fail) {
   /** @param {unknown} value */
   const succeed = (value) => {
     let text;
@@ -66,7 +78,7 @@ function watch(call, returned, wantsValue) {
     }
     ops.op_hookhost_resolve_call(call, text);
   };
-  then(resolved(returned), succeed, (/** @type {unknown} */ error) => fail(call, error));
+  then(resolved(returned), succeed, (/** @type {unknown} */ error) => onError(call, error));
 }
 
 /**
@@ -78,7 +90,7 @@ function watch(call, returned, wantsValue) {
 function task(instance, call, name, argument) {
   restoreBuiltIns();
   core.setAsyncContext(newContext(instance, call));
-  watch(call, runTask(instance, call, name, argument), true);
+  watch(call, runTask(instance, call, name, argument), true, reject);
 }
 
 /** Queues a microtask that is nobody's, and runs for long enough to meet an interrupt. See `src/vm/sentry.rs`. */

@@ -5,6 +5,7 @@ import { log } from "ext:hookhost/host/owner.js";
 
 const bunMissing = core.createLazyLoader("ext:hookhost/bun/missing.js");
 
+const RAISED = /^(Type|Reference|Syntax|Range|URI|Eval|Internal|Abort|Timeout|Shell|SQLite)Error$/;
 const FRAME = /^\s+at .*?(file:\/\/\/.*?|(?<=[ (])\/.*?)(?:\?[^:/]*)?:(\d+):(\d+)\)?$/gm;
 
 /**
@@ -18,7 +19,21 @@ export function describe(error) {
   return { message, location: attempt(() => locationOf(error)) };
 }
 
-/** @param {() => string | undefined} read It may rely on a built-in that a plugin has replaced. */
+/**
+ * Whether the language or the system raised this error, rather than a plugin that means to say no.
+ *
+ * @param {any} error
+ */
+export function isMistake(error) {
+  const isRaised = () =>
+    RAISED.test(error?.name) || typeof error?.syscall === "string" || `${error?.code}`.endsWith("MODULE_NOT_FOUND");
+  return attempt(isRaised) ?? true;
+}
+
+/**
+ * @template T
+ * @param {() => T} read It may rely on a built-in that a plugin has replaced.
+ */
 function attempt(read) {
   try {
     return read();

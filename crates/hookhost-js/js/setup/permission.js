@@ -1,6 +1,6 @@
 // `permission.hook("evaluate")`: asked in the last stage of every tool call, and about every prompt.
 
-import { describe } from "ext:hookhost/host/errors.js";
+import { describe, isMistake } from "ext:hookhost/host/errors.js";
 import { ops } from "ext:hookhost/ops.js";
 import { actionName } from "ext:hookhost/setup/names.js";
 import { permissionOf } from "ext:hookhost/setup/toolbox.js";
@@ -50,7 +50,7 @@ export const permissionHooks = {
           if (effect === "ask") objection ??= { decision: effect, reason: message };
         }
       } catch (error) {
-        return { decision: "deny", reason: describe(error).message };
+        return { decision: "deny", reason: describe(error).message, cause: isMistake(error) ? "crash" : "policy" };
       }
       return objection;
     };

@@ -168,11 +168,13 @@ fn op_hookhost_reject_call(
     call: u32,
     #[string] message: String,
     #[string] location: Option<String>,
+    is_mistake: bool,
 ) -> Result<(), JsErrorBox> {
-    state(scope)?.settle(
-        CallId(call),
-        Err(Failure::Threw { message, location }.into()),
-    );
+    let failure = match is_mistake {
+        true => Failure::Mistake { message, location },
+        false => Failure::Threw { message, location },
+    };
+    state(scope)?.settle(CallId(call), Err(failure.into()));
     Ok(())
 }
 

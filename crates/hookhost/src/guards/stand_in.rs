@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hookhost_bus::{FileAccess, HookKind, HookPoint, Payload, Plugin, Settings, Verdict};
+use hookhost_bus::{Cause, FileAccess, HookKind, HookPoint, Payload, Plugin, Settings, Verdict};
 use hookhost_discovery::Source;
 
 use super::judge::{Judge, Trouble};
@@ -94,7 +94,7 @@ impl StandIn {
     fn judge(&self, payload: &Payload, settings: &Settings) -> Verdict {
         let are_suspects = |files: &[PathBuf]| files.iter().all(|it| self.suspects.contains(it));
         let (id, is_result) = (&self.id, payload.kind() == HookKind::ToolResult);
-        match FileAccess::of(payload, settings) {
+        let verdict = match FileAccess::of(payload, settings) {
             Some(FileAccess::Read(files)) if are_suspects(&files) => Verdict::none(),
             Some(FileAccess::Change(files)) if are_suspects(&files) => match is_result {
                 true => Verdict::none(),
@@ -106,6 +106,7 @@ impl StandIn {
                 "{id} could not check this result, so it is withheld"
             )),
             _ => Verdict::deny(&self.reason),
-        }
+        };
+        verdict.caused_by(Cause::Crash)
     }
 }

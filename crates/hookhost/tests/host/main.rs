@@ -2,11 +2,13 @@
 
 mod auth;
 mod bun;
+mod causes;
 mod client;
 mod commands;
 mod containment;
 mod costs;
 mod either;
+mod embedding;
 mod factory;
 mod families;
 mod faults;
