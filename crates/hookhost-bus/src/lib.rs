@@ -34,9 +34,9 @@ pub use crate::kind::{HookKind, UnknownHook};
 pub use crate::limits::Limits;
 #[doc(hidden)]
 pub use crate::notice::one_line;
-#[doc(hidden)]
-pub use crate::paths::FileAccess;
 pub use crate::paths::patch_paths;
+#[doc(hidden)]
+pub use crate::paths::{FileAccess, edits_files, permission_for};
 pub use crate::payload::{Object, Payload, PayloadError};
 pub use crate::plugin::{AsyncHandler, BoxError, IntoVerdict, Plugin};
 pub use crate::point::HookPoint;

@@ -22,11 +22,17 @@ pub(crate) type MatchingFiles = fn(&Path, &Value) -> Result<Vec<PathBuf>, String
 
 pub(crate) type ExpandPatterns = fn(&[String]) -> Result<Vec<String>, String>;
 
-pub(crate) fn edits_files(tool: &str) -> bool {
+/// Whether this is one of the built-in tools that change files.
+pub fn edits_files(tool: &str) -> bool {
     matches!(
         tool,
         "edit" | "write" | "multiedit" | "patch" | "apply_patch"
     )
+}
+
+/// OpenCode's name for the permission that a tool needs.
+pub fn permission_for(tool: &str) -> &str {
+    if edits_files(tool) { "edit" } else { tool }
 }
 
 /// The paths in a file tool's arguments, as written.

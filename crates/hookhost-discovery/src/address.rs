@@ -1,16 +1,15 @@
 //! Tarball and git addresses, as they may be shown.
 
-use std::borrow::Cow;
-
 use url::Url;
 
 /// `spec` with the user name, password and query of its URL, if it has one, replaced by `***`.
-pub(crate) fn without_credentials(spec: &str) -> Cow<'_, str> {
+pub fn without_credentials(spec: &str) -> String {
     let after = |marker| Some(spec.split_once(marker)?.1);
     let rests = ["://", "http:", "https:"].into_iter().filter_map(after);
     let Some(rest) = rests.max_by_key(|rest| rest.len()) else {
         return spec.into();
     };
+    // A web URL may have any number of slashes before its host.
     let rest = rest.trim_start_matches(['/', '\\']);
     let scheme = &spec[..spec.len() - rest.len()];
     // In a malformed URL, the first slash may be part of the password.
@@ -25,8 +24,8 @@ pub(crate) fn without_credentials(spec: &str) -> Cow<'_, str> {
         Some((user, _)) => ("***", &rest[user.len()..]),
     };
     match address.split_once('?') {
-        Some((address, _)) => format!("{scheme}{user}{address}?***").into(),
-        None => format!("{scheme}{user}{address}").into(),
+        Some((address, _)) => format!("{scheme}{user}{address}?***"),
+        None => format!("{scheme}{user}{address}"),
     }
 }
 

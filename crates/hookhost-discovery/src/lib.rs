@@ -21,7 +21,11 @@ mod tidy;
 mod trust;
 mod worktree;
 
+#[doc(hidden)]
+pub use address::without_credentials;
 pub use config::settings::Settings;
+#[doc(hidden)]
+pub use config::syntax::JSONC;
 pub use discovery::{Discovery, Scope};
 pub use environment::Environment;
 pub use error::{Error, ErrorKind};

@@ -90,7 +90,7 @@ impl Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
-            Self::Package(spec) => without_credentials(spec).fmt(f),
+            Self::Package(spec) => f.pad(&without_credentials(spec)),
         }
     }
 }

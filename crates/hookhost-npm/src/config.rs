@@ -145,7 +145,7 @@ impl Config {
         let words = text.split_inclusive(char::is_whitespace);
         let hidden = |spaced: &str| {
             let word = spaced.trim_end();
-            crate::spec::without_credentials(word) + &spaced[word.len()..]
+            hookhost_discovery::without_credentials(word) + &spaced[word.len()..]
         };
         let text: String = words.map(hidden).collect();
         self.values
@@ -171,7 +171,7 @@ pub(crate) fn registries_chosen_in(folder: &Path, env: &Env) -> Result<String, E
     let values = read_npmrc(&folder.join(".npmrc"), env)?;
     let registries = values.iter().filter(|(key, _)| is_registry_key(key));
     Ok(registries
-        .map(|(key, url)| format!("{key}={}\n", crate::spec::without_credentials(url)))
+        .map(|(key, url)| format!("{key}={}\n", hookhost_discovery::without_credentials(url)))
         .collect())
 }
 

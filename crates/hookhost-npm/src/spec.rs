@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use deno_semver::VersionReq;
+use hookhost_discovery::without_credentials;
 use url::Url;
 
 const MAX_SPEC_BYTES: usize = 2048;
@@ -166,33 +167,6 @@ pub(crate) fn is_package_name(name: &str) -> bool {
                 .is_some_and(|(scope, name)| is_part(scope) && is_part(name)),
             None => is_part(name) && !name.starts_with(['-', '_', '~']) && name != "node_modules",
         }
-}
-
-/// Hides the user name, password and query of a URL at the end of `text`.
-pub(crate) fn without_credentials(text: &str) -> String {
-    let markers = ["://", "http:", "https:"].into_iter();
-    let Some(start) = markers
-        .filter_map(|it| Some(text.find(it)? + it.len()))
-        .min()
-    else {
-        return text.to_owned();
-    };
-    // A web URL may have any number of slashes before its host.
-    let rest = text[start..].trim_start_matches(['/', '\\']);
-    let scheme = &text[..text.len() - rest.len()];
-    // In a malformed URL, the first slash may be part of the password.
-    let is_sound = Url::parse(&format!("https://{rest}")).is_ok();
-    let host_end = rest.find('/').filter(|_| is_sound).unwrap_or(rest.len());
-    let rest = match rest[..host_end].rfind('@') {
-        // Either the password holds a `?` or the query holds an `@`. Neither side is safe to show.
-        Some(at) if rest[..at].contains('?') => "***".to_owned(),
-        Some(at) if &rest[..at] != "git" => format!("***{}", &rest[at..]),
-        _ => rest.to_owned(),
-    };
-    match rest.split_once('?') {
-        Some((address, _)) => format!("{scheme}{address}?***"),
-        None => format!("{scheme}{rest}"),
-    }
 }
 
 /// Splits at the `@` after the name. No range means the `latest` tag.

@@ -31,13 +31,13 @@ mod tool_names;
 mod wanted;
 mod watch;
 
-#[doc(hidden)]
-pub use hookhost_bus::one_line;
 pub use hookhost_bus::{
     AsyncHandler, BoxError, Cause, Decision, Failure, HookKind, HookPoint, IntoVerdict, Limits,
     Object, Payload, PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait,
     commands, hooks, patch_paths, tools,
 };
+#[doc(hidden)]
+pub use hookhost_bus::{edits_files, one_line, permission_for};
 pub use hookhost_context as context;
 pub use hookhost_discovery as discovery;
 #[cfg(feature = "js")]

@@ -121,7 +121,7 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn edits_files(&self) -> bool {
-        permission_for(&self.tool) == "edit"
+        hookhost::edits_files(&self.tool)
     }
 
     /// Where a command runs, if not in the project's folder.
@@ -214,14 +214,6 @@ impl<'a> Call<'a> {
             let original = original.unwrap_or(input).as_str().unwrap_or_default();
             *text = patch::restore(text, original, &self.cwd, self.project);
         }
-    }
-}
-
-/// OpenCode's name for the permission that a tool needs.
-pub(super) fn permission_for(tool: &str) -> &str {
-    match tool {
-        "write" | "multiedit" | "apply_patch" => "edit",
-        other => other,
     }
 }
 

@@ -6,7 +6,7 @@ use hookhost_commands::Script;
 use serde_json::{Value, json};
 
 use super::{Hook, blank};
-use crate::paths::{edits_files, named_paths};
+use crate::paths::{edits_files, named_paths, permission_for};
 use crate::payload::field;
 use crate::shell::{commands_in, script_of};
 use crate::{Decision, Payload};
@@ -229,12 +229,8 @@ impl PermissionAsk {
         if !edits_files(call.tool()) {
             patterns.extend(others.into_iter().flatten());
         }
-        let permission = match edits_files(call.tool()) {
-            true => "edit",
-            false => call.tool(),
-        };
         let patterns: Vec<_> = patterns.iter().map(String::as_str).collect();
-        let ask = Self::new(permission, &patterns)
+        let ask = Self::new(permission_for(call.tool()), &patterns)
             .in_session(call.0.input_text("sessionID"))
             .with_input("callID", call.call_id())
             .with_input("metadata", call.args().clone());

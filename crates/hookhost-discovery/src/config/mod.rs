@@ -3,7 +3,7 @@
 mod entries;
 pub(crate) mod settings;
 mod substitute;
-mod syntax;
+pub(crate) mod syntax;
 
 use std::collections::HashSet;
 use std::ops::Range;

@@ -10,8 +10,9 @@ use super::substitute::Placeholder;
 use super::{Document, span_of};
 use crate::{Error, ErrorKind};
 
-/// What OpenCode accepts, which is less than the parser's default.
-const DIALECT: ParseOptions = ParseOptions {
+/// The JSON that OpenCode accepts in a config, and the most that any other agent does. The parser's
+/// default would pass a file that none can read.
+pub const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,
@@ -81,7 +82,7 @@ fn string_length(text: &str) -> Option<usize> {
 
 /// Parses the output of [`mask`], which must hold one object.
 pub(super) fn parse<'a>(document: Document<'_>, masked: &'a str) -> Result<ast::Object<'a>, Error> {
-    let parsed = jsonc_parser::parse_to_ast(masked, &CollectOptions::default(), &DIALECT)
+    let parsed = jsonc_parser::parse_to_ast(masked, &CollectOptions::default(), &JSONC)
         .map_err(|error| explain(document, &error))?;
     let Some(root) = parsed.value else {
         let message = "the config holds only comments or white space";

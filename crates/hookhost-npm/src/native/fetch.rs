@@ -15,6 +15,7 @@ use deno_npm_cache::{
 use deno_npmrc::{RegistryConfig, ResolvedNpmRc};
 use deno_semver::Version;
 use deno_semver::package::PackageNv;
+use hookhost_discovery::without_credentials;
 use percent_encoding::percent_decode_str;
 use sys_traits::impls::RealSys;
 use url::Url;
@@ -24,7 +25,7 @@ use super::http::{Http, Reply, Request};
 use crate::error::{At, Error};
 use crate::files;
 use crate::installer::Settings;
-use crate::spec::{is_package_name, without_credentials};
+use crate::spec::is_package_name;
 
 /// Starts the names of packages that come from no registry. No real name starts like this.
 pub(super) const LOCAL_PREFIX: &str = "_local-";

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hookhost_discovery::without_credentials;
 use reqwest::header::{ACCEPT, AUTHORIZATION, ETAG, IF_NONE_MATCH, LOCATION};
 use reqwest::{Certificate, Client, NoProxy, Proxy, Response, StatusCode};
 use tokio::sync::Semaphore;
@@ -11,7 +12,6 @@ use url::Url;
 use crate::config::Config;
 use crate::error::Error;
 use crate::installer::Settings;
-use crate::spec::without_credentials;
 
 const MAX_REQUESTS: usize = 32;
 const MAX_REDIRECTS: usize = 10;

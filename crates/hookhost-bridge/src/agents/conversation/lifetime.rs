@@ -135,7 +135,7 @@ impl Exchange<'_> {
             let (tool, input) = session.latest_call().unwrap_or_default();
             let patterns = ["command", "filePath", "url"].map(|key| input[key].as_str());
             let patterns = Vec::from_iter(patterns.into_iter().flatten());
-            let permission = crate::agents::call::permission_for(&tool);
+            let permission = hookhost::permission_for(&tool);
             let request =
                 json!({ "permission": permission, "patterns": patterns, "metadata": input });
             session.ask_permission(&tool, request);

@@ -1,12 +1,12 @@
 //! A tool call, and the request for permission to run it.
 
 use hookhost::hooks::{Hook, PermissionAsk};
-use hookhost::{Decision, HookKind, Verdict};
+use hookhost::{Decision, HookKind, Verdict, permission_for};
 use serde_json::{Value, json};
 
 use super::Exchange;
 use crate::agents::Answer;
-use crate::agents::call::{Call, permission_for};
+use crate::agents::call::Call;
 use crate::agents::subjects::Subject;
 use crate::agents::tools::Kind;
 use crate::bridge::{explain, objection};

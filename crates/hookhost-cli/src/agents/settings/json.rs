@@ -1,28 +1,17 @@
 //! Editing JSON that people wrote, so that all else in it stays as it is.
 
-use jsonc_parser::ParseOptions;
+use hookhost::discovery::JSONC;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use miette::{IntoDiagnostic, miette};
 
 pub(super) const BOM: char = '\u{feff}';
-
-/// The most that any agent accepts. The parser's default would pass a file that none can read.
-pub(super) const SYNTAX: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-};
 
 pub(super) fn edit(
     text: &str,
     change: impl FnOnce(&CstObject) -> miette::Result<()>,
 ) -> miette::Result<String> {
     let json = text.trim_start_matches(BOM);
-    let root = CstRootNode::parse(json, &SYNTAX).into_diagnostic()?;
+    let root = CstRootNode::parse(json, &JSONC).into_diagnostic()?;
     let settings = root.object_value_or_create();
     change(&settings.ok_or_else(|| miette!("it must hold an object"))?)?;
     Ok(format!("{}{root}", &text[..text.len() - json.len()]))

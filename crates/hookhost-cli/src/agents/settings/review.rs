@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use hookhost::discovery::JSONC;
 use hookhost_bridge::agent_settings::{Base, Document, Objection, Review, Syntax};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
@@ -11,7 +12,7 @@ use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ast};
 use serde_json::Value;
 use toml::de::DeValue;
 
-use super::json::{BOM, SYNTAX};
+use super::json::BOM;
 use super::{Hooks, Places};
 use crate::terminal::{plain, short_path};
 
@@ -82,7 +83,7 @@ fn parse(file: &Path, text: &str) -> Option<Value> {
     let text = text.trim_start_matches(BOM);
     match is_toml(file) {
         true => toml::from_str(text).ok(),
-        false => jsonc_parser::parse_to_serde_value(text, &SYNTAX).ok(),
+        false => jsonc_parser::parse_to_serde_value(text, &JSONC).ok(),
     }
 }
 
@@ -96,7 +97,7 @@ fn syntax_faults(text: &str, syntax: Syntax) -> Vec<(usize, &'static str)> {
         comments: CommentCollectionStrategy::AsTokens,
         tokens: true,
     };
-    let Ok(parsed) = jsonc_parser::parse_to_ast(text.trim_start_matches(BOM), &collect, &SYNTAX)
+    let Ok(parsed) = jsonc_parser::parse_to_ast(text.trim_start_matches(BOM), &collect, &JSONC)
     else {
         return faults;
     };
@@ -144,7 +145,7 @@ fn locate(text: &str, objection: Objection) -> Problem {
 }
 
 fn offset_in_json(text: &str, keys: &[String]) -> Option<usize> {
-    let root = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &SYNTAX)
+    let root = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &JSONC)
         .ok()?
         .value?;
     let value = keys.iter().try_fold(&root, |value, key| match value {

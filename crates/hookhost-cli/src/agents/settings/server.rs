@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hookhost::PluginReport;
 use hookhost::discovery::Environment;
+use hookhost::discovery::JSONC;
 use hookhost_bridge::Agent;
 use hookhost_bridge::agent_settings::{SERVER, Servers};
 use jsonc_parser::cst::CstInputValue;
@@ -11,7 +12,7 @@ use jsonc_parser::json;
 use miette::{IntoDiagnostic, bail, miette};
 use serde_json::{Map, Value};
 
-use super::json::{BOM, SYNTAX, edit, last, remove_if_bare, set};
+use super::json::{BOM, edit, last, remove_if_bare, set};
 use super::{Places, toml_table};
 use crate::terminal::plain;
 
@@ -117,7 +118,7 @@ impl Server<'_> {
         let (file, key): (Option<Value>, _) = match self.is_toml() {
             true => (Some(toml::from_str(text).into_diagnostic()?), TOML_LIST),
             false => (
-                jsonc_parser::parse_to_serde_value(text, &SYNTAX).into_diagnostic()?,
+                jsonc_parser::parse_to_serde_value(text, &JSONC).into_diagnostic()?,
                 JSON_LIST,
             ),
         };
