@@ -4,6 +4,7 @@ mod agents;
 mod app;
 mod commands;
 mod exit;
+mod help;
 mod options;
 mod resident;
 mod session;
@@ -11,7 +12,7 @@ mod signals;
 mod stdio;
 mod terminal;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::app::App;
 use crate::commands::{Command, hook};
@@ -19,7 +20,7 @@ use crate::options::Options;
 
 /// Runs OpenCode plugins: finds them, installs them and passes an agent's actions through their hooks.
 #[derive(Parser)]
-#[command(name = "hookhost", version, max_term_width = 100, after_help = exit::HELP)]
+#[command(name = "hookhost", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -29,7 +30,9 @@ struct Cli {
 
 fn main() {
     grow_the_heap_in_large_steps();
-    let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| {
+    let matches = help::complete(Cli::command()).try_get_matches();
+    let cli = matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
+    let Cli { command, options } = cli.unwrap_or_else(|error| {
         if error.use_stderr() {
             hook::answer_if_hook(error.to_string().lines().next().unwrap_or_default());
         }

@@ -10,6 +10,8 @@ use hookhost::Limits;
 use hookhost::context::Url;
 use tracing::level_filters::LevelFilter;
 
+/// The flags under this heading are shown only by `hookhost help limits`.
+pub(crate) const LIMITS_HEADING: &str = "Limits";
 /// JSON is parsed and dropped by recursion, so the stack bounds how far the limit can be raised.
 const DEEPEST: u64 = 512;
 /// The engine does not start in less.
@@ -58,7 +60,7 @@ pub(crate) enum Installer {
 }
 
 #[derive(Args, Clone, Debug)]
-#[command(next_help_heading = "Limits")]
+#[command(next_help_heading = LIMITS_HEADING)]
 struct LimitFlags {
     /// How long one handler may take [default: 10s]
     #[arg(long, global = true, value_name = "TIME", value_parser = duration)]

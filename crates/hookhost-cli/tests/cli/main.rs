@@ -8,6 +8,7 @@ mod dev;
 mod faults;
 mod flags;
 mod forwarder;
+mod help;
 mod hook;
 mod inactive;
 mod install;

@@ -46,7 +46,11 @@ fn the_hook_reference_matches_the_bus() {
 
 #[test]
 fn the_command_reference_names_every_command_and_flag() {
-    let (page, help) = (page("cli.md"), Project::new().run(&["-h"]).exits(0).stdout);
+    let help = |args: &[&str]| Project::new().run(args).exits(0).stdout;
+    let (page, help) = (
+        page("cli.md"),
+        [help(&["-h"]), help(&["help", "limits"])].concat(),
+    );
     let commands = help
         .lines()
         .skip_while(|line| *line != "Commands:")
