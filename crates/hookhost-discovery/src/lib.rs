@@ -9,6 +9,7 @@ mod entry;
 mod environment;
 mod error;
 mod files;
+mod helpers;
 mod ids;
 mod last_good;
 mod layout;

@@ -4,10 +4,13 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, files};
+use crate::{Error, files, helpers};
 
-/// What package managers and editors keep beside scripts. Nobody expects these to load.
-const HOUSEKEEPING: [&str; 9] = [
+const SUBFOLDER: &str = "a subfolder; it loads only if a config lists it";
+
+/// What package managers, editors and `hookhost setup` keep beside scripts. Nobody expects these to load.
+const HOUSEKEEPING: [&str; 10] = [
+    ".hookhost.js",
     "bun.lock",
     "bun.lockb",
     "jsconfig.json",
@@ -55,7 +58,7 @@ pub(crate) fn scan(dir: &Path) -> Result<Vec<Found>, Error> {
             _ if name.starts_with('.') => Some("a dot file"),
             Err(_) if path.is_symlink() => Some("a link that leads nowhere"),
             Err(_) => Some("it cannot be read"),
-            Ok(it) if it.is_dir() => Some("a subfolder; it loads only if a config lists it"),
+            Ok(it) if it.is_dir() => Some(SUBFOLDER),
             Ok(it) if !it.is_file() => Some("not a regular file"),
             _ if name.ends_with(".d.ts") => Some("a type declaration file"),
             _ if name.contains(".test.") => Some("a test file"),
@@ -64,5 +67,15 @@ pub(crate) fn scan(dir: &Path) -> Result<Vec<Found>, Error> {
         };
         Some(Found { path, objection })
     });
-    Ok(found.collect())
+    Ok(without_helpers(found.collect()))
+}
+
+fn without_helpers(mut found: Vec<Found>) -> Vec<Found> {
+    let paths_with = |objection| {
+        let alike = found.iter().filter(|it| it.objection == objection);
+        alike.map(|it| it.path.clone()).collect()
+    };
+    let helpers = helpers::used(paths_with(None), paths_with(Some(SUBFOLDER)));
+    found.retain(|it| !helpers.contains(&it.path));
+    found
 }

@@ -36,6 +36,20 @@ fn what_does_not_load_is_reported() {
 }
 
 #[test]
+fn helpers_and_the_forwarder_are_not_reported() {
+    let sandbox = Sandbox::new();
+    let others = [".hookhost.js", "li/index.ts", "rules/b.ts", "util/index.ts"];
+    sandbox.touch(PLUGINS, &others);
+    for (name, text) in [
+        ("guard.ts", "import './lib/a.ts'; require(\"./util\")"),
+        ("lib/a.ts", "export * from '../rules/b.ts'"),
+    ] {
+        sandbox.write(&format!("{PLUGINS}/{name}"), text);
+    }
+    assert_eq!(skipped(&sandbox.plan()), ["li"]);
+}
+
+#[test]
 fn what_a_config_lists_is_not_reported_as_skipped() {
     let sandbox = Sandbox::new();
     sandbox.touch(PLUGINS, &["a.mjs", "b/index.ts"]);
