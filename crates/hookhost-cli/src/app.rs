@@ -17,6 +17,8 @@ pub(crate) struct App {
     pub(crate) options: Options,
     /// The working directory, after `-C`.
     pub(crate) directory: PathBuf,
+    /// The working directory before `-C`, unless it is gone.
+    pub(crate) started_in: Option<PathBuf>,
     /// The real stdin. `std::io::stdin` is empty.
     pub(crate) stdin: File,
     /// The real stdout. `std::io::stdout` leads to stderr.
@@ -28,6 +30,7 @@ impl App {
     pub(crate) fn start(options: Options) -> miette::Result<Self> {
         terminal::style_errors();
         terminal::log::init(options.log_level);
+        let started_in = std::env::current_dir().ok();
         let directory = enter(options.project.as_deref())?;
         let (stdin, stdout) = stdio::take()
             .into_diagnostic()
@@ -35,6 +38,7 @@ impl App {
         Ok(Self {
             options,
             directory,
+            started_in,
             stdin,
             stdout,
         })

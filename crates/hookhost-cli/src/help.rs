@@ -9,6 +9,7 @@ use crate::options::LIMITS_HEADING;
 const EXAMPLES: &[(&str, &str)] = &[
     ("list", "Which plugins load here, and in what order"),
     ("check", "Load this project's plugins"),
+    ("check .", "Load the plugin that this npm package is"),
     ("check --agent codex", "See which hooks Codex cannot run"),
     ("replay session.jsonl", "See who changes or blocks what"),
     ("install", "Fetch packages before going offline"),
@@ -17,6 +18,10 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("new protect-secrets", "Write a guard and its test"),
     ("test", "Run all tests"),
     ("test .opencode/tests/git.jsonl", "Run one file"),
+    (
+        "test --plugin src/index.ts",
+        "Test a package before it is built",
+    ),
     ("dev", "Keep it open while you edit"),
     ("setup", "Set up every installed agent"),
     ("setup claude-code --dry-run", "Preview it for one"),

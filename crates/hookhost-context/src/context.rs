@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use url::Url;
 
-use crate::{Client, Project, Reply, Request, Shell, StandaloneClient};
+use crate::shell::StandIn;
+use crate::{Client, Output, Project, Reply, Request, Shell, StandaloneClient};
 
 /// What OpenCode reports when no server is listening.
 const PLACEHOLDER_URL: &str = "http://localhost:4096/";
@@ -59,6 +60,23 @@ impl Context {
         let parts = Arc::make_mut(&mut self.0);
         parts.shell = parts.shell.clone().with_output_limit(bytes);
         self
+    }
+
+    /// Shows `stand_in` each command of `$`. One that it has an output for does not run.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_shell_stand_in(
+        mut self,
+        stand_in: impl Fn(&str) -> Option<Output> + Send + Sync + 'static,
+    ) -> Self {
+        Arc::make_mut(&mut self.0).shell.stand_in = Some(StandIn(Arc::new(stand_in)));
+        self
+    }
+
+    /// What answers the plugins' calls.
+    #[doc(hidden)]
+    pub fn client(&self) -> &dyn Client {
+        &*self.0.client
     }
 
     /// The project.

@@ -6,6 +6,9 @@ pub use tracing::Level;
 /// The `tracing` target of every record that a plugin makes.
 pub const LOG_TARGET: &str = "hookhost::plugin";
 
+/// The `tracing` target of the event, at the level `TRACE`, that has the stack of a plugin's error.
+pub const THROWN_TARGET: &str = "hookhost::thrown";
+
 /// Emits a plugin's record as a `tracing` event with the target [`LOG_TARGET`] and the fields
 /// `plugin`, `message` and, if given, `extra` (JSON text).
 pub fn log(plugin: &str, level: Level, message: &str, extra: Option<&Value>) {

@@ -33,6 +33,7 @@ pub struct Discovery {
     pub(crate) require_trust: bool,
     pub(crate) max_config_size: u64,
     pub(crate) max_depth: usize,
+    pub(crate) only: Vec<PathBuf>,
     pub(crate) last_good: Option<LastGood>,
 }
 
@@ -46,6 +47,7 @@ impl Discovery {
             require_trust: false,
             max_config_size: DEFAULT_MAX_CONFIG_SIZE,
             max_depth: DEFAULT_MAX_DEPTH,
+            only: Vec::new(),
             last_good: None,
         }
     }
@@ -66,6 +68,14 @@ impl Discovery {
     /// trust, as [`Scope::GlobalOnly`] does.
     pub fn require_trust(mut self, require_trust: bool) -> Self {
         self.require_trust = require_trust;
+        self
+    }
+
+    /// Plans these files and package folders, given by their real paths, and no other plugins.
+    /// With none, nothing changes.
+    #[doc(hidden)]
+    pub fn only(mut self, paths: Vec<PathBuf>) -> Self {
+        self.only = paths;
         self
     }
 

@@ -63,6 +63,14 @@ pub(crate) fn find_entry(dir: &Path, probed: &mut dyn FnMut(&Path)) -> Result<Pa
     Err(fail(format!("no entry file exists; tried {tried}")))
 }
 
+/// The name in the `package.json` of `dir`.
+pub(crate) fn name(dir: &Path) -> Option<String> {
+    let text = files::read_text(&dir.join("package.json"), DEFAULT_MAX_CONFIG_SIZE).ok()??;
+    let manifest: Value = serde_json::from_str(&text).ok()?;
+    let name = manifest["name"].as_str().filter(|it| !it.is_empty())?;
+    Some(name.to_owned())
+}
+
 /// The entries to try. Wherever OpenCode finds one, the same one comes first.
 fn targets(manifest: &Value) -> Vec<&str> {
     let exports = &manifest["exports"];

@@ -15,6 +15,7 @@ use crate::scripts::Scripts;
 use crate::{Error, Host, Installation};
 
 type ClientMaker = Arc<dyn Fn(Context) -> Arc<dyn Client> + Send + Sync>;
+type ContextAdapter = Arc<dyn Fn(Context) -> Context + Send + Sync>;
 
 /// Sets up a [`Host`] or a `LocalHost`. Start with [`Host::builder`].
 #[derive(Clone)]
@@ -23,11 +24,13 @@ pub struct Builder {
     pub(crate) directory: PathBuf,
     pub(crate) environment: Environment,
     pub(crate) scope: Scope,
+    only: Vec<PathBuf>,
     pub(crate) require_trust: bool,
     pub(crate) first_plugins: Vec<Plugin>,
     pub(crate) plugins: Vec<Plugin>,
     pub(crate) client: Option<Arc<dyn Client>>,
     pub(crate) before_standalone: Option<ClientMaker>,
+    pub(crate) adapt_context: Option<ContextAdapter>,
     pub(crate) server_url: Option<Url>,
     pub(crate) packages: PackageOptions,
     pub(crate) strict: bool,
@@ -47,11 +50,13 @@ impl Builder {
             directory,
             environment: Environment::from_process(),
             scope: Scope::All,
+            only: Vec::new(),
             require_trust: false,
             first_plugins: Vec::new(),
             plugins: Vec::new(),
             client: None,
             before_standalone: None,
+            adapt_context: None,
             server_url: None,
             packages: PackageOptions::default(),
             strict: false,
@@ -125,6 +130,22 @@ impl Builder {
             before_standalone: Some(Arc::new(make)),
             ..self
         }
+    }
+
+    /// Has the last word on the context that plugins are given.
+    #[doc(hidden)]
+    pub fn adapt_context(self, adapt: impl Fn(Context) -> Context + Send + Sync + 'static) -> Self {
+        Self {
+            adapt_context: Some(Arc::new(adapt)),
+            ..self
+        }
+    }
+
+    /// Adds to the real paths of [`Discovery::only`].
+    #[doc(hidden)]
+    pub fn only_plugins(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.only.extend(paths);
+        self
     }
 
     /// The `serverUrl` that plugins are given.
@@ -257,6 +278,7 @@ impl Builder {
         Discovery::new(&self.directory)
             .environment(self.environment.clone())
             .scope(self.scope)
+            .only(self.only.clone())
             .require_trust(self.require_trust)
             .max_config_size(self.limits.max_config_size as u64)
             .max_depth(self.limits.max_depth)

@@ -74,6 +74,9 @@ impl Core {
         if let (Some(make), None) = (&options.before_standalone, &options.client) {
             context = context.clone().with_client(make(context));
         }
+        if let Some(adapt) = &options.adapt_context {
+            context = adapt(context);
+        }
 
         Arc::new_cyclic(|core| Self {
             scripts: scripts(&options, &bus, &context, core.clone()),

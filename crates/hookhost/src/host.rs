@@ -75,6 +75,12 @@ impl Host {
         self.0.bus.settle_session(id).await;
     }
 
+    /// Waits until the plugins have done the work that is ready, which no handler may be awaiting.
+    #[doc(hidden)]
+    pub async fn flush(&self) {
+        self.0.scripts.flush().await;
+    }
+
     /// Whether any plugin could hear this hook. If not, the agent can skip building its payload.
     /// `session.created` should be emitted all the same, since it brings in new plugins.
     #[inline]

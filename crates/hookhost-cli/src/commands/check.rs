@@ -1,24 +1,29 @@
 //! `hookhost check`: loads the plugins and reports on each.
 
+use std::path::PathBuf;
 use std::sync::mpsc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::style;
-use hookhost::{Builder, Host, PluginReport};
+use hookhost::discovery::{Plan, SkipReason};
+use hookhost::{Builder, PluginReport};
 use serde_json::{Value, json};
 
-use super::list;
+use super::{list, subject};
 use crate::agents::inactive::Carrier;
 use crate::agents::settings::missing_server;
 use crate::app::{App, with_host};
 use crate::exit::Exit;
-use crate::terminal::{block, counted, log, mark, plain};
+use crate::terminal::{block, counted, log, mark, plain, short_path, thrown};
 
 /// Where the text after a label starts.
 const INDENT: usize = 13;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// Load only these plugins: files, or folders of npm packages
+    #[arg(value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    paths: Vec<PathBuf>,
     /// Also list the hooks that this agent cannot carry, each with the reason
     #[arg(long, value_name = "NAME")]
     #[arg(value_parser = PossibleValuesParser::new(Carrier::all().map(Carrier::name))
@@ -26,17 +31,36 @@ pub(crate) struct Args {
     agent: Option<Carrier>,
 }
 
-pub(super) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
-    check(app, app.builder()?, args.agent, |_| ()).await
+pub(super) struct Checked {
+    pub(super) exit: Exit,
+    /// What the plugins were loaded from.
+    pub(super) paths: Vec<PathBuf>,
 }
 
-/// Reports on the plugins of `builder`, and shows their host to `inspect`.
+pub(super) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
+    let builder = (app.builder()?).only_plugins(subject::existing(app, &args.paths)?);
+    let package = subject::own_package(&builder.plan()?).filter(|_| !app.options.json);
+    // OpenCode loads a project's plugins whether or not it is trusted.
+    let needs_trust = args.paths.is_empty() && matches!(args.agent, None | Some(Carrier::Hooks(_)));
+    let checked = check(app, builder, args.agent, needs_trust).await?;
+    app.stdout.lines(package.map(|folder| {
+        let manifest = short_path(&folder.join("package.json"));
+        let folder = manifest.strip_suffix("/package.json").unwrap_or(".");
+        format!("If this package is one, `hookhost check {folder}` loads it.")
+    }))?;
+    Ok(checked.exit)
+}
+
+/// Reports on the plugins of `builder`. If they need trust, it says which of them lack it.
 pub(super) async fn check(
     app: &App,
     builder: Builder,
     agent: Option<Carrier>,
-    inspect: impl FnOnce(&Host),
-) -> miette::Result<Exit> {
+    needs_trust: bool,
+) -> miette::Result<Checked> {
+    let trusted = needs_trust.then(|| builder.clone().require_trust(true).plan());
+    let off = |plugin: &PluginReport| why_off(plugin, trusted.as_ref()?);
+    thrown::keep();
     // The host logs each failure and warning. Those that the report repeats are not shown twice.
     let (sender, held_back) = mpsc::channel();
     let diversion = log::divert(move |record| match record.is_by_plugin {
@@ -63,7 +87,10 @@ pub(super) async fn check(
             tracing::warn!("{notice}");
         }
         if app.options.json {
-            let plugins: Value = plugins.iter().map(|it| to_json(it, agent)).collect();
+            let plugins: Value = plugins
+                .iter()
+                .map(|it| to_json(it, agent, off(it)))
+                .collect();
             app.stdout.json(
                 &json!({ "plugins": plugins, "skipped": list::skipped_json(&host.skipped()) }),
             )?;
@@ -72,20 +99,59 @@ pub(super) async fn check(
             app.stdout.lines(
                 plugins
                     .iter()
-                    .flat_map(|it| lines(it, agent))
+                    .flat_map(|it| lines(it, agent, off(it)))
                     .chain(skipped)
-                    .chain([summary(&plugins, agent)]),
+                    .chain([summary(
+                        &plugins,
+                        agent,
+                        plugins.iter().filter_map(off).count(),
+                    )]),
             )?;
         }
-        inspect(host);
-        Ok(Exit::done_if(
-            plugins.iter().all(|plugin| plugin.error.is_none()),
-        ))
+        Ok(Checked {
+            exit: Exit::done_if(plugins.iter().all(|plugin| plugin.error.is_none())),
+            paths: host.watched_paths(),
+        })
     })
     .await
 }
 
-fn to_json(plugin: &PluginReport, agent: Option<Carrier>) -> Value {
+/// Why agents' hooks do not run a plugin that loads here, given the plan that they go by.
+fn why_off(plugin: &PluginReport, trusted: &Result<Plan, hookhost::Error>) -> Option<String> {
+    plugin.origin.as_ref().filter(|it| it.is_project())?;
+    let plan = match trusted {
+        Ok(plan) => plan,
+        Err(error) => return Some(format!("agents' hooks leave it out: {error}")),
+    };
+    let plugins = plan.plugins.iter().map(|it| (&it.id, &it.origin));
+    let mut running = plugins.chain(plan.tools.iter().map(|it| (&it.id, &it.origin)));
+    // The user's own config may list the same plugin.
+    let is_users_too = (plan.plugins.iter()).any(|it| plugin.source.as_ref() == Some(&it.source));
+    if is_users_too || running.any(|(id, origin)| *id == plugin.id && origin.is_project()) {
+        return None;
+    }
+    let mut reasons = plan.skipped.iter().map(|it| &it.reason);
+    let cause = match reasons.find(|it| matches!(it, SkipReason::Redirected("XDG_DATA_HOME"))) {
+        Some(redirected) => redirected.to_string(),
+        None => "it is not trusted. Read it, then run `hookhost trust`".into(),
+    };
+    Some(format!("agents' hooks leave it out: {cause}"))
+}
+
+/// A plugin's error, with its source line and stack.
+fn with_trace(error: &str) -> String {
+    let mut trace = thrown::trace(error);
+    // The line of a plain `throw` would only repeat the message.
+    let message = error.rsplit_once(" (at ").map_or(error, |it| it.0);
+    if trace.code.iter().any(|line| line.contains(message)) {
+        trace.code.clear();
+    }
+    [vec![error.trim_end().to_owned()], trace.lines()]
+        .concat()
+        .join("\n")
+}
+
+fn to_json(plugin: &PluginReport, agent: Option<Carrier>, off: Option<String>) -> Value {
     let mut report = json!({
         "id": plugin.id,
         "source": plugin.source.as_ref().map(ToString::to_string),
@@ -97,6 +163,7 @@ fn to_json(plugin: &PluginReport, agent: Option<Carrier>) -> Value {
         "unserved": plugin.unserved,
         "warnings": plugin.warnings,
         "error": plugin.error,
+        "off": off,
     });
     if let Some(inactive) = agent.map(|agent| agent.inactive(plugin)) {
         report["inactive"] = inactive.iter().map(|(hook, _)| *hook).collect();
@@ -105,7 +172,7 @@ fn to_json(plugin: &PluginReport, agent: Option<Carrier>) -> Value {
     report
 }
 
-fn lines(plugin: &PluginReport, agent: Option<Carrier>) -> Vec<String> {
+fn lines(plugin: &PluginReport, agent: Option<Carrier>, off: Option<String>) -> Vec<String> {
     let source = plugin.source.as_ref().map(list::source).unwrap_or_default();
     let version = plugin
         .version
@@ -126,8 +193,8 @@ fn lines(plugin: &PluginReport, agent: Option<Carrier>) -> Vec<String> {
     ];
     let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
     let inactive = agent.into_iter().flat_map(|agent| agent.inactive(plugin));
-    let details = lists
-        .map(|(label, names)| (style(label).dim(), names.join(", ")))
+    let details = (off.into_iter().map(|why| (style("off").yellow(), why)))
+        .chain(lists.map(|(label, names)| (style(label).dim(), names.join(", "))))
         .chain(inactive.map(|(hook, why)| (style("inactive").yellow(), format!("{hook}: {why}"))))
         .chain(
             plugin
@@ -139,13 +206,13 @@ fn lines(plugin: &PluginReport, agent: Option<Carrier>) -> Vec<String> {
             plugin
                 .error
                 .iter()
-                .map(|text| (style("error").red(), text.clone())),
+                .map(|text| (style("error").red(), with_trace(text))),
         )
         .map(|(label, text)| format!("    {label:9}{}", block(text, INDENT)));
     [heading].into_iter().chain(details).collect()
 }
 
-fn summary(plugins: &[PluginReport], agent: Option<Carrier>) -> String {
+fn summary(plugins: &[PluginReport], agent: Option<Carrier>, off: usize) -> String {
     if plugins.is_empty() {
         return list::NO_PLUGINS.into();
     }
@@ -162,6 +229,11 @@ fn summary(plugins: &[PluginReport], agent: Option<Carrier>) -> String {
     });
     parts.extend((inactive > 0).then(|| {
         style(counted(inactive, "inactive hook"))
+            .yellow()
+            .to_string()
+    }));
+    parts.extend((off > 0).then(|| {
+        style(format!("{off} off until trusted"))
             .yellow()
             .to_string()
     }));

@@ -12,6 +12,7 @@ mod replay;
 mod serve;
 mod setup;
 mod stop;
+mod subject;
 mod test;
 mod trust;
 

@@ -10,12 +10,13 @@ use hookhost::{Decision, HookKind, Host, PluginReport, Step};
 use miette::{IntoDiagnostic, miette};
 use serde_json::Value;
 use tokio::sync::mpsc;
+use tracing::Level;
 
 use crate::app::{App, with_host};
 use crate::exit::Exit;
 use crate::session::difference::{self, Coverage};
-use crate::session::{Action, Line, Outcome, Reader, Recorder};
-use crate::terminal::{block, elapsed, excerpt, plain, table};
+use crate::session::{Action, Line, Mistake, Outcome, Outside, Reader, Recorder};
+use crate::terminal::{block, elapsed, excerpt, note, plain, table, thrown};
 
 /// Where the details of a line start.
 const INDENT: usize = 8;
@@ -32,7 +33,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
-    let reader = Reader::open(app, &args.file)?;
+    let mut reader = Reader::open(app, &args.file)?;
     let recorder = args.record.as_deref().map(Recorder::open).transpose()?;
     if recorder
         .as_ref()
@@ -43,12 +44,23 @@ pub(super) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
             "a session cannot be recorded into itself"
         ));
     }
+    let outside = Outside::default();
+    // On a pipe, the plugins load while the first line is awaited.
+    if reader.file().metadata().is_ok_and(|it| it.is_file()) {
+        outside.reply_with(reader.opening_replies()?);
+    }
     let mut lines = read_ahead(reader)?;
-    app.block_on(with_host(app.builder()?, async |host| {
+    thrown::keep();
+    app.block_on(with_host(outside.attach(app.builder()?), async |host| {
         while !app.stdout.is_closed()
             && let Some(line) = lines.recv().await
         {
-            replay(app, host, line?, recorder.as_ref()).await?;
+            let line = line?;
+            outside.reply_with(line.replies.clone());
+            replay(app, host, line, recorder.as_ref()).await?;
+            for command in outside.take_calls().unanswered {
+                tracing::warn!("`replies` has none for `{command}`, so it did not run");
+            }
         }
         Ok(Exit::Done)
     }))
@@ -79,11 +91,21 @@ async fn replay(
     recorder: Option<&Recorder>,
 ) -> miette::Result<()> {
     let record = |action: &Action, outcome: &Outcome| {
-        recorder.map_or(Ok(()), |recorder| recorder.record(action, outcome.clone()))
+        recorder.map_or(Ok(()), |recorder| {
+            recorder.record_with(action, &line.replies, outcome.clone())
+        })
     };
     if app.options.json {
         let outcome = line.action.clone().run(host, None).await;
         record(&line.action, &outcome)?;
+        let trace = trace_of_mistake(&outcome);
+        if !trace.is_empty() && app.options.log_level >= Level::ERROR {
+            let trace = trace.join("\n      ");
+            note(format_args!(
+                "line {} ran into an error:\n      {trace}",
+                line.number
+            ));
+        }
         return app.stdout.json(&outcome.into_json());
     }
     let (before, started, mut steps) = (host.plugins(), Instant::now(), Vec::new());
@@ -99,10 +121,17 @@ async fn replay(
         Action::Tool(_) => Vec::new(),
     };
     details.extend(conclusion(&outcome));
+    details.extend(trace_of_mistake(&outcome));
     let details = details
         .into_iter()
         .map(|detail| format!("{:INDENT$}{detail}", ""));
     app.stdout.lines([heading].into_iter().chain(details))
+}
+
+/// Where the mistake behind a deny or a tool's error is. The log shows the other mistakes.
+fn trace_of_mistake(outcome: &Outcome) -> Vec<String> {
+    let mistake = Mistake::behind(outcome, &thrown::take());
+    mistake.map(|it| it.trace).unwrap_or_default()
 }
 
 fn heading(line: &Line, outcome: &Outcome, time: Duration) -> String {

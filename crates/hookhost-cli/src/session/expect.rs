@@ -5,38 +5,46 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::difference::{self, Coverage, Difference};
-use super::{Action, Fault};
+use super::replies::starts_with_words;
+use super::{Action, Calls, Fault, Mistake, keys, operations};
 
-const HOOK_KEYS: &[&str] = &["decision", "by", "reason", "output", "logs"];
-const TOOL_KEYS: &[&str] = &["result", "error", "logs"];
+const HOOK_KEYS: &[&str] = &[
+    "decision", "by", "reason", "output", "error", "logs", "client", "$",
+];
+const TOOL_KEYS: &[&str] = &["result", "error", "logs", "client", "$"];
+/// The path of the miss that a command without a reply is.
+pub(crate) const UNANSWERED: &str = "replies.$";
 
-/// The checks of one line. There is at least one.
-#[derive(Debug)]
+/// The checks of one line. With none, only a mistake is a miss.
+#[derive(Debug, Default)]
 pub(crate) struct Expect(Object);
+
+/// What happened while a line ran.
+#[derive(Debug)]
+pub(crate) struct Observed {
+    pub(crate) findings: Object,
+    pub(crate) logs: Vec<String>,
+    pub(crate) mistakes: Vec<Mistake>,
+    pub(crate) calls: Calls,
+}
 
 impl Expect {
     pub(crate) fn parse(value: Value, action: &Action) -> Result<Self, Fault> {
-        let (what, keys) = match action {
+        let (what, known) = match action {
             Action::Hook(_) => ("hook", HOOK_KEYS),
             Action::Tool(_) => ("tool", TOOL_KEYS),
         };
-        let fix = format!("a {what} line can expect: {}", keys.join(", "));
         let mut checks = match value {
             Value::Object(checks) if !checks.is_empty() => checks,
             _ => {
                 return Err(Fault::new(
                     "`expect` must be an object with a key to check",
-                    fix,
+                    format!("a {what} line can expect: {}", known.join(", ")),
                 ));
             }
         };
+        keys::only(known, &checks, "`expect`")?;
         for (key, value) in &mut checks {
-            if !keys.contains(&key.as_str()) {
-                return Err(Fault::new(
-                    format!("`expect` has the unknown key `{key}`"),
-                    fix,
-                ));
-            }
             *value = normalise(key, value.take()).map_err(|shape| {
                 Fault::new(
                     format!("`expect.{key}` has the wrong form"),
@@ -44,41 +52,98 @@ impl Expect {
                 )
             })?;
         }
+        if let Some(Value::Object(calls)) = checks.get_mut("client") {
+            *calls = operations::by_name(std::mem::take(calls), "`expect.client`")?;
+            for (name, call) in calls
+                .iter()
+                .filter_map(|(name, it)| Some((name, it.as_object()?)))
+            {
+                keys::only(&["path", "query", "body"], call, &format!("`{name}`"))?;
+            }
+        }
         Ok(Self(checks))
     }
 
-    /// The misses, with what was expected on the left. `logs` were made while the line ran.
-    pub(crate) fn misses(&self, findings: &Object, logs: &[String]) -> Vec<Difference> {
-        let logs = json!(logs);
-        let mut misses = Vec::new();
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether a call that is expected has not been made yet.
+    pub(crate) fn awaits(&self, calls: &Calls) -> bool {
+        let is_missing = |miss: &Difference| !matches!(miss.left, None | Some(Value::Null));
+        let commands = self.texts("$");
+        let client = self.0.get("client");
+        (!commands.is_empty() && !has_each(&calls.commands, &commands, starts_with_words))
+            || client.is_some_and(|it| client_misses(it, &calls.client).iter().any(is_missing))
+    }
+
+    /// The misses, with what was expected on the left.
+    pub(crate) fn misses(&self, observed: &Observed) -> Vec<Difference> {
+        let Observed {
+            findings, calls, ..
+        } = observed;
+        let mut misses = self.error_misses(observed);
         for (key, expected) in &self.0 {
-            let found = if key == "logs" {
-                Some(&logs)
-            } else {
-                findings.get(key)
+            let found = findings.get(key);
+            let unless_all = |texts: &[String], fits: fn(&str, &str) -> bool| {
+                let met = has_each(texts, &self.texts(key), fits);
+                (!met).then(|| miss(key, Some(expected.clone()), Some(texts.into())))
             };
             match key.as_str() {
-                "reason" | "error" if contains(found, expected) => {}
-                "logs" if were_logged(&logs, expected) => {}
-                "logs" => misses.push(miss(key, Some(expected), found)),
-                _ => misses.extend(difference::between(
-                    key,
-                    Some(expected),
-                    found,
-                    Coverage::NamedKeys,
-                )),
+                "error" => {}
+                "reason" if contains(found, expected) => {}
+                "logs" => misses.extend(unless_all(&observed.logs, |log, part| log.contains(part))),
+                "$" => misses.extend(unless_all(&calls.commands, starts_with_words)),
+                "client" => misses.extend(client_misses(expected, &calls.client)),
+                _ => misses.extend(named_keys(key, expected, found)),
             }
         }
-        // A tool that fails is a miss unless that is what the line is about.
-        if findings.contains_key("error") && !self.0.contains_key("error") {
-            misses.push(miss("error", None, findings.get("error")));
-        }
+        let unanswered = calls.unanswered.iter();
+        misses.extend(unanswered.map(|it| miss(UNANSWERED, None, Some(json!(it)))));
         misses
+    }
+
+    /// An error is a miss unless that is what the line is about.
+    fn error_misses(&self, observed: &Observed) -> Vec<Difference> {
+        let (mistakes, parts) = (&observed.mistakes, self.texts("error"));
+        let quotes = match self.0.contains_key("error") {
+            true => Vec::new(),
+            false => [self.texts("reason"), self.texts("logs")].concat(),
+        };
+        let is_expected = |mistake: &Mistake| {
+            parts.iter().any(|part| mistake.contains(part))
+                || quotes.iter().any(|quote| mistake.is_quoted_by(quote))
+        };
+        // A tool may refuse on purpose in a line that only sets the scene.
+        let refusal = (observed.findings.get("error").and_then(Value::as_str))
+            .filter(|error| !self.is_empty() && !mistakes.iter().any(|it| it.text == *error));
+        let mut unexpected = (mistakes.iter().filter(|it| !is_expected(it)))
+            .map(|it| it.text.as_str())
+            .chain(refusal.filter(|error| !parts.iter().any(|part| error.contains(part))))
+            .map(Value::from);
+        let is_met = |part: &str| {
+            mistakes.iter().any(|it| it.contains(part))
+                || refusal.is_some_and(|it| it.contains(part))
+        };
+        let mut misses: Vec<_> = (parts.iter().filter(|part| !is_met(part)))
+            .map(|part| miss("error", Some(json!(part)), unexpected.next()))
+            .collect();
+        misses.extend(unexpected.map(|error| miss("error", None, Some(error))));
+        misses
+    }
+
+    /// The text or the texts under `key`.
+    fn texts(&self, key: &str) -> Vec<&str> {
+        match self.0.get(key) {
+            Some(Value::Array(texts)) => texts.iter().filter_map(Value::as_str).collect(),
+            other => other.and_then(Value::as_str).into_iter().collect(),
+        }
     }
 }
 
 /// Expands the short forms, or says what belongs under `key`.
 fn normalise(key: &str, value: Value) -> Result<Value, &'static str> {
+    let is_call = |call: &Value| call.is_object() || call.is_null();
     match (key, value) {
         ("decision", word) if Decision::deserialize(&word).is_ok() => Ok(word),
         ("decision", _) => Err(r#""none", "allow", "ask" or "deny""#),
@@ -86,9 +151,16 @@ fn normalise(key: &str, value: Value) -> Result<Value, &'static str> {
         ("output", _) => Err("an object with the keys to compare"),
         ("result", text @ Value::String(_)) => Ok(json!({ "output": text })),
         ("result", _) => Err("the tool's text, or an object with the keys to compare"),
-        ("logs", text @ Value::String(_)) => Ok(json!([text])),
-        ("logs", Value::Array(texts)) if texts.iter().all(Value::is_string) => Ok(texts.into()),
+        ("client", Value::Object(calls)) if calls.values().all(is_call) => Ok(calls.into()),
+        ("client", _) => {
+            Err(r#"{"tui.showToast":{"body":{…}}}, or null for a call that is not made"#)
+        }
+        ("logs" | "$", text @ Value::String(_)) => Ok(json!([text])),
+        ("logs" | "$" | "error", Value::Array(texts)) if texts.iter().all(Value::is_string) => {
+            Ok(texts.into())
+        }
         ("logs", _) => Err("a list of texts that must be logged, or [] for none"),
+        ("$", _) => Err("a list of commands that must be run, or [] for none"),
         (_, text @ (Value::String(_) | Value::Null)) => Ok(text),
         _ => Err("a string"),
     }
@@ -99,21 +171,35 @@ fn contains(found: Option<&Value>, part: &Value) -> bool {
     texts.is_some_and(|(text, part)| text.contains(part))
 }
 
-fn were_logged(logs: &Value, expected: &Value) -> bool {
-    let [logs, expected] =
-        [logs, expected].map(|list| list.as_array().map_or(&[][..], Vec::as_slice));
-    match expected {
-        [] => logs.is_empty(),
-        parts => parts
-            .iter()
-            .all(|part| logs.iter().any(|log| contains(Some(log), part))),
+/// Whether each of `parts` fits one of `texts`. No parts expect no texts.
+fn has_each(texts: &[String], parts: &[&str], fits: fn(&str, &str) -> bool) -> bool {
+    match parts {
+        [] => texts.is_empty(),
+        _ => (parts.iter()).all(|part| texts.iter().any(|text| fits(text, part))),
     }
 }
 
-fn miss(key: &str, expected: Option<&Value>, found: Option<&Value>) -> Difference {
-    Difference {
-        path: key.to_owned(),
-        left: expected.cloned(),
-        right: found.cloned(),
-    }
+fn client_misses(expected: &Value, calls: &[(String, Value)]) -> Vec<Difference> {
+    let path = |name: &str| format!("client.{name}");
+    let Some(expected) = expected.as_object().filter(|it| !it.is_empty()) else {
+        let made = calls.iter().filter(|(name, _)| name != "app.log");
+        return (made.map(|(name, call)| miss(&path(name), None, Some(call.clone())))).collect();
+    };
+    let of_one = |(name, wanted): (&String, &Value)| {
+        let made = calls.iter().filter(|(made, _)| made == name);
+        let closest = made
+            .map(|(_, call)| named_keys(&path(name), wanted, Some(call)))
+            .min_by_key(Vec::len);
+        closest.unwrap_or_else(|| named_keys(&path(name), wanted, None))
+    };
+    expected.iter().flat_map(of_one).collect()
+}
+
+fn named_keys(path: &str, expected: &Value, found: Option<&Value>) -> Vec<Difference> {
+    difference::between(path, Some(expected), found, Coverage::NamedKeys)
+}
+
+fn miss(path: &str, left: Option<Value>, right: Option<Value>) -> Difference {
+    let path = path.to_owned();
+    Difference { path, left, right }
 }

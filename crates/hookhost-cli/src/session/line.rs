@@ -6,11 +6,31 @@ use hookhost::tools::{PermissionRequest, Supervisor, ToolRequest};
 use hookhost::{HookKind, Object, Payload, async_trait};
 use serde_json::{Value, json};
 
-use super::Fault;
+use super::{Fault, Replies, keys};
 use crate::terminal::{excerpt, plain};
 
-const SHAPES: &str = r#"write {"hook":NAME,"input":{…},"output":{…}} or {"tool":NAME,"args":{…}}"#;
+const SHAPES: &str =
+    r#"write {"hook":NAME,"input":{…},"output":{…}}, {"tool":NAME,"args":{…}} or {"bash":COMMAND}"#;
+const HOOK_KEYS: &[&str] = &[
+    "hook", "input", "output", "applied", "name", "expect", "replies",
+];
+const TOOL_KEYS: &[&str] = &[
+    "tool",
+    "args",
+    "grant",
+    "sessionID",
+    "messageID",
+    "callID",
+    "agent",
+    "name",
+    "expect",
+    "replies",
+];
+const BASH_KEYS: &[&str] = &["bash", "name", "expect", "replies"];
+/// Stands for each id that a line leaves out.
+const ANY_ID: &str = "replay";
 
+/// One action. A line of the file that lists several commands gives one for each.
 #[derive(Debug)]
 pub(crate) struct Line {
     /// Its place in the file, from 1.
@@ -20,6 +40,10 @@ pub(crate) struct Line {
     pub(crate) name: Option<String>,
     /// What `hookhost test` checks.
     pub(crate) expect: Option<Value>,
+    /// Those of the lines before, and its own.
+    pub(crate) replies: Arc<Replies>,
+    /// The keys that mean nothing here, each with the nearest one that does.
+    pub(crate) ignored: Vec<(String, &'static str)>,
 }
 
 /// What an agent does.
@@ -30,24 +54,57 @@ pub(crate) enum Action {
 }
 
 impl Line {
-    pub(super) fn parse(number: usize, value: Value) -> Result<Self, Fault> {
+    /// A line of `replies` alone gives no action, and adds to the `standing` ones.
+    pub(super) fn parse(
+        number: usize,
+        value: Value,
+        standing: &mut Arc<Replies>,
+    ) -> Result<Vec<Self>, Fault> {
         let Value::Object(mut fields) = value else {
             return Err(Fault::new("the line is not a JSON object", SHAPES));
         };
-        reject_misspelt_keys(&fields)?;
-        let action = match (text(&mut fields, "hook")?, text(&mut fields, "tool")?) {
-            (Some(hook), None) => Action::Hook(payload(&hook, &mut fields)?),
-            (None, Some(tool)) => Action::Tool(Box::new(request(tool, &mut fields)?)),
-            (None, None) => return Err(Fault::new("it has neither `hook` nor `tool`", SHAPES)),
-            _ => return Err(Fault::new("it has both `hook` and `tool`", SHAPES)),
+        let (hook, tool) = (text(&mut fields, "hook")?, text(&mut fields, "tool")?);
+        // Other programs write hooks and tool calls too, with keys of their own.
+        let known = match (&hook, &tool) {
+            (Some(_), Some(_)) => return Err(Fault::new("it has both `hook` and `tool`", SHAPES)),
+            (Some(_), None) => HOOK_KEYS,
+            (None, Some(_)) => TOOL_KEYS,
+            (None, None) if fields.contains_key("bash") => {
+                keys::only(BASH_KEYS, &fields, "the line")?;
+                BASH_KEYS
+            }
+            (None, None) => {
+                Arc::make_mut(standing).add(lone_replies(fields)?);
+                return Ok(Vec::new());
+            }
         };
-        let (name, expect) = (text(&mut fields, "name")?, take(&mut fields, "expect"));
-        Ok(Self {
+        keys::reject_misspelt(known, &fields)?;
+        let ignored = fields.keys().filter(|key| !known.contains(&key.as_str()));
+        let ignored = Vec::from_iter(ignored.map(|key| (key.clone(), keys::nearest(key, known))));
+        let mut replies = standing.clone();
+        if let Some(own) = take(&mut fields, "replies") {
+            Arc::make_mut(&mut replies).add(Replies::parse(own)?);
+        }
+        let (name, mut expect) = (text(&mut fields, "name")?, take(&mut fields, "expect"));
+        let actions = match (hook, tool) {
+            (Some(hook), _) => vec![(Action::Hook(payload(&hook, &mut fields)?), name)],
+            (_, Some(tool)) => vec![(Action::Tool(Box::new(request(tool, &mut fields)?)), name)],
+            _ => {
+                if let Some(word @ Value::String(_)) = &mut expect {
+                    *word = json!({ "decision": word });
+                }
+                shell_calls(number, take(&mut fields, "bash"), name.as_deref())?
+            }
+        };
+        let line = |(action, name)| Self {
             number,
             action,
             name,
-            expect,
-        })
+            expect: expect.clone(),
+            replies: replies.clone(),
+            ignored: ignored.clone(),
+        };
+        Ok(actions.into_iter().map(line).collect())
     }
 }
 
@@ -104,22 +161,43 @@ fn text(fields: &mut Object, key: &str) -> Result<Option<String>, Fault> {
     }
 }
 
-/// Other programs may add keys of their own, but a slip in one of ours must not pass unnoticed.
-fn reject_misspelt_keys(fields: &Object) -> Result<(), Fault> {
-    const KEYS: [&str; 3] = ["input", "output", "expect"];
-    let strangers = fields
-        .keys()
-        .filter(|key| key.len() < 10 && !KEYS.contains(&key.as_str()));
-    for key in strangers {
-        let absent = KEYS.iter().filter(|known| !fields.contains_key(**known));
-        let distances =
-            absent.map(|known| (strsim::osa_distance(&key.to_lowercase(), known), known));
-        if let Some((..=2, known)) = distances.min() {
-            let fix = format!("did you mean `{known}`?");
-            return Err(Fault::new(format!("`{key}` is not a key of a line"), fix));
-        }
+/// Reads a line that names no action.
+fn lone_replies(mut fields: Object) -> Result<Replies, Fault> {
+    let all = [HOOK_KEYS, TOOL_KEYS, BASH_KEYS].concat();
+    keys::only(&all, &fields, "the line")?;
+    match take(&mut fields, "replies") {
+        Some(replies) if fields.keys().all(|key| key == "name") => Replies::parse(replies),
+        _ => Err(Fault::new(
+            "it has neither `hook` nor `tool` nor `bash`",
+            SHAPES,
+        )),
     }
-    Ok(())
+}
+
+/// A call of the `bash` tool for each of `commands`, with a name that holds the whole command.
+fn shell_calls(
+    number: usize,
+    commands: Option<Value>,
+    name: Option<&str>,
+) -> Result<Vec<(Action, Option<String>)>, Fault> {
+    let commands = match commands {
+        Some(Value::Array(commands)) if !commands.is_empty() => commands,
+        other => vec![other.unwrap_or_default()],
+    };
+    let call = |(index, command): (usize, Value)| {
+        let Value::String(command) = command else {
+            let fix = "write a command, or a list of commands";
+            return Err(Fault::new("`bash` has the wrong form", fix));
+        };
+        let call_id = format!("{ANY_ID}-{number}-{index}");
+        let input = json!({ "tool": "bash", "sessionID": ANY_ID, "callID": call_id });
+        let output = json!({ "args": { "command": command } });
+        let payload = Payload::new(HookKind::ToolCall, input, output);
+        let payload = payload.map_err(|error| Fault::new(error, SHAPES))?;
+        let name = name.map(|name| format!("{name}: {command}"));
+        Ok((Action::Hook(payload), name.or(Some(command))))
+    };
+    commands.into_iter().enumerate().map(call).collect()
 }
 
 fn payload(hook: &str, fields: &mut Object) -> Result<Payload, Fault> {
@@ -148,7 +226,7 @@ fn request(tool: String, fields: &mut Object) -> Result<ToolRequest, Fault> {
         ("callID", &mut request.call_id),
         ("agent", &mut request.agent),
     ] {
-        *field = text(fields, key)?.unwrap_or_else(|| "replay".into());
+        *field = text(fields, key)?.unwrap_or_else(|| ANY_ID.into());
     }
     match take(fields, "grant") {
         None | Some(Value::Bool(false)) => {}

@@ -2,16 +2,25 @@
 
 pub(crate) mod difference;
 pub(crate) mod expect;
+mod folders;
 mod json;
+mod keys;
 mod line;
+mod mistakes;
+mod operations;
 mod outcome;
+mod outside;
 mod reader;
 mod recorder;
+mod replies;
 
 pub(crate) use self::line::{Action, Line};
+pub(crate) use self::mistakes::Mistake;
 pub(crate) use self::outcome::Outcome;
+pub(crate) use self::outside::{Calls, Outside};
 pub(crate) use self::reader::Reader;
 pub(crate) use self::recorder::Recorder;
+pub(crate) use self::replies::Replies;
 
 /// What is wrong with a line, and what to do about it.
 #[derive(Debug)]

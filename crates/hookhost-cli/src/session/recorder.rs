@@ -9,7 +9,7 @@ use hookhost::{Payload, Verdict};
 use miette::miette;
 use serde_json::Value;
 
-use super::{Action, Outcome};
+use super::{Action, Outcome, Replies};
 use crate::terminal;
 
 /// Sessions hold prompts, file contents and secrets.
@@ -39,7 +39,20 @@ impl Recorder {
 
     /// Adds a line. `action` is as it was before any handler changed it.
     pub(crate) fn record(&self, action: &Action, outcome: Outcome) -> miette::Result<()> {
+        self.record_with(action, &Replies::default(), outcome)
+    }
+
+    /// Adds a line whose outcome came of these `replies`.
+    pub(crate) fn record_with(
+        &self,
+        action: &Action,
+        replies: &Replies,
+        outcome: Outcome,
+    ) -> miette::Result<()> {
         let mut line = action.to_json();
+        if let Some(replies) = replies.to_json() {
+            line["replies"] = replies;
+        }
         line["expect"] = outcome.into_findings().into();
         self.append(&line)
     }

@@ -4,13 +4,14 @@ use std::fmt;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use console::Style;
-use hookhost::context::LOG_TARGET;
+use hookhost::context::{LOG_TARGET, THROWN_TARGET};
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+use super::thrown::{self, Thrown};
 use super::{block, note, plain};
 
 type Sink = Arc<dyn Fn(Record) + Send + Sync>;
@@ -54,7 +55,11 @@ impl Record {
         let level = self.level.as_str().to_lowercase();
         let level = colour.for_stderr().apply_to(level);
         let plugin = self.plugin.as_ref().map(|id| format!("[{}] ", plain(id)));
-        let text = block(self.text(), 6);
+        let mut text = block(self.text(), 6);
+        if self.level == Level::ERROR {
+            let trace = thrown::trace(&self.message).lines();
+            text.extend(trace.iter().map(|line| format!("\n      {line}")));
+        }
         note(format_args!(
             "{level:5} {}{text}",
             plugin.unwrap_or_default()
@@ -81,6 +86,11 @@ struct Logger;
 
 impl<S: Subscriber> Layer<S> for Logger {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        if event.metadata().target() == THROWN_TARGET {
+            let mut error = Thrown::default();
+            event.record(&mut error);
+            return thrown::add(error);
+        }
         let mut record = Record {
             level: *event.metadata().level(),
             plugin: None,
@@ -103,7 +113,8 @@ pub(crate) fn init(level: LevelFilter) {
     // What a sink hears must not depend on what is shown.
     let targets = Targets::new()
         .with_target("hookhost", level.max(LevelFilter::WARN))
-        .with_target(LOG_TARGET, LevelFilter::TRACE);
+        .with_target(LOG_TARGET, LevelFilter::TRACE)
+        .with_target(THROWN_TARGET, LevelFilter::TRACE);
     let subscriber = tracing_subscriber::registry().with(Logger).with(targets);
     let _already_set = tracing::subscriber::set_global_default(subscriber);
 }

@@ -2,6 +2,8 @@
 
 pub(crate) mod log;
 pub(crate) mod progress;
+pub(crate) mod source;
+pub(crate) mod thrown;
 
 use std::fmt::Display;
 use std::io::{self, Write};

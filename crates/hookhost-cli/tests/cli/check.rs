@@ -115,3 +115,23 @@ fn a_dual_plugin_runs_one_entry_point_and_what_is_unserved_is_shown() {
         .prints("unserved aisdk");
     assert!(!setup.stdout.contains("chat.params"));
 }
+
+#[test]
+fn a_plugin_that_agents_leave_out_for_want_of_trust_is_said_to_be_off() {
+    let project = Project::new();
+    project.plugin("guard", GUARD).global_plugin("mine", GUARD);
+    let off = |flags: &[&str]| {
+        let report = project.run(&[&["check", "--json"], flags].concat()).json();
+        [0, 1].map(|at| report["plugins"][at]["off"].is_string())
+    };
+    assert_eq!(off(&[]), [false, true]);
+    assert_eq!(off(&["--agent", "codex"]), [false, true]);
+    assert_eq!(off(&["--agent", "opencode"]), [false, false]);
+    let run = project.run(&["check"]).exits(0);
+    run.prints("`hookhost trust`")
+        .prints("2 loaded, 1 off until trusted");
+
+    project.run(&["trust"]).exits(0);
+    assert_eq!(off(&[]), [false, false]);
+    assert!(!project.run(&["check"]).stdout.contains("trust"));
+}

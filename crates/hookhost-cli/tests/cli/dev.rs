@@ -1,8 +1,8 @@
 //! `hookhost dev`.
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, test_kill_process};
 
-use crate::project::{Project, Running};
+use crate::project::{Project, Running, eventually};
 
 /// Reads until a line contains `text`, and then to the end of that round.
 fn await_round_with(dev: &mut Running, text: &str) {
@@ -39,4 +39,43 @@ fn reruns_on_each_save_and_outlives_every_mistake() {
 
     dev.signal(Signal::INT);
     dev.wait().exits(130).logs("opencode.json:1");
+}
+
+#[test]
+fn no_round_leaves_anything_in_the_process_that_watches() {
+    let project = Project::new();
+    let plugin = r#"import { writeFileSync } from "node:fs"
+    export default () => ({ "chat.params"() { writeFileSync("pid", `${process.pid}`) } })"#;
+    let test = r#"{"hook":"chat.params","expect":{"decision":"none"}}"#;
+    project.plugin("a", plugin).write("sub/a.jsonl", test);
+    let mut dev = project.spawn(&["-C", "sub", "dev", "a.jsonl"]);
+    for tests in 1..3 {
+        await_round_with(&mut dev, &format!("{tests} passed"));
+        let round = Pid::from_raw(project.read("sub/pid").parse().unwrap()).unwrap();
+        assert!(test_kill_process(round).is_err());
+        if tests == 1 {
+            project.write("sub/a.jsonl", format!("{test}\n{test}"));
+        }
+    }
+}
+
+#[test]
+fn a_signal_during_a_round_shuts_its_plugins_down() {
+    let project = Project::new();
+    let plugin = r#"import { writeFileSync } from "node:fs"
+    export default () => {
+      let began = false
+      return {
+        "chat.params": () => new Promise(() => { began = true; writeFileSync("began", "") }),
+        dispose() { if (began) writeFileSync("disposed", "") },
+      }
+    }"#;
+    project
+        .plugin("a", plugin)
+        .write(".opencode/tests/a.jsonl", r#"{"hook":"chat.params"}"#);
+    let dev = project.spawn(&["dev", "--hook-timeout", "5m"]);
+    eventually("the hook", || project.has("began"));
+    dev.signal(Signal::INT);
+    dev.wait().exits(130);
+    assert!(project.has("disposed"));
 }

@@ -1,5 +1,6 @@
 //! The `hookhost` binary, run as a user runs it.
 
+mod brief_lines;
 mod check;
 mod commands;
 mod conversation;
@@ -14,9 +15,11 @@ mod inactive;
 mod install;
 mod list;
 mod mcp;
+mod mistakes;
 mod modules;
 mod new;
 mod orphans;
+mod own_package;
 mod process;
 mod project;
 mod reach;
@@ -24,6 +27,7 @@ mod reference;
 #[path = "../../../hookhost-npm/tests/npm/registry.rs"]
 mod registry;
 mod replay;
+mod replies;
 mod resident;
 mod senders;
 mod serve;

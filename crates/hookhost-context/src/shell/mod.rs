@@ -15,6 +15,7 @@ mod job;
 mod parse;
 mod program;
 mod script;
+mod stand_in;
 mod streams;
 
 use std::collections::HashMap;
@@ -32,6 +33,7 @@ use tokio::sync::{oneshot, watch};
 pub use self::braces::expand_braces;
 use self::job::Job;
 pub use self::script::Script;
+pub(crate) use self::stand_in::StandIn;
 use crate::Lifeline;
 
 const DEFAULT_OUTPUT_LIMIT: usize = 64 << 20;
@@ -152,6 +154,19 @@ pub struct Output {
     pub buffers: Vec<Vec<u8>>,
 }
 
+impl Output {
+    /// The output of a command that was not really run.
+    #[doc(hidden)]
+    pub fn new(exit_code: i32, stdout: impl Into<Vec<u8>>, stderr: impl Into<Vec<u8>>) -> Self {
+        Self {
+            exit_code,
+            stdout: stdout.into(),
+            stderr: stderr.into(),
+            buffers: Vec::new(),
+        }
+    }
+}
+
 /// A started command. Await it for the result; it runs on if this is dropped.
 #[derive(Debug)]
 pub struct Running(oneshot::Receiver<Result<Output, ShellError>>);
@@ -173,6 +188,7 @@ pub struct Shell {
     directory: PathBuf,
     output_limit: usize,
     jobs: watch::Sender<Jobs>,
+    pub(crate) stand_in: Option<StandIn>,
 }
 
 impl Shell {
@@ -182,6 +198,7 @@ impl Shell {
             directory: directory.into(),
             output_limit: DEFAULT_OUTPUT_LIMIT,
             jobs: watch::Sender::default(),
+            stand_in: None,
         }
     }
 
@@ -195,6 +212,11 @@ impl Shell {
 
     /// Starts a command at once, on a thread of its own. Needs no async runtime.
     pub fn spawn(&self, mut command: Command) -> Running {
+        let (sender, receiver) = oneshot::channel();
+        if let Some(result) = self.stand_in.as_ref().and_then(|it| it.answer(&command)) {
+            let _ = sender.send(result);
+            return Running(receiver);
+        }
         command.cwd = self.directory.join(&command.cwd);
         command
             .env
@@ -202,7 +224,6 @@ impl Shell {
 
         let hold = self.hold();
         let subscriber = tracing::dispatcher::get_default(Clone::clone);
-        let (sender, receiver) = oneshot::channel();
         let thread = thread::Builder::new()
             .name("hookhost-shell".into())
             .stack_size(8 << 20);

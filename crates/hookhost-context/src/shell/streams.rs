@@ -120,7 +120,7 @@ impl Echo {
     }
 
     /// Logs the new lines of `captured`. Returns false once the allowance is used up.
-    fn advance(&mut self, captured: &[u8], ended: bool) -> bool {
+    pub(super) fn advance(&mut self, captured: &[u8], ended: bool) -> bool {
         let overflows = captured.len() > LOGGED_BYTES;
         let fresh = &captured[self.logged..captured.len().min(LOGGED_BYTES)];
         for line in fresh.split_inclusive(|&byte| byte == b'\n') {

@@ -1,6 +1,7 @@
 //! Takes the steps of discovery and gathers what they find into a plan.
 
 mod folders;
+mod only;
 mod reading;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -51,6 +52,9 @@ pub(crate) fn plan(
     };
     for step in layout::steps(directory, &upward, environment) {
         planner.take(step)?;
+    }
+    if !discovery.only.is_empty() {
+        planner.keep_only(&discovery.only);
     }
     Ok(planner.finish())
 }

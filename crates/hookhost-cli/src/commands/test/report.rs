@@ -3,31 +3,37 @@
 use std::path::PathBuf;
 
 use console::style;
-use hookhost::Object;
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 
+use crate::session::Mistake;
 use crate::session::difference::Difference;
+use crate::session::expect::{Observed, UNANSWERED};
 use crate::terminal::{block, counted, excerpt, mark, plain, short_path};
 
 const LONGEST_LINE: usize = 300;
 
-/// A line that expects something.
+/// A line that expects something, or that ran into a mistake.
 pub(super) struct Case {
     pub(super) number: usize,
     pub(super) name: String,
     pub(super) misses: Vec<Difference>,
-    pub(super) findings: Object,
-    pub(super) logs: Vec<String>,
+    pub(super) observed: Observed,
 }
 
 pub(super) struct FileReport {
     pub(super) file: PathBuf,
-    /// Ids and errors.
-    pub(super) failed_plugins: Vec<(String, String)>,
+    pub(super) errors: Vec<FileError>,
     /// Shown only with a miss, which a misspelt hook would explain.
     pub(super) warnings: Vec<String>,
     pub(super) cases: Vec<Case>,
+}
+
+/// A failure of a plugin that belongs to no line.
+#[derive(Clone)]
+pub(super) struct FileError {
+    pub(super) text: String,
+    pub(super) trace: Vec<String>,
 }
 
 impl Case {
@@ -35,29 +41,60 @@ impl Case {
         self.misses.is_empty()
     }
 
+    /// The mistake that `miss` found.
+    fn mistake(&self, miss: &Difference) -> Option<&Mistake> {
+        let actual = miss.right.as_ref().filter(|_| miss.path == "error")?;
+        self.observed.mistakes.iter().find(|it| *actual == it.text)
+    }
+
+    fn describe(&self, miss: &Difference) -> Vec<String> {
+        match (self.mistake(miss), &miss.right) {
+            (Some(mistake), _) => {
+                let found = match miss.left {
+                    Some(_) => diff(miss),
+                    None => vec![style(block(&mistake.text, 8)).red().to_string()],
+                };
+                [found, mistake.trace.clone()].concat()
+            }
+            (None, Some(Value::String(command))) if miss.path == UNANSWERED => {
+                let command = excerpt(command, LONGEST_LINE);
+                vec![format!("has no reply to `{command}`, so that did not run")]
+            }
+            _ => diff(miss),
+        }
+    }
+
     /// The misses, then what may explain them.
     fn explanation(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for miss in &self.misses {
             lines.push(style(plain(&miss.path)).bold().to_string());
-            lines.extend(diff(miss).into_iter().map(|line| format!("  {line}")));
+            lines.extend(self.describe(miss).iter().map(|line| format!("  {line}")));
         }
-        let is_shown = |key: &str| self.misses.iter().any(|miss| miss.path == key);
-        let verdict = ["by", "reason"].map(|key| Some((key, self.findings.get(key)?.as_str()?)));
-        let logs = self.logs.iter().map(|log| ("logs", log.as_str()));
+        let is_shown = |key: &str, text: &str| {
+            let tells = |it: &Mistake| key != "by" && it.text.ends_with(text);
+            (self.misses.iter()).any(|it| it.path == key || self.mistake(it).is_some_and(tells))
+        };
+        let Observed { findings, logs, .. } = &self.observed;
+        let verdict = ["by", "reason"].map(|key| Some((key, findings.get(key)?.as_str()?)));
         let context = verdict
             .into_iter()
             .flatten()
-            .chain(logs)
-            .filter(|(key, _)| !is_shown(key));
+            .chain(logs.iter().map(|log| ("logs", log.as_str())))
+            .filter(|(key, text)| !is_shown(key, text));
         let dimmed = |(key, text)| style(format!("{key}: {}", excerpt(text, LONGEST_LINE))).dim();
         lines.extend(context.map(|entry| dimmed(entry).to_string()));
         lines
     }
 
     fn to_json(&self) -> Value {
-        let miss =
-            |it: &Difference| json!({ "path": it.path, "expected": it.left, "actual": it.right });
+        let miss = |it: &Difference| {
+            let mut miss = json!({ "path": it.path, "expected": it.left, "actual": it.right });
+            if let Some(mistake) = self.mistake(it) {
+                miss["trace"] = json!(mistake.trace);
+            }
+            miss
+        };
         let misses: Vec<Value> = self.misses.iter().map(miss).collect();
         json!({ "line": self.number, "name": self.name, "passed": self.passed(), "misses": misses })
     }
@@ -65,14 +102,13 @@ impl Case {
 
 impl FileReport {
     /// Why the file fails whatever its lines gave.
-    fn errors(&self) -> Vec<String> {
-        if self.failed_plugins.is_empty() && self.cases.is_empty() {
-            return vec!["no line has an `expect`, so nothing was tested".into()];
+    fn errors(&self) -> Vec<FileError> {
+        if self.errors.is_empty() && self.cases.is_empty() {
+            let text = "no line has an `expect`, so nothing was tested".into();
+            let trace = Vec::new();
+            return vec![FileError { text, trace }];
         }
-        let failed = self.failed_plugins.iter();
-        failed
-            .map(|(id, error)| format!("the plugin {id} failed: {error}"))
-            .collect()
+        self.errors.clone()
     }
 
     fn passed(&self) -> bool {
@@ -83,11 +119,10 @@ impl FileReport {
         let name = short_path(&self.file);
         let count = style(counted(self.cases.len(), "test")).dim();
         let mut lines = vec![format!("{} {name}  {count}", mark(self.passed()))];
-        lines.extend(
-            self.errors()
-                .iter()
-                .map(|error| format!("  {}", block(error, 4))),
-        );
+        for error in self.errors() {
+            lines.push(format!("  {}", block(error.text, 4)));
+            lines.extend(error.trace.iter().map(|line| format!("    {line}")));
+        }
         for case in self.cases.iter().filter(|case| !case.passed()) {
             lines.push(format!(
                 "  {} {name}:{}  {}",
@@ -160,7 +195,8 @@ pub(super) fn to_json(reports: &[FileReport]) -> Value {
     let file = |report: &FileReport| {
         let tests: Vec<Value> = report.cases.iter().map(Case::to_json).collect();
         let file = report.file.to_string_lossy();
-        json!({ "file": file, "passed": report.passed(), "errors": report.errors(), "tests": tests })
+        let errors = Vec::from_iter(report.errors().into_iter().map(|it| it.text));
+        json!({ "file": file, "passed": report.passed(), "errors": errors, "tests": tests })
     };
     let (passed, failed) = totals(reports);
     json!({ "passed": passed, "failed": failed, "files": reports.iter().map(file).collect::<Vec<_>>() })
