@@ -18,6 +18,10 @@ pub struct Script {
     /// or `.env` after `cd "$DIR"`. Having no absolute path, they are in no `reads` or `writes`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unplaced: Vec<String>,
+    /// Those of them that are written, and an empty text for the files that `xargs` adds.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub unplaced_writes: Vec<String>,
 }
 
 /// One program with its arguments.

@@ -163,6 +163,7 @@ impl Walker {
                 saved_to = Some((path.clone(), earlier));
             }
             if *direction != Direction::Read {
+                self.note_unplaced_writes(shell.cwd(), &targets);
                 call.writes.extend(paths);
             }
         }
@@ -204,6 +205,17 @@ impl Walker {
         let is_file = !file.is_empty() && !file.starts_with("<(") && !file.starts_with(">(");
         if is_file && !self.context.is_remote && self.spend(file.len()) {
             self.unplaced.insert(file.into());
+        }
+    }
+
+    fn note_unplaced_writes(&mut self, cwd: Option<&str>, files: &[Field]) {
+        for file in files.iter().filter(|it| !it.text.starts_with(">(")) {
+            let is_relative = |name: &String| !name.starts_with('/');
+            let is_unplaced =
+                file.names().is_empty() || cwd.is_none() && file.names().iter().any(is_relative);
+            if is_unplaced && !self.context.is_remote && self.spend(file.text.len()) {
+                self.unplaced_writes.insert(file.text.clone());
+            }
         }
     }
 
@@ -303,6 +315,7 @@ impl Walker {
                 .and_then(|it| resolve(folder.as_deref(), it))
                 .filter(|it| self.spend(it.len()));
         }
+        self.note_unplaced_writes(folder.as_deref(), &files.writes);
         let mut all = |named: &[Field], redirected: &mut Vec<String>| {
             let mut paths = self.place(folder.as_deref(), named, &mut dynamic);
             paths.append(redirected);

@@ -12,6 +12,7 @@ struct Expression<'a> {
     names: Vec<&'a str>,
     alternatives: usize,
     prunes: bool,
+    negates_group: bool,
     deletes: bool,
     outputs: Vec<Field>,
     /// Each command, and whether it runs in the folder of the file.
@@ -29,7 +30,7 @@ impl<'a> Expression<'a> {
                     .extend(words.next().and_then(Field::known).filter(|_| !is_negated)),
                 "-o" | "-or" | "," => expression.alternatives += 1,
                 "-prune" => expression.prunes = true,
-                "(" if is_negated => expression.prunes = true,
+                "(" if is_negated => expression.negates_group = true,
                 "-delete" => expression.deletes = true,
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
                     expression.outputs.extend(words.next().cloned())
@@ -54,7 +55,8 @@ impl<'a> Expression<'a> {
     /// Patterns for what is found: the roots themselves, unless every match must have a name.
     fn found(&self, roots: &[Field]) -> Vec<String> {
         let roots = roots.iter().flat_map(Field::names).take(limits::PATTERNS);
-        let is_named = self.names.len() > self.alternatives && !self.prunes;
+        let leaves_names_out = self.negates_group || self.prunes && self.alternatives > 0;
+        let is_named = self.names.len() > self.alternatives && !leaves_names_out;
         if !is_named || self.names.len() * roots.clone().count() * 2 > limits::PATTERNS {
             return roots.cloned().collect();
         }

@@ -28,6 +28,7 @@ pub(crate) fn script(text: &str, cwd: Option<String>, home: Option<String>) -> S
         complete: !walker.is_incomplete,
         commands: walker.commands,
         unplaced: Vec::from_iter(walker.unplaced),
+        unplaced_writes: Vec::from_iter(walker.unplaced_writes),
     }
 }
 
@@ -35,6 +36,7 @@ pub(crate) fn script(text: &str, cwd: Option<String>, home: Option<String>) -> S
 struct Walker {
     commands: Vec<Command>,
     unplaced: BTreeSet<String>,
+    unplaced_writes: BTreeSet<String>,
     is_incomplete: bool,
     context: Context,
     depth: usize,
