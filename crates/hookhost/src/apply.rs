@@ -9,7 +9,6 @@ use hookhost_bus::hooks::Event;
 use hookhost_discovery::{Plan, SkipReason, TrustStore};
 use serde_json::{Value, json};
 
-use crate::Reload;
 use crate::core::Core;
 use crate::generation::{Generation, Recheck, Retry};
 use crate::guards::judge::{Judge, LoadFailure, Trouble};
@@ -21,6 +20,7 @@ use crate::guards::vet;
 use crate::packages::Packages;
 use crate::stamps::Stamps;
 use crate::wanted::{Wanted, wanted};
+use crate::{Reload, protection};
 
 /// One pass over a plan's plugins.
 struct Loading<'a> {
@@ -108,7 +108,9 @@ impl Core {
         reload.removed = removed.into_iter().map(|who| who.id).collect();
         log_skipped(&plan, &previous.plan);
 
-        let mut files = self.files_that_matter(&plan, &slots).await;
+        let imports = self.scripts.local_files().await;
+        let protection = self.protection(&plan, &slots, &imports);
+        let mut files = self.files_that_matter(&plan, &slots, imports);
         if !tries_failures {
             // What a failed plugin needs is learnt only by trying it.
             files.extend(previous.stamps.paths().map(Path::to_owned));
@@ -129,6 +131,7 @@ impl Core {
             plan,
             slots,
             stand_ins: stand_ins.unwrap_or_default(),
+            protection,
             stamps,
             recheck,
         }));
@@ -149,9 +152,23 @@ impl Core {
             .collect()
     }
 
-    async fn files_that_matter(&self, plan: &Plan, slots: &[Slot]) -> Vec<PathBuf> {
+    fn protection(&self, plan: &Plan, slots: &[Slot], imports: &[PathBuf]) -> Option<Plugin> {
+        (self.options.protect_guards && plan.settings.protect).then(|| {
+            // Of a guard that does not load, only the memory knows all imports.
+            let duties = slots.iter().filter_map(|slot| slot.judge.duty());
+            let code = duties.flat_map(|it| it.files).chain(imports.to_vec());
+            protection::plugin(&self.options, self.bus.settings(), plan, code.collect())
+        })
+    }
+
+    fn files_that_matter(
+        &self,
+        plan: &Plan,
+        slots: &[Slot],
+        imports: Vec<PathBuf>,
+    ) -> Vec<PathBuf> {
         let mut files = plan.watch.clone();
-        for file in self.scripts.local_files().await {
+        for file in imports {
             // A new file in the folder may be one that an import was missing, or now prefers.
             files.extend(file.parent().map(Path::to_owned));
             files.push(file);

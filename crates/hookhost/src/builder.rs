@@ -41,6 +41,8 @@ pub struct Builder {
     pub(crate) watch: bool,
     pub(crate) remember_guards: bool,
     pub(crate) nested_only: bool,
+    pub(crate) protect_guards: bool,
+    pub(crate) protected_files: Vec<PathBuf>,
     outlasts_broken_config: bool,
 }
 
@@ -67,6 +69,8 @@ impl Builder {
             watch: false,
             remember_guards: false,
             nested_only: false,
+            protect_guards: false,
+            protected_files: Vec::new(),
             outlasts_broken_config: false,
         }
     }
@@ -230,6 +234,23 @@ impl Builder {
             remember_guards,
             ..self
         }
+    }
+
+    /// While a guard is loaded, answers "ask" to a tool call that would change plugins, their local
+    /// imports, configs, or hookhost's settings and data, or that runs a command such as
+    /// `hookhost trust`. The user's or the administrator's `"protect": false` turns this off again.
+    pub fn protect_guards(self, protect_guards: bool) -> Self {
+        Self {
+            protect_guards,
+            ..self
+        }
+    }
+
+    /// Adds files and folders to those of [`protect_guards`](Self::protect_guards), such as your
+    /// agent's settings. A relative path counts in every folder of the project.
+    pub fn protect_files(mut self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        (self.protected_files).extend(paths.into_iter().map(Into::into));
+        self
     }
 
     /// With guards remembered, starts in spite of a broken config, so that an agent can mend it.

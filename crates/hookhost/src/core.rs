@@ -14,10 +14,11 @@ use tokio::sync::{OnceCell, watch};
 
 use crate::generation::Generation;
 use crate::guards::roster::Slot;
+use crate::guards::version::Version;
 use crate::notices::News;
 use crate::scripts::{Script, Scripts};
 use crate::watch::Watcher;
-use crate::{Builder, PluginReport, Status};
+use crate::{Builder, PluginReport, Status, protection};
 
 pub(crate) struct Core {
     pub(crate) options: Builder,
@@ -115,10 +116,25 @@ impl Core {
         // Stand-ins keep their flat hooks: what fails to load here has failed in the agent too.
         (self.options.first_plugins.iter().cloned())
             .chain(generation.stand_ins.iter().cloned())
+            .chain(self.protection(generation))
             .chain(scripts.map(|plugin| plugin.retain_hooks(is_wanted).withholding(withholds)))
             .chain(self.options.plugins.iter().cloned())
             .map(|plugin| plugin.judging_shell_files(generation.plan.settings.shell_files))
             .collect()
+    }
+
+    /// Where nothing is guarded, there is nothing to protect.
+    fn protection(&self, generation: &Generation) -> Option<Plugin> {
+        let guards = |plugin: &Plugin| plugin.hooks().any(protection::is_guarding);
+        // What the agent runs itself may be a guard too.
+        let is_guard =
+            |it: &Version| guards(&it.script.plugin()) || self.options.skip_setup && it.has_setup();
+        let mut versions = generation.slots.iter().filter_map(|it| it.judge.version());
+        generation.protection.clone().filter(|_| {
+            !generation.stand_ins.is_empty()
+                || self.options.plugins.iter().any(guards)
+                || versions.any(is_guard)
+        })
     }
 
     /// The custom tools by name. A later plugin's beats an earlier one's, and any beats a tool file's.

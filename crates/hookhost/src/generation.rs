@@ -30,6 +30,8 @@ pub(crate) struct Generation {
     pub(crate) slots: Vec<Slot>,
     /// These deny in the place of guards of which no version runs.
     pub(crate) stand_ins: Vec<Plugin>,
+    /// Asks before the guards are changed, if that is turned on.
+    pub(crate) protection: Option<Plugin>,
     pub(crate) stamps: Stamps,
     pub(crate) recheck: Option<Recheck>,
 }

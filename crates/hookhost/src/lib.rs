@@ -20,6 +20,7 @@ mod notices;
 #[cfg_attr(not(feature = "npm"), path = "packages_off.rs")]
 mod packages;
 mod patterns;
+mod protection;
 mod provided;
 mod reload;
 mod report;

@@ -3,6 +3,7 @@
 pub(crate) mod flags;
 pub(crate) mod forwarder;
 pub(crate) mod inactive;
+pub(crate) mod protection;
 pub(crate) mod settings;
 
 use std::sync::Arc;

@@ -26,6 +26,9 @@ pub(crate) struct Args {
     /// Follow edits of the plugins, and keep each guard on while its file is broken or missing
     #[arg(long)]
     remember_guards: bool,
+    /// Answer "ask" to a call that changes the guards; --remember-guards with --nested-only implies this
+    #[arg(long)]
+    protect: bool,
     /// Call only nested hooks, for a caller that runs the flat ones itself
     #[arg(long)]
     nested_only: bool,
@@ -42,6 +45,10 @@ pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         .remember_guards(args.remember_guards)
         .nested_only(args.nested_only)
         .skip_setup(args.skip_setup);
+    // Those two are what the OpenCode forwarder of every release passes.
+    if args.protect || args.remember_guards && args.nested_only {
+        builder = agents::protection::protect(builder, app)?;
+    }
     let plan = builder.plan()?;
 
     let (input, output) = streams(app)?;

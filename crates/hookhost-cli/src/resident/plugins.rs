@@ -13,6 +13,7 @@ use super::place::Place;
 use super::protocol::{self, Header, Reply, ToolHeader};
 use super::unshown::Unshown;
 use crate::agents::flags::HookFlags;
+use crate::agents::protection::protect;
 use crate::agents::settings::missing_server;
 use crate::app::App;
 use crate::session::Recorder;
@@ -161,7 +162,7 @@ impl<'a> Plugins<'a> {
             .require_trust(true)
             .remember_guards(true)
             .outlast_broken_config();
-        let host = builder.build().await?;
+        let host = protect(builder, self.app)?.build().await?;
         let bridge = crate::agents::bridge(self.app, &host, recorder.map(Arc::new))
             .sessions(sessions)
             .max_continuations(self.flags.max_continuations)

@@ -22,6 +22,7 @@ mod orphans;
 mod own_package;
 mod process;
 mod project;
+mod protection;
 mod reach;
 mod reference;
 #[path = "../../../hookhost-npm/tests/npm/registry.rs"]

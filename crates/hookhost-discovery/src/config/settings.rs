@@ -4,22 +4,40 @@ use jsonc_parser::ast;
 use serde_json::Value;
 
 use super::{Config, Document, span_of, syntax};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, OriginKind};
 
 pub(crate) const FILE_NAMES: [&str; 2] = ["hookhost.json", "hookhost.jsonc"];
 
 const WITHHOLD: &str = "withholdUncheckedResults";
 const SHELL_FILES: &str = "shellFiles";
-const KEYS: [&str; 2] = [WITHHOLD, SHELL_FILES];
+const PROTECT: &str = "protect";
+const KEYS: [&str; 3] = [WITHHOLD, SHELL_FILES, PROTECT];
 
-/// The settings files taken together. Any of them can tighten a setting, and none can loosen one.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// The settings files taken together. Any of them can tighten a setting, and none can loosen what
+/// another has set.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
     /// A tool's result is kept from the model if a plugin that checks results fails.
     pub withhold_unchecked_results: bool,
     /// Path guards also judge the files that shell commands name.
     pub shell_files: bool,
+    /// An agent needs the user's consent to change its own guards. Only the user and the
+    /// administrator can turn this off.
+    pub protect: bool,
+    /// Some file has turned `protect` on, so no other turns it off.
+    insists_on_protection: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            withhold_unchecked_results: false,
+            shell_files: false,
+            protect: true,
+            insists_on_protection: false,
+        }
+    }
 }
 
 impl Settings {
@@ -27,12 +45,23 @@ impl Settings {
     pub(crate) const STRICTEST: Self = Self {
         withhold_unchecked_results: true,
         shell_files: true,
+        protect: true,
+        insists_on_protection: true,
     };
 
-    pub(crate) fn tighten(&mut self, file: &Config) {
+    /// Takes in a file from a folder of this `kind`, and gives what in it has no effect there.
+    pub(crate) fn add(&mut self, file: &Config, kind: OriginKind) -> Option<&'static str> {
         let is_on = |key: &str| file.settings.get(key) == Some(&Value::Bool(true));
         self.withhold_unchecked_results |= is_on(WITHHOLD);
         self.shell_files |= is_on(SHELL_FILES);
+        self.insists_on_protection |= is_on(PROTECT);
+        // A project can set the variables that name other config folders.
+        let may_loosen = matches!(kind, OriginKind::GlobalConfig | OriginKind::ManagedConfig);
+        let turns_off = file.settings.get(PROTECT) == Some(&Value::Bool(false));
+        self.protect = self.insists_on_protection || self.protect && !(turns_off && may_loosen);
+        (turns_off && !may_loosen).then_some(
+            "its `\"protect\": false` counts only in your own or the administrator's settings",
+        )
     }
 }
 

@@ -12,7 +12,11 @@ impl Planner<'_> {
             let origin = Origin::new(kind, &path);
             let max_depth = self.discovery.max_depth;
             match self.read(&path, &origin, |_, it, _| settings::parse(it, max_depth)) {
-                Ok(file) => self.plan.settings.tighten(&file),
+                Ok(file) => {
+                    if let Some(idle) = self.plan.settings.add(&file, kind) {
+                        self.skip_file(&path, origin, SkipReason::Ignored(idle));
+                    }
+                }
                 Err(error) if self.discovery.last_good.is_none() && !self.is_lent(&origin) => {
                     return Err(error);
                 }

@@ -49,3 +49,21 @@ fn a_mistake_is_an_error_with_its_place_and_its_fix() {
     let untrusted = sandbox.discovery("project").scope(Scope::GlobalOnly);
     assert!(untrusted.run().is_ok());
 }
+
+#[test]
+fn only_the_user_turns_protection_off_and_anyone_turns_it_on() {
+    let (on, off) = (r#"{ "protect": true }"#, r#"{ "protect": false }"#);
+    for (user, project, expected) in [
+        ("", "", true),
+        ("", off, true),
+        (off, "", false),
+        (off, on, true),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(&format!("{GLOBAL}/hookhost.json"), user);
+        sandbox.write(PROJECT, project);
+        let plan = sandbox.plan();
+        assert_eq!(plan.settings.protect, expected);
+        assert_eq!(plan.skipped.len(), usize::from(project == off));
+    }
+}

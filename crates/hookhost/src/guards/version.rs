@@ -69,7 +69,7 @@ impl Version {
         self.script.plugin().hooks().any(acts)
     }
 
-    pub(super) fn has_setup(&self) -> bool {
+    pub(crate) fn has_setup(&self) -> bool {
         let entry_point = self.script.entry_point();
         matches!(entry_point.as_deref(), Some("setup" | "effect"))
     }
