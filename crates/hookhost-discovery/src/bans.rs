@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::checkouts::Checkouts;
 use crate::{
-    Discovery, Environment, Error, Origin, OriginKind, Scope, SkipReason, TrustStore, layout,
+    Discovery, Environment, Error, Origin, OriginKind, Scope, Settings, SkipReason, Standing,
+    TrustStore, layout,
 };
 
 const NO_PROJECT: &str = "OPENCODE_DISABLE_PROJECT_CONFIG";
@@ -25,6 +26,7 @@ impl<'a> Bans<'a> {
         environment: &'a Environment,
         root: &Path,
         checkouts: Option<&'a Checkouts>,
+        is_pinned: bool,
     ) -> Result<Self, Error> {
         let ban = |checkout: &Path| {
             let store = TrustStore::new(environment);
@@ -32,8 +34,10 @@ impl<'a> Bans<'a> {
                 Some(SkipReason::Disabled(NO_PROJECT))
             } else if discovery.scope == Scope::GlobalOnly {
                 Some(SkipReason::Untrusted)
-            } else if !discovery.require_trust || store.is_trusted(checkout)? {
+            } else if !discovery.require_trust || is_pinned {
                 None
+            } else if store.is_trusted(checkout)? {
+                Settings::requiring_pins(environment).map(|_| SkipReason::Untrusted)
             } else {
                 Some(why_untrusted(environment, checkout))
             })
@@ -85,8 +89,10 @@ impl<'a> Bans<'a> {
 /// Trusting the project again would not help if the agent's variables hide the user's decisions.
 fn why_untrusted(environment: &Environment, checkout: &Path) -> SkipReason {
     let usual = TrustStore::new(&Environment::with_home(environment.home()));
-    match usual.is_trusted(checkout) {
-        Ok(true) if !TrustStore::new(environment).path().exists() => {
+    match usual.standing(checkout) {
+        Ok((Standing::Trusted | Standing::Pinned, _))
+            if !TrustStore::new(environment).path().exists() =>
+        {
             SkipReason::Redirected("XDG_DATA_HOME")
         }
         _ => SkipReason::Untrusted,

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Origin, Worktree};
+use crate::{Origin, Pin, Worktree};
 
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Checkouts {
     own: PathBuf,
     pub(crate) main: PathBuf,
@@ -15,6 +16,14 @@ impl Checkouts {
             own: worktree.root().to_owned(),
             main: worktree.main_checkout()?.to_owned(),
         })
+    }
+
+    /// The two as they are in a worktree's own approved copy.
+    pub(crate) fn inside(&self, pin: &Pin) -> Self {
+        Self {
+            own: pin.locate(&self.own),
+            main: pin.locate(&self.main),
+        }
     }
 
     /// The same path in the worktree and in the main checkout, if it is in either.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::{Environment, Error, LastGood, Plan, files, planner};
 
 pub(crate) const DEFAULT_MAX_CONFIG_SIZE: u64 = 4 << 20;
-const DEFAULT_MAX_DEPTH: usize = 128;
+pub(crate) const DEFAULT_MAX_DEPTH: usize = 128;
 
 /// Whose plugins may load.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl Discovery {
     }
 
     /// Whatever the scope, leaves out what the user's [`TrustStore`](crate::TrustStore) does not
-    /// trust, as [`Scope::GlobalOnly`] does.
+    /// trust, as [`Scope::GlobalOnly`] does. A pinned project is planned from its approved copy.
     pub fn require_trust(mut self, require_trust: bool) -> Self {
         self.require_trust = require_trust;
         self

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::{Environment, Error, Origin, OriginKind, files};
+use crate::{Environment, Error, Origin, OriginKind, Pin, files};
 
 const CONFIG_NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 const GLOBAL_NAMES: [&str; 3] = ["config.json", CONFIG_NAMES[0], CONFIG_NAMES[1]];
@@ -72,7 +72,12 @@ pub(crate) fn variable_behind(
 }
 
 /// Every step for `directory`, whose [`project_dirs`] are `upward`.
-pub(crate) fn steps(directory: &Path, upward: &[&Path], environment: &Environment) -> Vec<Step> {
+pub(crate) fn steps(
+    directory: &Path,
+    upward: &[&Path],
+    environment: &Environment,
+    pin: Option<&Pin>,
+) -> Vec<Step> {
     use OriginKind as Kind;
     let named = |variable| Some(files::resolve(directory, environment.var(variable)?));
     let configs = |kind, dir: &Path| CONFIG_NAMES.map(|name| Step::Config(kind, dir.join(name)));
@@ -93,17 +98,24 @@ pub(crate) fn steps(directory: &Path, upward: &[&Path], environment: &Environmen
     let home = environment.home().join(".opencode");
     let mut users = vec![(home, Kind::GlobalConfig, Kind::GlobalFolder)];
     users.extend(named(NAMED_FOLDER).map(|it| (it, Kind::CustomConfig, Kind::CustomFolder)));
+    // A new link to a folder of the user's must not put an approved one out of the way.
+    let real_path = |dir: &Path| {
+        let approved = pin.filter(|_| dir.is_symlink()).map(|it| it.locate(dir));
+        approved
+            .filter(|it| it.exists())
+            .unwrap_or_else(|| files::real_path(dir))
+    };
     // The walk upward can pass through a folder of the user's, which stays the user's.
     let projects = upward.iter().map(|dir| {
         let dir = dir.join(".opencode");
-        let real = files::real_path(&dir);
+        let real = real_path(&dir);
         let own = users.iter().find(|it| files::real_path(&it.0) == real);
         own.cloned()
             .unwrap_or((dir, Kind::ProjectConfig, Kind::ProjectFolder))
     });
     let mut seen = HashSet::from([real_global]);
     for (dir, config_kind, folder_kind) in projects.chain(users.iter().cloned()) {
-        if seen.insert(files::real_path(&dir)) {
+        if seen.insert(real_path(&dir)) {
             steps.push(Step::ConfigFolder(config_kind, dir.clone()));
             steps.extend(configs(config_kind, &dir));
             steps.push(Step::Folders(folder_kind, dir));

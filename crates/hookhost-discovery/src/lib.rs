@@ -38,4 +38,6 @@ pub use plan::{
     ConfigFolder, Origin, OriginKind, Plan, Plugin, SkipReason, Skipped, Source, ToolFile,
 };
 pub use trust::TrustStore;
+#[doc(hidden)]
+pub use trust::{Pin, Standing};
 pub use worktree::Worktree;

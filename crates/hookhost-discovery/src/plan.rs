@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::address::without_credentials;
-use crate::{Error, Gap, LastGood, Settings};
+use crate::{Error, Gap, LastGood, Pin, Settings};
 
 /// What to install and load for one working directory, and what was left out.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,6 +38,9 @@ pub struct Plan {
     pub variables: BTreeSet<String>,
     /// What the `hookhost.jsonc` files set.
     pub settings: Settings,
+    /// The approved copy that the project's part was planned from.
+    #[doc(hidden)]
+    pub pin: Option<Pin>,
     /// Every config and folder that may name plugins here, whether or not it exists.
     #[doc(hidden)]
     pub places: Vec<Origin>,
@@ -47,6 +50,14 @@ pub struct Plan {
     /// The configs that it had to plan around.
     #[doc(hidden)]
     pub gaps: Vec<Gap>,
+}
+
+impl Plan {
+    /// The project's own path for one in its approved copy. Any other stays as it is.
+    #[doc(hidden)]
+    pub fn original(&self, path: &Path) -> PathBuf {
+        (self.pin.as_ref()).map_or_else(|| path.to_owned(), |pin| pin.original(path))
+    }
 }
 
 /// A folder that may hold a config: the global one, a `.opencode`, or the administrator's.

@@ -28,5 +28,5 @@ pub use crate::config::Config;
 pub use crate::engine::Engine;
 pub use crate::local::{LocalEngine, WrongRuntime};
 #[doc(hidden)]
-pub use crate::modules::SourceFile;
+pub use crate::modules::{SourceFile, find_import};
 pub use crate::script::{LoadError, Module, Script};

@@ -17,7 +17,9 @@ use crate::guards::roster::{Identity, Roster, Slot};
 use crate::guards::stand_in::StandIn;
 use crate::guards::version::Version;
 use crate::guards::vet;
+use crate::imports::is_script;
 use crate::packages::Packages;
+use crate::pin::drift::Drift;
 use crate::stamps::Stamps;
 use crate::wanted::{Wanted, wanted};
 use crate::{Reload, protection};
@@ -109,8 +111,12 @@ impl Core {
         log_skipped(&plan, &previous.plan);
 
         let imports = self.scripts.local_files().await;
-        let protection = self.protection(&plan, &slots, &imports);
+        let drift = Drift::of(&plan);
+        let originals = drift.originals.iter().filter(|it| is_script(it));
+        let code = imports.iter().chain(originals).cloned().collect();
+        let protection = self.protect(&plan, &slots, code);
         let mut files = self.files_that_matter(&plan, &slots, imports);
+        files.extend(drift.originals.iter().chain(&drift.watch).cloned());
         if !tries_failures {
             // What a failed plugin needs is learnt only by trying it.
             files.extend(previous.stamps.paths().map(Path::to_owned));
@@ -132,6 +138,7 @@ impl Core {
             slots,
             stand_ins: stand_ins.unwrap_or_default(),
             protection,
+            drift,
             stamps,
             recheck,
         }));
@@ -152,11 +159,11 @@ impl Core {
             .collect()
     }
 
-    fn protection(&self, plan: &Plan, slots: &[Slot], imports: &[PathBuf]) -> Option<Plugin> {
+    fn protect(&self, plan: &Plan, slots: &[Slot], imports: Vec<PathBuf>) -> Option<Plugin> {
         (self.options.protect_guards && plan.settings.protect).then(|| {
             // Of a guard that does not load, only the memory knows all imports.
             let duties = slots.iter().filter_map(|slot| slot.judge.duty());
-            let code = duties.flat_map(|it| it.files).chain(imports.to_vec());
+            let code = duties.flat_map(|it| it.files).chain(imports);
             protection::plugin(&self.options, self.bus.settings(), plan, code.collect())
         })
     }

@@ -90,7 +90,7 @@ impl Builder {
 
     /// Leaves out the project's plugins, config and installs unless the user's
     /// [`TrustStore`](hookhost_discovery::TrustStore) trusts it. Use this when the user did not
-    /// choose the directory for us.
+    /// choose the directory for us. A pinned project runs from its approved copy.
     pub fn require_trust(self, require_trust: bool) -> Self {
         Self {
             require_trust,
@@ -296,7 +296,11 @@ impl Builder {
     }
 
     fn discovery(&self) -> Discovery {
-        Discovery::new(&self.directory)
+        self.discovery_in(self.directory.clone())
+    }
+
+    pub(crate) fn discovery_in(&self, directory: PathBuf) -> Discovery {
+        Discovery::new(directory)
             .environment(self.environment.clone())
             .scope(self.scope)
             .only(self.only.clone())

@@ -8,6 +8,7 @@ use hookhost_discovery::{Gap, Plan, Source};
 
 use crate::guards::judge::Trouble;
 use crate::guards::roster::{Slot, dangling_link};
+use crate::pin::drift::Drift;
 use crate::scripts::Script;
 use crate::stamps::Stamps;
 
@@ -32,6 +33,7 @@ pub(crate) struct Generation {
     pub(crate) stand_ins: Vec<Plugin>,
     /// Asks before the guards are changed, if that is turned on.
     pub(crate) protection: Option<Plugin>,
+    pub(crate) drift: Drift,
     pub(crate) stamps: Stamps,
     pub(crate) recheck: Option<Recheck>,
 }

@@ -7,11 +7,13 @@
 
 mod apply;
 mod builder;
+mod config_folder;
 mod core;
 mod error;
 mod generation;
 mod guards;
 mod host;
+mod imports;
 mod lifecycle;
 mod links;
 #[cfg(feature = "js")]
@@ -20,6 +22,8 @@ mod notices;
 #[cfg_attr(not(feature = "npm"), path = "packages_off.rs")]
 mod packages;
 mod patterns;
+#[doc(hidden)]
+pub mod pin;
 mod protection;
 mod provided;
 mod reload;

@@ -1,13 +1,15 @@
 //! What the user should know about the plugins: all that is off, or not as it is on disk.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use hookhost_bus::one_line;
-use hookhost_discovery::{Error, Gap, Plan, SkipReason};
+use hookhost_discovery::{Environment, Error, Gap, Plan, Settings, SkipReason};
 
 use crate::core::Core;
 use crate::guards::judge::{Judge, Trouble};
 use crate::guards::roster::{Identity, Slot};
+use crate::pin::drift::Drift;
 use crate::reload::PATIENCE;
 
 /// How many skipped plugins a notice names.
@@ -65,7 +67,9 @@ impl Core {
             .chain(unplannable)
             .chain(generation.plan.gaps.iter().filter_map(about_gap));
         let lines = lines.map(|line| one_line(&line));
-        lines.chain(about_skipped(&generation.plan)).collect()
+        let skipped = about_skipped(&generation.plan, &self.options.environment);
+        let drift = about_drift(&generation.drift, &generation.plan);
+        lines.chain(skipped).chain(drift).collect()
     }
 }
 
@@ -116,7 +120,29 @@ fn about_gap(gap: &Gap) -> Option<String> {
     }
 }
 
-fn about_skipped(plan: &Plan) -> Vec<String> {
+fn about_drift(drift: &Drift, plan: &Plan) -> Option<String> {
+    let root = plan.worktree.as_ref().unwrap_or(&plan.directory);
+    let entry = |(path, verb): (&PathBuf, _)| {
+        format!(
+            "{} ({verb})",
+            path.strip_prefix(root).unwrap_or(path).display()
+        )
+    };
+    let fault = match &drift.damage {
+        Some(cause) => format!("this project is pinned, but its approved copy is damaged: {cause}"),
+        None if drift.waiting.is_empty() => return None,
+        None => format!(
+            "this project is pinned, so these changes wait and the approved version runs: {}",
+            some_of(drift.waiting.iter().map(entry).collect())
+        ),
+    };
+    Some(one_line(&format!(
+        "{fault}. To approve the project as it is now, run `hookhost trust --pin` in {}",
+        plan.directory.display()
+    )))
+}
+
+fn about_skipped(plan: &Plan, environment: &Environment) -> Vec<String> {
     let (mut notices, mut untrusted) = (Vec::new(), Vec::new());
     let mut by_variable = BTreeMap::<_, Vec<_>>::new();
     for skipped in &plan.skipped {
@@ -143,9 +169,13 @@ fn about_skipped(plan: &Plan) -> Vec<String> {
         ));
     }
     if !untrusted.is_empty() {
+        let (lack, flag) = match Settings::requiring_pins(environment) {
+            Some(file) => (format!("pinned, as {} requires", file.display()), " --pin"),
+            None => ("trusted".into(), ""),
+        };
         notices.push(format!(
-            "this project is not trusted, so these were skipped: {}. To run them, run `hookhost \
-             trust` in {}",
+            "this project is not {lack}, so these were skipped: {}. To run them, run `hookhost \
+             trust{flag}` in {}",
             some_of(untrusted),
             one_line(&plan.directory.to_string_lossy()),
         ));

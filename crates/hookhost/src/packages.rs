@@ -42,10 +42,10 @@ impl Packages {
             .plugins
             .iter()
             .filter(|plugin| plugin.origin.is_project());
+        let root = plan.worktree.as_ref().unwrap_or(&plan.directory);
+        let root = (plan.pin.as_ref()).map_or_else(|| root.clone(), |it| it.locate(root));
         Self {
-            project: user
-                .clone()
-                .project(plan.worktree.as_ref().unwrap_or(&plan.directory)),
+            project: user.clone().project(root),
             project_sources: own.map(|plugin| plugin.source.clone()).collect(),
             user,
         }

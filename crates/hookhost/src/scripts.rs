@@ -8,7 +8,7 @@ use hookhost_bus::{Bus, Payload, Step, Verdict};
 use hookhost_context::Context;
 use hookhost_js::auth::{Auth, Provider};
 use hookhost_js::{Config, Engine, Module};
-pub(crate) use hookhost_js::{Script, SourceFile};
+pub(crate) use hookhost_js::{Script, SourceFile, find_import};
 
 use crate::core::Core;
 use crate::guards::judge::LoadFailure;

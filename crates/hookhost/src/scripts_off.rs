@@ -1,6 +1,6 @@
 //! What stands in for the engine when the `js` feature is off.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Weak;
 
 use hookhost_bus::script::{Failure, Unavailable};
@@ -69,6 +69,10 @@ impl Script {
     pub(crate) fn outage(&self) -> Option<String> {
         match *self {}
     }
+}
+
+pub(crate) fn find_import(_: &str, _: &Path) -> Vec<PathBuf> {
+    Vec::new()
 }
 
 pub(crate) struct Scripts(Bus);

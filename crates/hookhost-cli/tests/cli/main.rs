@@ -20,6 +20,7 @@ mod modules;
 mod new;
 mod orphans;
 mod own_package;
+mod pin;
 mod process;
 mod project;
 mod protection;

@@ -7,13 +7,14 @@ use crate::project::{self, GUARD};
 
 const POLICY: &str = ".opencode/plugins/guard.ts";
 const IMPORTER: &str = r#"import "../../lib/rules"
+const later = () => import("../../lib/late.js")
 export default () => ({ shell: { beforeExecute: (command: string) =>
   command === "tidy" ? { command: "rm -r .opencode" } : "allow" } })"#;
 
 fn guarded() -> Hosted {
     let project = Hosted::trusted("guard", IMPORTER);
     let diff = |file| format!("--- a/{file}\n+++ b/{file}\n@@ -1 +1 @@\n-a\n+b\n");
-    for file in ["lib/rules.js", "src/rules.js", "src/main.ts"] {
+    for file in ["lib/rules.js", "lib/late.js", "src/rules.js", "src/main.ts"] {
         project.write(file, "export const rules = []");
     }
     for file in [

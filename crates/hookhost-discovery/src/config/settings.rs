@@ -1,17 +1,21 @@
 //! `hookhost.jsonc`: our own settings, since OpenCode's config is not ours to extend.
 
+use std::path::PathBuf;
+
 use jsonc_parser::ast;
 use serde_json::Value;
 
 use super::{Config, Document, span_of, syntax};
-use crate::{Error, ErrorKind, OriginKind};
+use crate::discovery::{DEFAULT_MAX_CONFIG_SIZE, DEFAULT_MAX_DEPTH};
+use crate::{Environment, Error, ErrorKind, OriginKind, files};
 
 pub(crate) const FILE_NAMES: [&str; 2] = ["hookhost.json", "hookhost.jsonc"];
 
 const WITHHOLD: &str = "withholdUncheckedResults";
 const SHELL_FILES: &str = "shellFiles";
 const PROTECT: &str = "protect";
-const KEYS: [&str; 3] = [WITHHOLD, SHELL_FILES, PROTECT];
+const REQUIRE_PIN: &str = "requirePin";
+const KEYS: [&str; 4] = [WITHHOLD, SHELL_FILES, PROTECT, REQUIRE_PIN];
 
 /// The settings files taken together. Any of them can tighten a setting, and none can loosen what
 /// another has set.
@@ -56,12 +60,43 @@ impl Settings {
         self.shell_files |= is_on(SHELL_FILES);
         self.insists_on_protection |= is_on(PROTECT);
         // A project can set the variables that name other config folders.
-        let may_loosen = matches!(kind, OriginKind::GlobalConfig | OriginKind::ManagedConfig);
+        let is_trusted_place = matches!(kind, OriginKind::GlobalConfig | OriginKind::ManagedConfig);
         let turns_off = file.settings.get(PROTECT) == Some(&Value::Bool(false));
-        self.protect = self.insists_on_protection || self.protect && !(turns_off && may_loosen);
-        (turns_off && !may_loosen).then_some(
-            "its `\"protect\": false` counts only in your own or the administrator's settings",
-        )
+        self.protect =
+            self.insists_on_protection || self.protect && !(turns_off && is_trusted_place);
+        if is_trusted_place {
+            None
+        } else if turns_off {
+            Some(
+                "its `protect` is off, which counts only in your own or the administrator's settings",
+            )
+        } else {
+            let idle = "its `requirePin` counts only in your own or the administrator's settings";
+            is_on(REQUIRE_PIN).then_some(idle)
+        }
+    }
+
+    /// The settings file that lets only pinned projects run, if one does. This must be known before
+    /// a project is read, and so before the other settings are.
+    #[doc(hidden)]
+    pub fn requiring_pins(environment: &Environment) -> Option<PathBuf> {
+        let users = [
+            environment.config_dir().join("opencode"),
+            environment.home().join(".opencode"),
+        ];
+        let folders = environment.managed_dir.iter().chain(&users);
+        let mut paths = folders.flat_map(|folder| FILE_NAMES.map(|name| folder.join(name)));
+        paths.find(|path| {
+            let text = files::read_text(path, DEFAULT_MAX_CONFIG_SIZE)
+                .ok()
+                .flatten();
+            let text = &text.unwrap_or_default();
+            // To assume the strictest of any broken file would turn the guards of trusted projects off.
+            parse(Document { path, text }, DEFAULT_MAX_DEPTH)
+                .map_or(text.contains(REQUIRE_PIN), |it| {
+                    it.settings.get(REQUIRE_PIN) == Some(&Value::Bool(true))
+                })
+        })
     }
 }
 

@@ -16,7 +16,7 @@ use crate::config::{self, Config, Document, Entry, Inputs, settings};
 use crate::layout::{self, INLINE, Step};
 use crate::{
     ConfigFolder, Discovery, Environment, Error, Origin, OriginKind, Plan, Plugin, Scope,
-    SkipReason, Skipped, Source, Worktree, entry, files, ids, order, tidy,
+    SkipReason, Skipped, Source, TrustStore, Worktree, entry, files, ids, order, tidy,
 };
 
 pub(crate) fn plan(
@@ -29,17 +29,32 @@ pub(crate) fn plan(
     let linked = worktree.and_then(Worktree::at);
     let checkouts =
         (linked.as_ref().and_then(Checkouts::of)).filter(|_| discovery.scope != Scope::NoGlobal);
-    let checkouts = checkouts.as_ref();
+    let main_checkout = checkouts.as_ref().map(|it| it.main.clone());
     let root = worktree.unwrap_or(directory);
+    let mut pin = match discovery.require_trust && discovery.scope != Scope::GlobalOnly {
+        true => TrustStore::new(environment).standing(root)?.1,
+        false => None,
+    };
+    let checkouts = match &mut pin {
+        None => checkouts,
+        Some(pin) if pin.project == root => checkouts.map(|it| it.inside(pin)),
+        Some(pin) => {
+            pin.borrower = linked.as_ref().and_then(Checkouts::of);
+            None
+        }
+    };
+    let checkouts = checkouts.as_ref();
+    let steps = layout::steps(directory, &upward, environment, pin.as_ref());
     let mut planner = Planner {
         discovery,
         environment,
         checkouts,
-        bans: Bans::new(discovery, environment, root, checkouts)?,
+        bans: Bans::new(discovery, environment, root, checkouts, pin.is_some())?,
         plan: Plan {
             directory: directory.to_owned(),
             worktree: worktree.map(Path::to_owned),
-            main_checkout: checkouts.map(|it| it.main.clone()),
+            main_checkout,
+            pin,
             ..Plan::default()
         },
         settings: Map::new(),
@@ -50,7 +65,7 @@ pub(crate) fn plan(
             .collect(),
         meant: HashMap::new(),
     };
-    for step in layout::steps(directory, &upward, environment) {
+    for step in steps {
         planner.take(step)?;
     }
     if !discovery.only.is_empty() {
@@ -105,8 +120,11 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// A project's path, after its twin in the main checkout if this is a linked worktree.
+    /// A project's path, after its twin in the main checkout if this is a linked worktree. In a
+    /// pinned project, both are in the approved copy.
     fn in_each_checkout(&self, kind: OriginKind, path: &Path) -> Vec<PathBuf> {
+        let pin = self.plan.pin.as_ref().filter(|_| kind.is_project());
+        let path = &pin.map_or_else(|| path.to_owned(), |it| it.locate(path));
         let checkouts = self.checkouts.filter(|_| kind.is_project());
         match checkouts.and_then(|it| it.twins(path)) {
             Some([own, main]) => vec![main, own],
@@ -271,6 +289,10 @@ impl Planner<'_> {
         options: Option<Value>,
         objection: Option<SkipReason>,
     ) -> Option<&Plugin> {
+        let source = match self.plan.pin.as_ref().filter(|_| origin.is_project()) {
+            Some(pin) => pin.redirect(source),
+            None => source,
+        };
         let source = match source {
             Source::File(path) => Source::File(self.own_version(&origin, &path)),
             package => package,
@@ -316,6 +338,9 @@ impl Planner<'_> {
             tidy::forget_twins(&mut plan, checkouts);
         }
 
+        // An approved copy has its packages as they were approved.
+        let copy = plan.pin.as_ref().map(|it| &it.copy);
+        (plan.install_dirs).retain(|dir| copy.is_none_or(|it| !dir.starts_with(it)));
         let mut seen = HashSet::new();
         plan.install_dirs
             .retain(|dir| seen.insert(files::real_path(dir)));

@@ -1,6 +1,6 @@
 //! `hookhost.jsonc`.
 
-use hookhost_discovery::Scope;
+use hookhost_discovery::{Environment, Scope, TrustStore};
 
 use crate::sandbox::{GLOBAL, Sandbox};
 
@@ -66,4 +66,26 @@ fn only_the_user_turns_protection_off_and_anyone_turns_it_on() {
         assert_eq!(plan.settings.protect, expected);
         assert_eq!(plan.skipped.len(), usize::from(project == off));
     }
+}
+
+#[test]
+fn the_administrator_can_require_pins_and_the_user_cannot_lift_that() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/.opencode/plugins/a.ts", "");
+    sandbox.write(
+        &format!("{GLOBAL}/hookhost.json"),
+        r#"{ "requirePin": false }"#,
+    );
+    let environment =
+        Environment::with_home(sandbox.path("home")).with_managed_dir(sandbox.path("etc"));
+    TrustStore::new(&environment)
+        .trust(sandbox.path("project"))
+        .unwrap();
+    let discovery = sandbox
+        .discovery("project")
+        .environment(environment)
+        .require_trust(true);
+    assert_eq!(discovery.run().unwrap().plugins.len(), 1);
+    sandbox.write("etc/hookhost.jsonc", r#"{ "requirePin": true }"#);
+    assert_eq!(discovery.run().unwrap().plugins.len(), 0);
 }

@@ -53,6 +53,7 @@ pub use self::graph::SourceFile;
 use self::id::ModuleId;
 use self::kind::FileKind;
 pub(crate) use self::ops::extension;
+pub use self::resolve::find_import;
 use self::resolve::{Lookup, Resolver, Target};
 use crate::crashes::stack::StackTop;
 

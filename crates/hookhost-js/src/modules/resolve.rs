@@ -94,7 +94,7 @@ impl Resolver {
         if let Some(known) = self.found.borrow().get(&key) {
             return Ok(known.clone());
         }
-        let target = match self.search(lookup)? {
+        let target = match self.search(&self.within_pin(lookup))? {
             Target::File(path, query) => Target::File(
                 real_path(&path).map_err(|error| lookup.refused(error))?,
                 query,
@@ -113,6 +113,27 @@ impl Resolver {
     pub(super) fn is_in_module_package(&self, file: &Path) -> bool {
         self.enclosing_manifest(file)
             .is_some_and(|manifest| manifest.is_module)
+    }
+
+    /// Code in a project's approved copy gets the copy of a file that it names by an absolute path.
+    fn within_pin<'a>(&self, lookup: &'a Lookup) -> Cow<'a, Lookup> {
+        let redirect = || {
+            let path = match lookup.specifier.starts_with('/') {
+                true => PathBuf::from(&lookup.specifier),
+                false => Url::parse(&lookup.specifier).ok()?.to_file_path().ok()?,
+            };
+            let mut folders = lookup.importer.ancestors();
+            let copy = folders.find(|it| it.join(".hookhost-pin.json").exists())?;
+            let (path, provided) = (normalize(&path), self.fallback_roots.borrow());
+            if path.starts_with(copy) || provided.iter().any(|it| path.starts_with(it)) {
+                return None;
+            }
+            Some(Lookup {
+                specifier: format!("{}{}", copy.display(), path.display()),
+                ..lookup.clone()
+            })
+        };
+        redirect().map_or(Cow::Borrowed(lookup), Cow::Owned)
     }
 
     fn search(&self, lookup: &Lookup) -> Result<Target, ModuleError> {
@@ -310,6 +331,24 @@ impl Resolver {
             .insert(folder.to_owned(), config.clone());
         config
     }
+}
+
+/// The files that `specifier` leads to from `importer`, by `import` or by `require`.
+pub fn find_import(specifier: &str, importer: &Path) -> Vec<PathBuf> {
+    let resolver = Resolver::new(Vec::new());
+    let find = |mode| {
+        let (specifier, importer) = (specifier.to_owned(), importer.to_owned());
+        match resolver.resolve(&Lookup {
+            specifier,
+            importer,
+            mode,
+        }) {
+            Ok(Target::File(path, _)) => Some(path),
+            Ok(Target::Builtin(_)) | Err(_) => None,
+        }
+    };
+    let modes = [ResolutionMode::Import, ResolutionMode::Require];
+    modes.into_iter().filter_map(find).collect()
 }
 
 /// The path with symbolic links followed, so that one file is one module.

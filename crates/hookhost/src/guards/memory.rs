@@ -2,12 +2,13 @@
 //!
 //! There is one record for each config file or folder that names guards. Projects share the
 //! records of the user's own, and a broken config, whose plugins are unknown, still finds its one.
+//! Records name a pinned project's own files, not their copies, so they outlast the pin's start and end.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use hookhost_discovery::{Environment, Gap, Origin, Plan, SkipReason, Source};
+use hookhost_discovery::{Environment, Gap, Origin, Pin, Plan, SkipReason, Source};
 use serde::{Deserialize, Serialize};
 
 use super::judge::{Judge, Trouble};
@@ -63,7 +64,8 @@ impl Memory {
         let place = |origin: &Origin| {
             // Inline config has no file.
             let path = origin.file.as_ref().unwrap_or(&plan.directory);
-            let name = short_hash(path.as_os_str().as_encoded_bytes());
+            let pin = pin_of(origin, plan);
+            let name = short_hash(plan.original(path).as_os_str().as_encoded_bytes());
             let record = (environment.state_dir()).join(format!("hookhost/guards/{name}.json"));
             let stored = read(&record).unwrap_or_else(|cause| {
                 tracing::warn!("cannot read {}: {cause}", record.display());
@@ -71,7 +73,7 @@ impl Memory {
             });
             Place {
                 origin: origin.clone(),
-                stored,
+                stored: stored.moved(pin, Pin::locate),
                 record,
             }
         };
@@ -144,13 +146,41 @@ impl Memory {
                 true => Stored::Nothing,
                 false => Stored::Guards(guards),
             };
+            let pin = pin_of(&place.origin, plan);
             if stored != place.stored
-                && let Err(cause) = write(&place.record, stored)
+                && let Err(cause) = write(&place.record, stored.moved(pin, Pin::original))
             {
                 let record = place.record.display();
                 tracing::warn!("cannot remember guards in {record}: {cause}");
             }
         }
+    }
+}
+
+fn pin_of<'a>(origin: &Origin, plan: &'a Plan) -> Option<&'a Pin> {
+    plan.pin.as_ref().filter(|_| origin.is_project())
+}
+
+impl Stored {
+    /// With each path taken into the copy of `pin`, or out of it.
+    fn moved(self, pin: Option<&Pin>, way: fn(&Pin, &Path) -> PathBuf) -> Self {
+        let (pin, guards) = match (pin, self) {
+            (Some(pin), Self::Guards(guards)) => (pin, guards),
+            (_, unmoved) => return unmoved,
+        };
+        let moved = |name: &String| match Path::new(name) {
+            path if path.is_absolute() => way(pin, path).to_string_lossy().into_owned(),
+            _package => name.clone(),
+        };
+        let entry = |(name, guard): (String, Guard)| {
+            let guard = Guard {
+                files: guard.files.iter().map(moved).collect(),
+                configs: guard.configs.iter().map(moved).collect(),
+                ..guard
+            };
+            (moved(&name), guard)
+        };
+        Self::Guards(guards.into_iter().map(entry).collect())
     }
 }
 
@@ -172,7 +202,11 @@ impl Place {
         // Another project may load what is outranked in this one.
         let kept = self.guards().filter(|(name, guard)| {
             let who = self.identify(name, guard);
-            who.is_outranked(plan) || slots.clone().any(|slot| slot.who.is(&who))
+            // OpenCode runs a guard that waits for approval here.
+            let waits = pin_of(&self.origin, plan).is_some_and(|pin| {
+                Path::new(name).is_absolute() && pin.original(Path::new(name)).is_file()
+            });
+            waits || who.is_outranked(plan) || slots.clone().any(|slot| slot.who.is(&who))
         });
         let mut guards = Guards::from_iter(kept.map(|(name, it)| (name.clone(), it.clone())));
         // One that is gone is not written anew, since another host may have let it go.

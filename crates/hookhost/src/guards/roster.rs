@@ -80,7 +80,7 @@ impl Identity {
 
     fn is_in_main_checkout(&self, plan: &Plan) -> bool {
         let is_in = |root: &Option<PathBuf>| match (&self.source, root) {
-            (Source::File(path), Some(root)) => path.starts_with(root),
+            (Source::File(path), Some(root)) => plan.original(path).starts_with(root),
             _ => false,
         };
         is_in(&plan.main_checkout) && !is_in(&plan.worktree)
@@ -196,6 +196,12 @@ fn why_absent(slot: &Slot, present: &[Slot], plan: &Plan) -> Option<Trouble> {
     let place = slot.who.origin.file.as_ref()?;
     let place_counts = plan.places.iter().any(|it| it.file.as_ref() == Some(place));
     if !matters || !place_counts || slot.who.is_outranked(plan) || has_moved(slot, present) {
+        return None;
+    }
+    // An approved copy cannot be half saved either.
+    if let (Some(pin), Source::File(path)) = (&plan.pin, &slot.who.source)
+        && pin.has_dropped(path)
+    {
         return None;
     }
     let unread = plan.skipped.iter().filter_map(|it| match &it.reason {

@@ -8,28 +8,9 @@ use std::sync::OnceLock;
 use hookhost_discovery::{Environment, Plan};
 
 use crate::Builder;
+use crate::config_folder::{self, CODE, CONFIGS, OTHER_FILES, PACKAGES};
+use crate::imports::{SCRIPT_ENDINGS, is_script, local_closure};
 use crate::links::real_path;
-
-/// What counts in a config folder. Its agents, commands, plans and tests do not.
-const IN_CONFIG_FOLDER: [(&str, Role); 15] = [
-    ("plugin", Role::Code),
-    ("plugins", Role::Code),
-    ("tool", Role::Code),
-    ("tools", Role::Code),
-    ("tsconfig.json", Role::Code),
-    ("opencode.json", Role::Config),
-    ("opencode.jsonc", Role::Config),
-    ("hookhost.json", Role::Config),
-    ("hookhost.jsonc", Role::Config),
-    ("node_modules", Role::Packages),
-    ("package.json", Role::Packages),
-    ("package-lock.json", Role::Packages),
-    ("hookhost.lock", Role::Packages),
-    ("hookhost-lock.json", Role::Packages),
-    (".npmrc", Role::Packages),
-];
-/// A file with one of these endings can take the place of an import that has another.
-const SCRIPT_ENDINGS: [&str; 8] = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"];
 
 #[derive(Clone, Copy)]
 enum Role {
@@ -67,9 +48,11 @@ pub(super) struct Vault {
     /// The roots of the project's checkouts, its own first.
     pub(super) roots: Vec<PathBuf>,
     named: Vec<Protected>,
+    /// The modules that have loaded. A hook may import more when it runs.
+    code: Vec<PathBuf>,
     /// Protected in every folder of the project, since an agent can be started in any.
     relative: Vec<Protected>,
-    /// `named` and where its links lead, by [`key`]. Most calls change no file, and never need it.
+    /// All of those and where their links lead, by [`key`]. Most calls change no file, and never need it.
     index: OnceLock<BTreeMap<PathBuf, Protected>>,
 }
 
@@ -77,14 +60,12 @@ impl Vault {
     pub(super) fn new(options: &Builder, plan: &Plan, code: Vec<PathBuf>) -> Self {
         let environment = &options.environment;
         let of = |role| move |path: PathBuf| Protected { path, role };
-        let in_config_folder =
-            |folder: &Path| IN_CONFIG_FOLDER.map(|(name, role)| of(role)(folder.join(name)));
 
         let more = options.protected_files.iter().cloned().map(of(Role::Hooks));
         let (mut named, mut relative): (Vec<_>, Vec<_>) =
             more.partition(|it| it.path.is_absolute());
-        relative.extend(in_config_folder(Path::new(".opencode")));
-        relative.extend(["opencode.json", "opencode.jsonc"].map(|it| of(Role::Config)(it.into())));
+        relative.extend(in_config_folder(Path::new(config_folder::NAME)));
+        relative.extend(CONFIGS.map(|it| of(Role::Config)(it.into())));
 
         let root = plan.worktree.as_ref().unwrap_or(&plan.directory);
         let roots = Vec::from_iter([root].into_iter().chain(&plan.main_checkout).cloned());
@@ -99,7 +80,7 @@ impl Vault {
                 .chain([&usual_global])
                 .flat_map(|it| in_config_folder(it)),
         );
-        let installed = plan.install_dirs.iter().map(|it| it.join("node_modules"));
+        let installed = plan.install_dirs.iter().map(|it| it.join(PACKAGES));
         let downloaded = environment.cache_dir().join("opencode");
         named.extend(installed.chain([downloaded]).map(of(Role::Packages)));
         let own = [
@@ -108,13 +89,13 @@ impl Vault {
             environment.cache_dir(),
         ];
         named.extend(own.map(|it| of(Role::State)(it.join("hookhost"))));
-        named.extend(code.into_iter().flat_map(with_shadows).map(of(Role::Code)));
         let read = plan.watch.iter().filter(|it| !it.is_dir());
         named.extend(read.cloned().map(of(Role::Config)));
         Self {
             environment: environment.clone(),
             roots,
             named,
+            code,
             relative,
             index: OnceLock::new(),
         }
@@ -176,7 +157,12 @@ impl Vault {
     fn index(&self) -> &BTreeMap<PathBuf, Protected> {
         self.index.get_or_init(|| {
             let mut index = BTreeMap::new();
-            for &Protected { ref path, role } in &self.named {
+            let code = local_closure(&self.code).into_iter().flat_map(with_shadows);
+            let code = code.map(|path| Protected {
+                path,
+                role: Role::Code,
+            });
+            for Protected { ref path, role } in code.chain(self.named.clone()) {
                 for path in spellings(path) {
                     index.entry(key(&path)).or_insert(Protected { path, role });
                 }
@@ -184,6 +170,20 @@ impl Vault {
             index
         })
     }
+}
+
+fn in_config_folder(folder: &Path) -> Vec<Protected> {
+    let configs = CONFIGS
+        .into_iter()
+        .chain(OTHER_FILES)
+        .map(|it| (it, Role::Config));
+    let names = configs
+        .chain(CODE.map(|it| (it, Role::Code)))
+        .chain([(PACKAGES, Role::Packages)]);
+    Vec::from_iter(names.map(|(name, role)| Protected {
+        path: folder.join(name),
+        role,
+    }))
 }
 
 /// Some file systems ignore case.
@@ -199,9 +199,8 @@ fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// A module, and the files that an import of it without an ending could find first.
 fn with_shadows(module: PathBuf) -> Vec<PathBuf> {
-    let is_script = (module.extension()).is_none_or(|it| SCRIPT_ENDINGS.iter().any(|e| it == *e));
     let mut files = Vec::new();
-    if is_script {
+    if is_script(&module) || module.extension().is_none() {
         files.extend(SCRIPT_ENDINGS.map(|it| module.with_extension(it)));
     }
     if let Some(folder) = module.parent()

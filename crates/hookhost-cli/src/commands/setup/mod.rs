@@ -62,7 +62,10 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     // Without an agent this may be run anywhere, and trust would cover all projects below.
     let is_project = !trust::holds_home(&places.root, &places.environment)
         && (args.agent.is_some() || looks_like_project(&places));
-    let trusts = is_project && !args.remove && !args.global;
+    let trusts = is_project
+        && !args.remove
+        && !args.global
+        && !trust::goes_by_pin(&places.root, &places.environment)?;
     if trusts && !args.dry_run {
         trust::grant(&places.root, &places.environment)?;
     }

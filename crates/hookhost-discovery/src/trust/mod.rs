@@ -1,5 +1,7 @@
 //! Which projects the user trusts to run code.
 
+mod pin;
+
 use std::collections::BTreeMap;
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, Write};
@@ -7,9 +9,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::pin::Pin;
 use crate::{Environment, Error, ErrorKind, Scope, Worktree, files, project_root};
 
 const VERSION: u32 = 1;
+/// Its name carries the version of the copies' layout.
+const PINS: &str = "pins-1";
 
 /// The user's decisions on folders, in `hookhost/trust.json` under the data folder.
 ///
@@ -24,28 +29,51 @@ pub struct TrustStore {
 #[derive(Default, Serialize, Deserialize)]
 struct Decisions {
     version: u32,
-    /// `false` marks an exception inside a trusted folder.
+    /// `false` marks an exception inside a trusted folder, or a pinned folder.
     folders: BTreeMap<PathBuf, bool>,
 }
 
+/// How far a folder is trusted, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// None of its plugins run.
+    Refused,
+    /// Its approved copy runs.
+    Pinned,
+    /// It runs as it is.
+    Trusted,
+}
+
 impl Decisions {
-    fn trusts(&self, real: &Path) -> bool {
+    /// The decision that holds for a folder, with the folder that it was made for.
+    fn on(&self, real: &Path, pins: &Path) -> Option<(Standing, &Path)> {
+        let own = |dir: &Path| {
+            let (dir, trusted) = self.folders.get_key_value(dir)?;
+            Some((Standing::of(dir, *trusted, pins), &**dir))
+        };
+        let nearest = |dir: &Path| dir.ancestors().find_map(own);
         for dir in real.ancestors() {
-            if let Some(decision) = self.folders.get(dir) {
-                return *decision;
+            if let Some(decision) = own(dir) {
+                return Some(decision);
             }
             if let Some(worktree) = Worktree::at(dir) {
-                // Of the repository and the folder around the worktree, a refusal by either counts.
-                let decisions = [worktree.repository(), dir].map(|it| self.nearest(it));
-                return decisions.into_iter().flatten().min() == Some(true);
+                // Of the repository and the folder around the worktree, the stricter counts.
+                let decisions = [worktree.repository(), dir].map(nearest);
+                return decisions.into_iter().flatten().min_by_key(|it| it.0);
             }
         }
-        false
+        None
     }
+}
 
-    fn nearest(&self, real: &Path) -> Option<bool> {
-        real.ancestors()
-            .find_map(|dir| self.folders.get(dir).copied())
+impl Standing {
+    /// A pin is stored as a refusal with a copy, so a release that knows no pins runs nothing there.
+    fn of(folder: &Path, trusted: bool, pins: &Path) -> Self {
+        match trusted {
+            true => Self::Trusted,
+            false if Pin::of(folder, pins).folder().is_dir() => Self::Pinned,
+            false => Self::Refused,
+        }
     }
 }
 
@@ -62,13 +90,14 @@ impl TrustStore {
         &self.path
     }
 
-    /// Whether `folder` is trusted.
+    /// Whether `folder` is trusted as it is. A pinned folder is not: only its approved copy is, which
+    /// [`Discovery::require_trust`](crate::Discovery::require_trust) plans from.
     ///
     /// # Errors
     ///
     /// If the folder does not exist, or the store is damaged or from a newer release.
     pub fn is_trusted(&self, folder: impl AsRef<Path>) -> Result<bool, Error> {
-        Ok(self.load()?.trusts(&files::real_dir(folder.as_ref())?))
+        Ok(self.standing(folder.as_ref())?.0 == Standing::Trusted)
     }
 
     /// The scope to discover `directory` with. Trust is asked of its [`project_root`], because
@@ -86,14 +115,18 @@ impl TrustStore {
         })
     }
 
-    /// Trusts `folder`, which is usually a [`project_root`]. Returns whether that changed anything.
+    /// Trusts `folder`, which is usually a [`project_root`], and ends its pin. Returns whether that
+    /// changed anything.
     ///
     /// # Errors
     ///
     /// As [`is_trusted`](Self::is_trusted), or if the store cannot be written.
     pub fn trust(&self, folder: impl AsRef<Path>) -> Result<bool, Error> {
         let real = files::real_dir(folder.as_ref())?;
-        self.update(|decisions| _ = decisions.folders.insert(real, true))
+        self.update(|decisions| {
+            decisions.folders.insert(real.clone(), true);
+            Ok(vec![real])
+        })
     }
 
     /// Ends trust in `folder`, all inside it and its linked worktrees, even if a parent stays
@@ -109,11 +142,23 @@ impl TrustStore {
         let worktrees = Worktree::all_of(&real);
         let roots = || worktrees.iter().map(Worktree::root).chain([&*real]);
         self.update(|decisions| {
-            (decisions.folders).retain(|dir, _| !roots().any(|root| dir.starts_with(root)));
-            if roots().any(|root| decisions.trusts(root)) {
+            let mut ended = Vec::from_iter(decisions.folders.keys().cloned());
+            ended.retain(|dir| roots().any(|root| dir.starts_with(root)));
+            decisions.folders.retain(|dir, _| !ended.contains(dir));
+            let runs = |root| {
+                (decisions.on(root, &self.pins())).is_some_and(|it| it.0 > Standing::Refused)
+            };
+            if roots().any(runs) {
                 decisions.folders.insert(real.clone(), false);
             }
+            ended.push(real.clone());
+            Ok(ended)
         })
+    }
+
+    /// A real path, as those of loaded modules are.
+    fn pins(&self) -> PathBuf {
+        files::real_path(self.path.parent().unwrap_or(&self.path)).join(PINS)
     }
 
     fn load(&self) -> Result<Decisions, Error> {
@@ -138,21 +183,31 @@ impl TrustStore {
         serde_json::from_str(&text).map_err(damaged)
     }
 
-    /// Writers take turns under a lock and swap the file whole, so readers need no lock.
-    fn update(&self, change: impl FnOnce(&mut Decisions)) -> Result<bool, Error> {
+    /// Writers take turns under a lock and swap the file whole, so readers need no lock. `change`
+    /// gives the folders whose pins end.
+    fn update(
+        &self,
+        change: impl FnOnce(&mut Decisions) -> io::Result<Vec<PathBuf>>,
+    ) -> Result<bool, Error> {
         let failed = |cause| Error::io(&self.path, &cause);
         let lock = self.create_private("lock").map_err(failed)?;
         lock.lock().map_err(failed)?;
 
         let mut decisions = self.load()?;
         let before = decisions.folders.clone();
-        change(&mut decisions);
-        if decisions.folders == before {
-            return Ok(false);
+        let unpinned = change(&mut decisions).map_err(failed)?;
+        let mut changed = decisions.folders != before;
+        if changed {
+            decisions.version = VERSION;
+            self.save(&decisions).map_err(failed)?;
         }
-        decisions.version = VERSION;
-        self.save(&decisions).map_err(failed)?;
-        Ok(true)
+        for pin in unpinned.iter().map(|it| self.place_of_pin(it)) {
+            if pin.folder().exists() {
+                std::fs::remove_dir_all(pin.folder()).map_err(|it| Error::io(pin.folder(), &it))?;
+                changed = true;
+            }
+        }
+        Ok(changed)
     }
 
     fn save(&self, decisions: &Decisions) -> io::Result<()> {
@@ -165,17 +220,18 @@ impl TrustStore {
 
     /// Creates a sibling of the store that only the user can open.
     fn create_private(&self, extension: &str) -> io::Result<std::fs::File> {
-        let (mut folder, mut file) = (DirBuilder::new(), OpenOptions::new());
+        let mut file = OpenOptions::new();
         #[cfg(unix)]
-        {
-            use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-            folder.mode(0o700);
-            file.mode(0o600);
-        }
-        if let Some(parent) = self.path.parent() {
-            folder.recursive(true).create(parent)?;
-        }
+        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+        self.path.parent().map(create_private_folder).transpose()?;
         let path = self.path.with_extension(extension);
         file.write(true).create(true).truncate(true).open(path)
     }
+}
+
+fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut folder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)
 }
