@@ -14,11 +14,11 @@ use tokio::sync::{OnceCell, watch};
 
 use crate::generation::Generation;
 use crate::guards::roster::Slot;
-use crate::guards::version::Version;
+use crate::guards::version::{Version, has_duty};
 use crate::notices::News;
 use crate::scripts::{Script, Scripts};
 use crate::watch::Watcher;
-use crate::{Builder, PluginReport, Status, protection};
+use crate::{Builder, PluginReport, Status};
 
 pub(crate) struct Core {
     pub(crate) options: Builder,
@@ -125,16 +125,20 @@ impl Core {
 
     /// Where nothing is guarded, there is nothing to protect.
     fn protection(&self, generation: &Generation) -> Option<Plugin> {
-        let guards = |plugin: &Plugin| plugin.hooks().any(protection::is_guarding);
+        let protection = generation.protection.as_ref()?;
         // What the agent runs itself may be a guard too.
-        let is_guard =
-            |it: &Version| guards(&it.script.plugin()) || self.options.skip_setup && it.has_setup();
+        let is_guard = |it: &Version| {
+            has_duty(&it.script.plugin()) || self.options.skip_setup && it.has_setup()
+        };
         let mut versions = generation.slots.iter().filter_map(|it| it.judge.version());
-        generation.protection.clone().filter(|_| {
-            !generation.stand_ins.is_empty()
-                || self.options.plugins.iter().any(guards)
-                || versions.any(is_guard)
-        })
+        let mut own = self
+            .options
+            .first_plugins
+            .iter()
+            .chain(&self.options.plugins);
+        let is_guarded =
+            !generation.stand_ins.is_empty() || own.any(has_duty) || versions.any(is_guard);
+        is_guarded.then(|| protection.clone())
     }
 
     /// The custom tools by name. A later plugin's beats an earlier one's, and any beats a tool file's.

@@ -67,14 +67,15 @@ pub(crate) fn literals(text: &str) -> BTreeSet<&str> {
     found.filter_map(|it| Some(it.get(1)?.as_str())).collect()
 }
 
-/// These local files, and all that they name in imports, however deep.
+/// These files, and all local ones that they name in imports, however deep.
 pub(crate) fn local_closure(files: &[PathBuf]) -> BTreeSet<PathBuf> {
     let (mut found, mut pending) = (BTreeSet::new(), files.to_vec());
     while let Some(file) = pending.pop() {
-        if is_local(&file) && found.insert(file.clone()) && is_script(&file) && file.is_file() {
+        if found.insert(file.clone()) && is_script(&file) && file.is_file() {
             let bytes = std::fs::read(&file).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
-            pending.extend(specifiers(&text).flat_map(|it| find_import(it, &file)));
+            let imports = specifiers(&text).flat_map(|it| find_import(it, &file));
+            pending.extend(imports.filter(|it| is_local(it)));
         }
     }
     found

@@ -26,7 +26,7 @@ pub(crate) struct Args {
     /// Follow edits of the plugins, and keep each guard on while its file is broken or missing
     #[arg(long)]
     remember_guards: bool,
-    /// Answer "ask" to a call that changes the guards; --remember-guards with --nested-only implies this
+    /// Answer "ask" to a call that changes the guards; implied by --remember-guards with --nested-only or --skip-setup
     #[arg(long)]
     protect: bool,
     /// Call only nested hooks, for a caller that runs the flat ones itself
@@ -45,8 +45,9 @@ pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         .remember_guards(args.remember_guards)
         .nested_only(args.nested_only)
         .skip_setup(args.skip_setup);
-    // Those two are what the OpenCode forwarder of every release passes.
-    if args.protect || args.remember_guards && args.nested_only {
+    // A forwarder that an earlier release wrote is known only by these flags.
+    let is_for_opencode = args.remember_guards && (args.nested_only || args.skip_setup);
+    if args.protect || is_for_opencode {
         builder = agents::protection::protect(builder, app)?;
     }
     let plan = builder.plan()?;

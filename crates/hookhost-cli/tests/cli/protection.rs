@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::hook::{Hosted, bash, denial};
-use crate::project::{self, GUARD};
+use crate::project::{self, GUARD, Run};
 
 const POLICY: &str = ".opencode/plugins/guard.ts";
 const IMPORTER: &str = r#"import "../../lib/rules"
@@ -76,6 +76,7 @@ fn every_kind_of_file_tool_is_covered() {
                 "Edit",
                 json!({ "file_path": file, "old_string": "a", "new_string": "" }),
             ),
+            call("MultiEdit", json!({ "file_path": path, "edits": [] })),
             call("NotebookEdit", json!({ "notebook_path": path })),
             call(
                 "mcp__files__move_file",
@@ -84,6 +85,8 @@ fn every_kind_of_file_tool_is_covered() {
         ] {
             assert_eq!(asks(&project, &message), expected, "{message}");
         }
+        let copy = json!({ "source": path, "destination": "a" });
+        assert!(!asks(&project, &call("mcp__files__copy_file", copy)));
         assert!(!asks(&project, &call("Read", json!({ "file_path": path }))));
     }
 
@@ -93,6 +96,44 @@ fn every_kind_of_file_tool_is_covered() {
     message["turn_id"] = "t".into();
     let codex = project.pipe(&["hook", "codex", "--deadline=80s"], message.to_string());
     assert!(denial(&codex.json()).unwrap().contains(POLICY));
+}
+
+#[test]
+fn git_may_clean_up_unless_that_takes_a_guard_which_is_not_committed() {
+    let project = guarded();
+    for args in ["init -q", "add -A"] {
+        Run::of(project.program("git").args(args.split(' ')), "").exits(0);
+    }
+    project.write("scratch.txt", "");
+    let commands = ["git clean -fd", "git stash -u", "git clean -fdx"];
+    let asked = || commands.map(|it| asks(&project, &bash(it)));
+    assert_eq!(asked(), [false, false, false]);
+    project.write(".claude/settings.local.json", "{}");
+    assert_eq!(asked(), [true, true, true]);
+    project.write(".gitignore", "*.local.json");
+    assert_eq!(asked(), [false, false, true]);
+}
+
+#[test]
+fn every_agent_is_held_back_from_the_policy_and_from_no_other_file() {
+    let project = guarded();
+    for file in [POLICY, "src/main.ts"] {
+        let path = project.dir.join(file);
+        let (by_path, by_file_path) = (json!({ "path": path }), json!({ "file_path": path }));
+        for (agent, event, tool, input) in [
+            ("gemini", "BeforeTool", "write_file", &by_file_path),
+            ("qwen", "PreToolUse", "write_file", &by_file_path),
+            ("copilot", "PreToolUse", "create", &by_path),
+            ("cursor", "preToolUse", "Write", &by_file_path),
+            ("cursor", "preToolUse", "Delete", &by_file_path),
+        ] {
+            let mut message = call(tool, input.clone());
+            message["hook_event_name"] = event.into();
+            let run = project.pipe(&["hook", agent, "--deadline=80s"], message.to_string());
+            let is_held = run.stdout.contains("self-protection");
+            assert_eq!(is_held, file == POLICY, "{agent} {tool}: {run:?}");
+        }
+    }
 }
 
 #[test]
@@ -141,6 +182,7 @@ fn the_forwarder_gets_it_and_other_callers_only_if_they_ask() {
         (&["--remember-guards"][..], "allow"),
         (&["--protect"], "ask"),
         (&["--nested-only", "--remember-guards"], "ask"),
+        (&["--remember-guards", "--skip-setup"], "ask"),
     ] {
         let mut server = project.spawn(&[&["serve", "--log-level=off"], flags].concat());
         assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hookhost_bus::{HookKind, HookPoint};
+use hookhost_bus::{HookKind, HookPoint, Plugin};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -49,12 +49,7 @@ impl Version {
         let filled = self.sources.iter().filter(|file| !file.is_blank);
         Duty {
             guards: guards.cloned().collect(),
-            checks_results: plugin.hooks().any(|point| {
-                matches!(
-                    point,
-                    HookPoint::ToolsResult | HookPoint::Flat(HookKind::ToolResult)
-                )
-            }),
+            checks_results: plugin.hooks().any(checks_results),
             files: filled.map(|file| file.path.clone()).collect(),
             configs: self.configs.clone(),
             digest: self.digest(),
@@ -86,6 +81,18 @@ impl Duty {
     pub(crate) fn is_nothing(&self) -> bool {
         self.guards.is_empty() && !self.checks_results
     }
+}
+
+/// Whether it can block an action or redact a result.
+pub(crate) fn has_duty(plugin: &Plugin) -> bool {
+    plugin.hooks().any(|it| it.is_guard() || checks_results(it))
+}
+
+fn checks_results(point: &HookPoint) -> bool {
+    matches!(
+        point,
+        HookPoint::ToolsResult | HookPoint::Flat(HookKind::ToolResult)
+    )
 }
 
 pub(super) fn short_hash(bytes: &[u8]) -> String {

@@ -4,30 +4,28 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use hookhost_bus::commands::{Script, resolve};
+use hookhost_bus::commands::{Command, Script, resolve};
 
-use super::shell::is_among;
 use super::vault::{Protected, Vault};
+use super::words::{is_among, words};
 
 /// They look at their operands, which are not among their `reads`.
-const LOOKERS: &str = "ls dir stat file test [ Get-ChildItem Get-Content Select-String Test-Path";
+const LOOKERS: &str =
+    "ls dir find stat file test [ hookhost Get-ChildItem Get-Content Select-String Test-Path";
+/// They print the names of files.
+const LISTERS: &str = "ls dir find stat file grep egrep fgrep rg ag ack git Get-ChildItem";
+/// Each word is tried in each folder, so a long script must not bring many of both.
+const MAX_FOLDERS: usize = 16;
 
 pub(super) fn suspected(vault: &Vault, script: &Script, text: &str) -> Option<Protected> {
     if script.complete && script.unplaced_writes.is_empty() {
         return None;
     }
-    let folders = script
-        .commands
-        .iter()
-        .map(|it| &it.cwd)
-        .chain([&script.cwd]);
-    let folders = folders.flatten().map(Path::new);
-    let guesses = Guesses {
-        vault,
-        folders: folders
-            .chain(vault.roots.iter().map(PathBuf::as_path))
-            .collect(),
-    };
+    let folders = script.commands.iter().filter_map(|it| it.cwd.as_deref());
+    let folders = BTreeSet::from_iter(folders.map(Path::new)).into_iter();
+    let usual = (script.cwd.iter().map(Path::new)).chain(vault.roots.iter().map(PathBuf::as_path));
+    let folders = folders.take(MAX_FOLDERS).chain(usual).collect();
+    let guesses = Guesses { vault, folders };
     let mut is_blind = !script.complete;
     for file in &script.unplaced_writes {
         let end = known_end(file);
@@ -39,18 +37,21 @@ pub(super) fn suspected(vault: &Vault, script: &Script, text: &str) -> Option<Pr
     is_blind.then(|| guesses.in_text(script, text))?
 }
 
-/// The runs of `text` that could be a path or a word of a command, in whatever language.
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    let is_break = |c: char| c.is_whitespace() || "\"'`()[]{}<>|&;,:=".contains(c);
-    text.split(is_break).filter(|it| !it.is_empty())
-}
-
 /// What follows the last part of a path that is known only at run time.
 fn known_end(path: &str) -> &str {
     match path.rfind(['$', '`', ')', '}']) {
         Some(at) => path[at..].split_once('/').map_or("", |(_, end)| end),
         None => path,
     }
+}
+
+fn looked_at_by(command: &Command) -> Vec<String> {
+    let mut files = command.reads.clone();
+    if is_among(&command.program, LOOKERS) {
+        let place = |it: &String| resolve(command.cwd.as_deref(), &it.replace('\\', "/"));
+        files.extend(command.args.iter().filter_map(place));
+    }
+    files
 }
 
 struct Guesses<'a> {
@@ -93,19 +94,11 @@ impl Guesses<'_> {
 
     /// A protected file that `text` names more often than its known commands look at it.
     fn in_text(&self, script: &Script, text: &str) -> Option<Protected> {
-        let mut looked_at = Vec::new();
         // What a listing or a search prints may be what `xargs` changes.
-        for command in script
-            .commands
-            .iter()
-            .filter(|_| script.unplaced_writes.is_empty())
-        {
-            looked_at.extend(command.reads.iter().cloned());
-            if is_among(&command.program, LOOKERS) {
-                let place = |it: &String| resolve(command.cwd.as_deref(), &it.replace('\\', "/"));
-                looked_at.extend(command.args.iter().filter_map(place));
-            }
-        }
+        let may_feed =
+            |it: &Command| !script.unplaced_writes.is_empty() && is_among(&it.program, LISTERS);
+        let lookers = script.commands.iter().filter(|it| !may_feed(it));
+        let mut looked_at = Vec::from_iter(lookers.flat_map(looked_at_by));
         let mut text = text.replace('\\', "/");
         // These paths may hold spaces, at which words end.
         let (root, home) = (&self.vault.roots[0], self.vault.environment.home());

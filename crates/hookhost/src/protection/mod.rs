@@ -5,10 +5,12 @@
 //! one of [our own commands](own_commands).
 
 mod file_tools;
+mod git;
 mod hints;
 mod own_commands;
 mod shell;
 mod vault;
+mod words;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -16,7 +18,7 @@ use std::sync::Arc;
 
 use hookhost_bus::commands::Script;
 use hookhost_bus::hooks::{FinalToolCall, Hook, PermissionAsk};
-use hookhost_bus::{HookKind, HookPoint, Plugin, Settings, Verdict, one_line};
+use hookhost_bus::{Plugin, Settings, Verdict, one_line};
 use hookhost_discovery::Plan;
 use serde_json::{Value, json};
 
@@ -68,15 +70,6 @@ pub(crate) fn plugin(
         .on(move |ask: &mut PermissionAsk| prompts.of_prompt(ask).map(question))
 }
 
-/// Whether a plugin with a handler here is worth protecting: it can block a call or redact a result.
-pub(crate) fn is_guarding(point: &HookPoint) -> bool {
-    point.is_guard()
-        || matches!(
-            point,
-            HookPoint::ToolsResult | HookPoint::Flat(HookKind::ToolResult)
-        )
-}
-
 fn question(concern: Concern) -> Verdict {
     Verdict::ask(one_line(&format!("{ID}: {concern}")))
 }
@@ -91,8 +84,7 @@ impl Protection {
 
     fn of_prompt(&self, ask: &PermissionAsk) -> Option<Concern> {
         let (tool, patterns) = (ask.permission(), Vec::from_iter(ask.patterns()));
-        let args = ask.payload().input().get("metadata");
-        let args = args.unwrap_or(&Value::Null);
+        let args = (ask.payload().input().get("metadata")).unwrap_or(&Value::Null);
         let text = (args["command"].as_str()).map_or_else(|| patterns.join("\n"), str::to_owned);
         (ask.scripts().iter())
             .find_map(|script| self.of_script(script, &text))

@@ -2,13 +2,16 @@
 
 use hookhost_bus::commands::{Command, Script};
 
-use super::hints::words;
-use super::shell::is_among;
+use super::words::{is_among, words};
 
 const PROGRAM: &str = "hookhost";
 const RESERVED: &str = "allow disable trust stop setup new update lock";
 /// With one of these, they change nothing.
 const ONLY_SHOWING: &str = "-h --help --dry-run --list";
+/// Our global flags that take no value.
+const SWITCHES: &str = "--json --offline --strict --prefer-setup --allow-answers-prompts";
+/// How far after our name a subcommand is looked for in text that is not parsed.
+const MAX_WORDS: usize = 64;
 /// They run a program that is named among their arguments, in ways that the parser does not follow.
 const LAUNCHERS: &str = "node bun deno npm pnpm yarn";
 /// To these, our name is only text.
@@ -26,10 +29,8 @@ pub(super) fn run_by(script: &Script, text: &str) -> Option<String> {
 }
 
 fn run_as(command: &Command) -> Option<String> {
-    let (program, args) = (
-        &*command.program,
-        Vec::from_iter(command.args.iter().map(|it| &**it)),
-    );
+    let program = command.program.as_str();
+    let args = Vec::from_iter(command.args.iter().map(String::as_str));
     if is_ours(program) {
         let is_fed = command.via.iter().any(|it| it == "xargs") && command.operands().is_empty();
         return reserved(&args).or(is_fed.then(|| PROGRAM.to_owned()));
@@ -44,20 +45,19 @@ fn run_as(command: &Command) -> Option<String> {
 /// For words of which any may be the program.
 fn among(words: &[&str]) -> Option<String> {
     let mut starts = (0..words.len()).filter(|&at| is_ours(words[at]));
-    starts.find_map(|at| reserved(&words[at + 1..]))
+    starts.find_map(|at| reserved(&words[at + 1..words.len().min(at + MAX_WORDS)]))
 }
 
 /// Also as a path, a package with its version, or a script of that name.
 fn is_ours(word: &str) -> bool {
-    let name = word
-        .rsplit('/')
-        .next()
-        .and_then(|it| it.split(['@', '.']).next());
-    name.is_some_and(|it| it.eq_ignore_ascii_case(PROGRAM))
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    let name = name.split('@').next().unwrap_or(name);
+    let (stem, ending) = name.split_once('.').unwrap_or((name, "js"));
+    stem.eq_ignore_ascii_case(PROGRAM) && is_among(ending, "js cjs mjs cmd exe")
 }
 
-/// A word after a flag may be that flag's value or the subcommand, so it is taken for both. That
-/// holds whichever flags the installed release has.
+/// A word after a flag that is no known switch may be its value or the subcommand, so it is taken
+/// for both. That holds whichever flags the installed release has.
 fn reserved(args: &[&str]) -> Option<String> {
     let only_shows = |pair: &[&str]| is_among(pair[1], ONLY_SHOWING) && pair[0] != "--";
     if args.windows(2).any(only_shows) {
@@ -72,7 +72,7 @@ fn reserved(args: &[&str]) -> Option<String> {
                 break;
             }
         }
-        follows_flag = is_flag && !word.contains('=');
+        follows_flag = is_flag && !word.contains('=') && !is_among(word, SWITCHES);
     }
     let is_unknown = last.contains(['$', '`', '*', '?']);
     (is_unknown || is_among(last, RESERVED)).then(|| format!("{PROGRAM} {last}"))

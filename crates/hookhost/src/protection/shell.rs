@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use hookhost_bus::commands::{Command, Script, could_name, resolve};
 use hookhost_bus::patch_paths;
 
-use super::hints::words;
+use super::git;
 use super::vault::{Protected, Vault};
-use crate::patterns::expand;
+use super::words::{is_among, matches, words};
 
 /// They act on all that is in a folder.
 const REMOVERS: &str = "rm unlink trash trash-put rimraf del-cli chmod chown chgrp find";
@@ -30,14 +30,11 @@ pub(super) fn changed(vault: &Vault, script: &Script, text: &str) -> Option<Prot
             .or_else(|| run.through_links(text))
             .or_else(|| run.link())
             .or_else(|| run.patch(text))
-            .or_else(|| run.clean())
+            .or_else(|| git::changed(vault, command))
+            .or_else(|| run.download())
             .or_else(|| run.install())
             .or_else(|| run.rewrite())
     })
-}
-
-pub(super) fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|it| it == word)
 }
 
 struct Run<'a> {
@@ -64,26 +61,44 @@ impl Run<'_> {
         let copies = self.is(COPIERS) || self.is_git("mv");
         let is_moved =
             (copies || self.is(UNPACKERS)) && command.reads.iter().any(|it| it == target);
+        if copies && !is_moved && self.is_landing_place(Path::new(target)) {
+            return None;
+        }
         let removes = is_moved
-            || self.is_git("rm clean")
+            || self.is_git("rm")
             || self.is(REMOVERS) && !command.args.iter().any(|it| it == "-empty")
             || self.is("rsync") && command.args.iter().any(|it| it.starts_with("--del"))
             || command.via.iter().any(|it| is_among(it, "find xargs"));
-        let judge = |path: &Path| match () {
-            () if self.is("mkdir") && path.is_dir() => None,
-            () if removes => vault.within(path),
-            () if copies => vault.at(path).or_else(|| self.copy_into(path)),
-            () if self.is(UNPACKERS) => vault.around(path),
-            // `git restore .` is everyday work, as a checkout or a pull is.
-            () if self.is_git("restore checkout") && !vault.holds_project(path) => {
+        let judge = |path: &Path| {
+            if self.is("mkdir") && path.is_dir() {
+                None
+            } else if removes || self.is_git("restore checkout") && !vault.holds_project(path) {
                 vault.within(path)
+            } else if copies {
+                vault.at(path).or_else(|| self.copy_into(path))
+            } else if self.is(UNPACKERS) {
+                vault.around(path)
+            } else {
+                vault.at(path)
             }
-            () => vault.at(path),
         };
         match target.split_once("/**/") {
             Some((folder, _)) => self.search(folder, target),
             None => matches(target).iter().find_map(|it| judge(it)),
         }
+    }
+
+    /// `cp src/* .` is said to write `./*` too, which matches more than what is copied. Such an
+    /// entry is judged with its folder.
+    fn is_landing_place(&self, target: &Path) -> bool {
+        let (reads, writes) = (&self.command.reads, &self.command.writes);
+        target.to_string_lossy().contains('*')
+            && reads
+                .iter()
+                .any(|it| Path::new(it).file_name() == target.file_name())
+            && writes
+                .iter()
+                .any(|it| target.parent() == Some(Path::new(it)))
     }
 
     /// What the pattern of a search through `folder` would find.
@@ -168,17 +183,11 @@ impl Run<'_> {
         paths.find_map(|it| self.vault.at(&self.place(&it)?))
     }
 
-    /// Guards and hook settings are often not committed.
-    fn clean(&self) -> Option<Protected> {
-        let command = self.command;
-        let cleans = self.is_git("clean")
-            && command.writes.is_empty()
-            && !command.has_flag(&["-n", "--dry-run"]);
-        let stashes = self.is_git("stash")
-            && command.has_flag(&["-u", "--include-untracked", "-a", "--all"])
-            && !command.operands().contains(&"show");
-        self.vault
-            .within(&self.place(".").filter(|_| cleans || stashes)?)
+    /// These leave files in their working folder, under names that the command does not show.
+    fn download(&self) -> Option<Protected> {
+        let saves = self.is("curl") && self.command.has_flag(&["-O", "--remote-name"])
+            || self.is("wget unzip") && self.command.writes.is_empty();
+        self.vault.at(&self.place(".").filter(|_| saves)?)
     }
 
     /// A package manager at work in a config folder.
@@ -201,24 +210,12 @@ impl Run<'_> {
             || command.reads.is_empty()
                 && !command.has_flag(&["--check"])
                 && (command.subcommand()).is_some_and(|it| is_among(it, "fmt format"));
-        let operands = if rewrites {
-            command.operands()
-        } else {
-            Vec::new()
-        };
+        let operands = rewrites.then(|| command.operands())?;
         let paths = operands
             .iter()
             .filter_map(|it| resolve(command.cwd.as_deref(), it));
         (paths.flat_map(|it| matches(&it))).find_map(|it| self.vault.around(&it))
     }
-}
-
-/// The path as it stands, and what it matches if it is a pattern. One that leads through too many
-/// files matches nothing.
-fn matches(path: &str) -> Vec<PathBuf> {
-    let named = [path.to_owned()];
-    let matched = expand(&named).unwrap_or_default();
-    matched.into_iter().chain(named).map(Into::into).collect()
 }
 
 fn read_patch(file: &Path) -> Option<String> {

@@ -52,7 +52,7 @@ pub(super) struct Vault {
     code: Vec<PathBuf>,
     /// Protected in every folder of the project, since an agent can be started in any.
     relative: Vec<Protected>,
-    /// All of those and where their links lead, by [`key`]. Most calls change no file, and never need it.
+    /// All of those and where their links lead, by [`key`]. Most calls never need it.
     index: OnceLock<BTreeMap<PathBuf, Protected>>,
 }
 
@@ -158,12 +158,13 @@ impl Vault {
         self.index.get_or_init(|| {
             let mut index = BTreeMap::new();
             let code = local_closure(&self.code).into_iter().flat_map(with_shadows);
-            let code = code.map(|path| Protected {
+            // An import that finds nothing may name a folder, even the project's.
+            let code = code.filter(|it| !it.is_dir()).map(|path| Protected {
                 path,
                 role: Role::Code,
             });
-            for Protected { ref path, role } in code.chain(self.named.clone()) {
-                for path in spellings(path) {
+            for Protected { path, role } in code.chain(self.named.clone()) {
+                for path in spellings(&path) {
                     index.entry(key(&path)).or_insert(Protected { path, role });
                 }
             }
