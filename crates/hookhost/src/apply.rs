@@ -57,14 +57,16 @@ impl Core {
             self.loading_edits_since.send_replace(Some(Instant::now()));
             LoadingEdits(self)
         });
-        let round = (previous.recheck.filter(|_| !previous.stamps.have_changed()))
-            .map_or(0, |recheck| recheck.round + 1);
         let tries_failures = matches!(retry, Retry::Everything | Retry::Failures);
         let planned = plan.watch.iter().map(PathBuf::as_path);
         let before_loading = match tries_failures {
             true => Stamps::take(previous.stamps.paths().chain(planned)),
             false => previous.stamps.clone(),
         };
+        let round = (previous
+            .recheck
+            .filter(|_| !before_loading.differ_from(&previous.stamps)))
+        .map_or(0, |recheck| recheck.round + 1);
         let memory =
             (self.options.remember_guards).then(|| Memory::read(&self.options.environment, &plan));
         if let Some(client) = &self.standalone {

@@ -85,8 +85,9 @@ fn about_plugin(slot: &Slot, withholds: bool) -> Option<String> {
         // A misspelt hook in a file of the user's own is a guard that guards nothing.
         Judge::Latest(version) => {
             let mut faults = version.script.dead_hooks();
-            if faults.is_empty() && version.duty().guards.is_empty() {
-                faults.extend(version.script.warnings().into_iter().next());
+            if faults.is_empty() {
+                let warning = version.script.warnings().into_iter().next();
+                faults.extend(warning.filter(|_| !version.is_guard()));
             }
             return (!faults.is_empty()).then(|| format!("{id}: {}", faults.join(". ")));
         }

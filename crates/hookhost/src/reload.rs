@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant, SystemTime};
 
 use futures::future::join_all;
@@ -27,6 +28,15 @@ pub(crate) enum Occasion {
     FreshStart,
 }
 
+/// Which reload was due, as found by reading the stamps of one generation.
+#[derive(Clone, Copy)]
+struct Look {
+    due: Option<Retry>,
+    occasion: Occasion,
+    /// The count of loads before the look.
+    loads: u64,
+}
+
 impl Core {
     pub(crate) async fn reload(&self) -> Result<Reload, Error> {
         let _turn = self.reloading.lock().await;
@@ -35,16 +45,17 @@ impl Core {
     }
 
     pub(crate) async fn refresh(self: &Arc<Self>) -> Result<Option<Reload>, Error> {
-        if let Ok(_turn) = self.reloading.try_lock()
-            && self.reload_due(Occasion::Change).is_none()
+        let look = self.look(Occasion::Change);
+        if look.due.is_none()
+            && let Ok(_turn) = self.reloading.try_lock()
+            && self.still_due(look).is_none()
         {
             return self.catch_up(None, Occasion::Change).await;
         }
         let core = self.clone();
         let work = async move {
             let _turn = core.reloading.lock().await;
-            let due = core.reload_due(Occasion::Change);
-            core.catch_up(due, Occasion::Change).await
+            core.catch_up(core.still_due(look), Occasion::Change).await
         };
         self.unless_slow(work).await.unwrap_or(Ok(None))
     }
@@ -55,7 +66,8 @@ impl Core {
             self.news.lock().start_session();
             self.generation().absences().next().is_some()
         };
-        if !lets_go && self.reload_due(occasion).is_none() {
+        let look = self.look(occasion);
+        if !lets_go && look.due.is_none() {
             return;
         }
         let core = self.clone();
@@ -64,7 +76,7 @@ impl Core {
             let turn = timeout(core.options.limits.hook_timeout, core.reloading.lock()).await;
             if turn.is_ok()
                 && let Err(error @ Error::Discovery(_)) =
-                    core.catch_up(core.reload_due(occasion), occasion).await
+                    core.catch_up(core.still_due(look), occasion).await
             {
                 tracing::error!("{error}; the plugins stay as they were");
             }
@@ -95,6 +107,24 @@ impl Core {
         self.catch_up(Some(Retry::Failures), Occasion::Change)
             .await?;
         Ok(updates)
+    }
+
+    fn look(&self, occasion: Occasion) -> Look {
+        let loads = self.loads.load(Ordering::Acquire);
+        Look {
+            due: self.reload_due(occasion),
+            occasion,
+            loads,
+        }
+    }
+
+    /// What is due now that the caller holds the turn. The files are read again only if another
+    /// reload has ended since the look.
+    fn still_due(&self, look: Look) -> Option<Retry> {
+        match self.loads.load(Ordering::Acquire) == look.loads {
+            true => look.due,
+            false => self.reload_due(look.occasion),
+        }
     }
 
     fn reload_due(&self, occasion: Occasion) -> Option<Retry> {

@@ -53,11 +53,13 @@ impl Stamps {
     /// been written since `read_since`.
     pub(crate) fn are_in_doubt(&self, earlier: &Self, read_since: SystemTime) -> bool {
         let while_reading = read_since - CLOCK_TICK..=SystemTime::now();
-        self.0.iter().any(|(path, stamp)| {
-            let changed = stamp.as_ref().and_then(|stamp| stamp.changed);
-            changed.is_some_and(|time| while_reading.contains(&time))
-                || earlier.0.get(path).is_some_and(|earlier| earlier != stamp)
-        })
+        let mut times = self.0.values().flatten().filter_map(|it| it.changed);
+        times.any(|time| while_reading.contains(&time)) || self.differ_from(earlier)
+    }
+
+    /// Whether a file that both have stamped was touched in between. This reads nothing.
+    pub(crate) fn differ_from(&self, earlier: &Self) -> bool {
+        (self.0.iter()).any(|(path, stamp)| earlier.0.get(path).is_some_and(|it| it != stamp))
     }
 
     /// Whether some file has certainly been touched since.

@@ -56,6 +56,10 @@ impl Version {
         }
     }
 
+    pub(crate) fn is_guard(&self) -> bool {
+        self.script.plugin().hooks().any(HookPoint::is_guard)
+    }
+
     /// Whether an action could go otherwise without it. One that only listens or offers tools is
     /// missed by nobody's safety.
     pub(crate) fn intervenes(&self) -> bool {

@@ -114,3 +114,11 @@ async fn a_host_crosses_once_however_many_plugins_and_stages_there_are() {
                 .all(|thread| *thread == threads[0] && *thread != thread::current().id())
     );
 }
+
+#[tokio::test]
+async fn asking_a_healthy_host_for_notices_allocates_nothing() {
+    let project = Project::with_plugin("guard", GUARD);
+    let host = project.plugin("edit", EDIT).host().await;
+    let counted = allocation_counter::measure(|| assert!(host.notices().is_empty()));
+    assert_eq!(counted.count_total, 0);
+}
