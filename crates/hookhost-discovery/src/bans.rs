@@ -32,7 +32,7 @@ impl<'a> Bans<'a> {
             let store = TrustStore::new(environment);
             Ok::<_, Error>(if environment.is_on(NO_PROJECT) {
                 Some(SkipReason::Disabled(NO_PROJECT))
-            } else if discovery.scope == Scope::GlobalOnly {
+            } else if !discovery.scope.has_project() {
                 Some(SkipReason::Untrusted)
             } else if !discovery.require_trust || is_pinned {
                 None
@@ -75,9 +75,10 @@ impl<'a> Bans<'a> {
     }
 
     /// Why no plugin from this place may load. A project can set an agent's variables, so none
-    /// overrules the administrator.
+    /// overrules the administrator or the program.
     pub(crate) fn on_plugins(&self, origin: &Origin) -> Option<SkipReason> {
-        (origin.kind != OriginKind::ManagedConfig && self.environment.is_on(NO_PLUGINS))
+        let is_exempt = matches!(origin.kind, OriginKind::ManagedConfig | OriginKind::Program);
+        (!is_exempt && self.environment.is_on(NO_PLUGINS))
             .then_some(SkipReason::Disabled(NO_PLUGINS))
     }
 

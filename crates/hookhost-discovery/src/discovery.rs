@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::{Environment, Error, LastGood, Plan, files, planner};
+use serde_json::Value;
+
+use crate::{Environment, Error, LastGood, Plan, Source, files, planner};
 
 pub(crate) const DEFAULT_MAX_CONFIG_SIZE: u64 = 4 << 20;
 pub(crate) const DEFAULT_MAX_DEPTH: usize = 128;
@@ -21,6 +23,14 @@ pub enum Scope {
     /// folders, or from a worktree's main checkout. A project's tests use this, to give the same
     /// result for everyone.
     NoGlobal,
+    /// Only those that the program [names](Discovery::plugin). No config or settings file is read.
+    NamedOnly,
+}
+
+impl Scope {
+    pub(crate) fn has_project(self) -> bool {
+        matches!(self, Self::All | Self::NoGlobal)
+    }
 }
 
 /// Finds the plugins of one working directory. It only reads, and can be run again.
@@ -35,6 +45,7 @@ pub struct Discovery {
     pub(crate) max_depth: usize,
     pub(crate) only: Vec<PathBuf>,
     pub(crate) last_good: Option<LastGood>,
+    pub(crate) named: Vec<(Source, Option<Value>)>,
 }
 
 impl Discovery {
@@ -49,6 +60,7 @@ impl Discovery {
             max_depth: DEFAULT_MAX_DEPTH,
             only: Vec::new(),
             last_good: None,
+            named: Vec::new(),
         }
     }
 
@@ -76,6 +88,15 @@ impl Discovery {
     #[doc(hidden)]
     pub fn only(mut self, paths: Vec<PathBuf>) -> Self {
         self.only = paths;
+        self
+    }
+
+    /// Adds a plugin that no config names, after all but the administrator's. No scope, trust
+    /// decision or variable leaves it out.
+    ///
+    /// A relative path starts at the working directory that is searched.
+    pub fn plugin(mut self, source: Source, options: Option<Value>) -> Self {
+        self.named.push((source, options));
         self
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::package::{EXTENSIONS, find_entry, find_file};
-use crate::{Error, ErrorKind, Origin, Plugin, Source, files};
+use crate::{Error, ErrorKind, Origin, OriginKind, Plugin, Source, files};
 
 /// What makes two entries the same plugin.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -83,7 +83,10 @@ fn locate(path: &Path, origin: &Origin, probed: &mut dyn FnMut(&Path)) -> Result
     }
     find_file(path, probed).ok_or_else(|| {
         let message = format!("no such file (listed in {origin})");
-        let fix = "correct the path, which is relative to the config, or remove the entry";
+        let fix = match origin.kind {
+            OriginKind::Program => "correct the path or put the file there",
+            _ => "correct the path, which is relative to the config, or remove the entry",
+        };
         Error::new(ErrorKind::NoEntry, path, message, fix)
     })
 }

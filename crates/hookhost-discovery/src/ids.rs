@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use crate::{Plugin, Source, ToolFile};
+use crate::{OriginKind, Plugin, Source, ToolFile};
 
 /// Ever longer ways to write a plugin's name.
 const QUALIFIERS: [fn(&Plugin) -> Option<String>; 5] = [
@@ -13,10 +13,10 @@ const QUALIFIERS: [fn(&Plugin) -> Option<String>; 5] = [
         Source::Package(_) => Some(plugin.id.clone()),
     },
     |plugin| {
-        let owner = if plugin.origin.is_project() {
-            "project"
-        } else {
-            "global"
+        let owner = match plugin.origin.kind {
+            OriginKind::Program => "program",
+            kind if kind.is_project() => "project",
+            _ => "global",
         };
         Some(format!("{owner}:{}", plugin.id))
     },

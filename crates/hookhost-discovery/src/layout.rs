@@ -25,6 +25,8 @@ pub(crate) enum Step {
     ConfigFolder(OriginKind, PathBuf),
     /// The text of `OPENCODE_CONFIG_CONTENT`.
     Inline,
+    /// The plugins that the embedding program names.
+    Program,
 }
 
 /// The real path of the project that `directory` is in: the root of its git checkout, or itself
@@ -131,7 +133,7 @@ pub(crate) fn steps(
         steps.push(Step::Folders(Kind::GlobalFolder, dir));
     }
 
-    steps.push(Step::Inline);
+    steps.extend([Step::Inline, Step::Program]);
     if let Some(dir) = &environment.managed_dir {
         steps.push(Step::ConfigFolder(Kind::ManagedConfig, dir.clone()));
         steps.extend(configs(Kind::ManagedConfig, dir));

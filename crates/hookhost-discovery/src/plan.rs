@@ -121,7 +121,7 @@ impl fmt::Debug for Source {
 pub struct Origin {
     /// Which of the sources it is.
     pub kind: OriginKind,
-    /// The config file or the scanned folder. Inline config has none.
+    /// The config file or the scanned folder. Inline config and the program have none.
     pub file: Option<PathBuf>,
     /// The entry's line in the config, from 1.
     pub line: Option<usize>,
@@ -175,6 +175,8 @@ pub enum OriginKind {
     InlineConfig,
     /// The administrator's config in `/etc/opencode`.
     ManagedConfig,
+    /// The program that embeds the host, through [`Discovery::plugin`](crate::Discovery::plugin).
+    Program,
 }
 
 impl OriginKind {
@@ -201,6 +203,7 @@ impl Display for OriginKind {
             Self::CustomFolder => "custom folder",
             Self::InlineConfig => "OPENCODE_CONFIG_CONTENT",
             Self::ManagedConfig => "managed config",
+            Self::Program => "the program's own list",
         })
     }
 }

@@ -1,13 +1,14 @@
 //! Setting up a host.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use hookhost_bus::{Limits, Plugin};
 use hookhost_context::{Client, Context, Url};
-use hookhost_discovery::{Discovery, Environment, Gap, LastGood, Plan, Scope};
+use hookhost_discovery::{Discovery, Environment, Gap, LastGood, Plan, Scope, Source};
+use serde_json::Value;
 
 use crate::core::Core;
 use crate::packages::{PackageOptions, Packages};
@@ -23,6 +24,7 @@ type ContextAdapter = Arc<dyn Fn(Context) -> Context + Send + Sync>;
 pub struct Builder {
     pub(crate) directory: PathBuf,
     pub(crate) environment: Environment,
+    named: Vec<(Source, Option<Value>)>,
     pub(crate) scope: Scope,
     only: Vec<PathBuf>,
     pub(crate) require_trust: bool,
@@ -51,6 +53,7 @@ impl Builder {
         Self {
             directory,
             environment: Environment::from_process(),
+            named: Vec::new(),
             scope: Scope::All,
             only: Vec::new(),
             require_trust: false,
@@ -112,6 +115,33 @@ impl Builder {
     /// [`FinalToolCall`](crate::hooks::FinalToolCall) too.
     pub fn plugin_first(mut self, plugin: Plugin) -> Self {
         self.first_plugins.push(plugin);
+        self
+    }
+
+    /// Adds a JavaScript or TypeScript plugin that no config names: a file, or a package's folder.
+    /// A relative path starts at the process's directory. `options` is a JSON object or `None`.
+    ///
+    /// It loads after the user's and the project's plugins, whatever the scope, trust and variables
+    /// say. With [`Scope::NamedOnly`], nothing is discovered.
+    pub fn plugin_path(
+        mut self,
+        path: impl Into<PathBuf>,
+        options: impl Into<Option<Value>>,
+    ) -> Self {
+        let path = path.into();
+        let source = Source::File(path::absolute(&path).unwrap_or(path));
+        self.named.push((source, options.into()));
+        self
+    }
+
+    /// Like [`plugin_path`](Self::plugin_path), for a package to install, such as `some-guard@2`.
+    pub fn plugin_package(
+        mut self,
+        spec: impl Into<String>,
+        options: impl Into<Option<Value>>,
+    ) -> Self {
+        self.named
+            .push((Source::Package(spec.into()), options.into()));
         self
     }
 
@@ -194,7 +224,8 @@ impl Builder {
     }
 
     /// Lets a guard's "allow" answer `permission.ask`. This is off by default, because most guards
-    /// return it for everything that they do not block.
+    /// return it for everything that they do not block. In [`Host::run_tool`], it also lets a
+    /// plugin confirm a call that a guard asks about.
     pub fn allow_answers_prompts(self, allow_answers_prompts: bool) -> Self {
         Self {
             allow_answers_prompts,
@@ -296,7 +327,8 @@ impl Builder {
     }
 
     fn discovery(&self) -> Discovery {
-        self.discovery_in(self.directory.clone())
+        let add = |discovery: Discovery, (source, options)| discovery.plugin(source, options);
+        (self.named.iter().cloned()).fold(self.discovery_in(self.directory.clone()), add)
     }
 
     pub(crate) fn discovery_in(&self, directory: PathBuf) -> Discovery {

@@ -1,6 +1,7 @@
 //! Takes the steps of discovery and gathers what they find into a plan.
 
 mod folders;
+mod named;
 mod only;
 mod reading;
 
@@ -31,7 +32,7 @@ pub(crate) fn plan(
         (linked.as_ref().and_then(Checkouts::of)).filter(|_| discovery.scope != Scope::NoGlobal);
     let main_checkout = checkouts.as_ref().map(|it| it.main.clone());
     let root = worktree.unwrap_or(directory);
-    let mut pin = match discovery.require_trust && discovery.scope != Scope::GlobalOnly {
+    let mut pin = match discovery.require_trust && discovery.scope.has_project() {
         true => TrustStore::new(environment).standing(root)?.1,
         false => None,
     };
@@ -44,7 +45,10 @@ pub(crate) fn plan(
         }
     };
     let checkouts = checkouts.as_ref();
-    let steps = layout::steps(directory, &upward, environment, pin.as_ref());
+    let steps = match discovery.scope {
+        Scope::NamedOnly => vec![Step::Program],
+        _ => layout::steps(directory, &upward, environment, pin.as_ref()),
+    };
     let mut planner = Planner {
         discovery,
         environment,
@@ -116,6 +120,7 @@ impl Planner<'_> {
                 }
             }
             Step::Inline => self.add_inline_config()?,
+            Step::Program => self.add_named_plugins(),
         }
         Ok(())
     }
