@@ -38,7 +38,7 @@ pub use crate::paths::patch_paths;
 #[doc(hidden)]
 pub use crate::paths::{FileAccess, edits_files, permission_for};
 pub use crate::payload::{Object, Payload, PayloadError};
-pub use crate::plugin::{AsyncHandler, BoxError, IntoVerdict, Plugin};
+pub use crate::plugin::{AsyncHandler, BoxError, IntoVerdict, Plugin, SendAsyncFn};
 pub use crate::point::HookPoint;
 pub use crate::stats::Stats;
 pub use crate::verdict::{Cause, Decision, Verdict};

@@ -17,7 +17,7 @@ use crate::{HookPoint, Payload, Verdict};
 /// [`Cause::Crash`](crate::Cause::Crash).
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// What a synchronous handler may return: `()`, a [`Verdict`], or an `Option` or `Result` of those.
+/// What a closure may return as a handler: `()`, a [`Verdict`], or an `Option` or `Result` of those.
 pub trait IntoVerdict {
     /// Converts the handler's return value.
     ///
@@ -58,6 +58,24 @@ pub trait AsyncHandler<S: Subject>: Send + Sync + 'static {
     /// # Errors
     /// An error denies the action, except in `event`, `config` and `dispose`, where it is logged.
     async fn handle(&self, subject: &mut S) -> Result<Verdict, BoxError>;
+}
+
+/// An async closure or function that takes `&mut S`, returns an [`IntoVerdict`], and whose future
+/// is `Send`. Rust has no way to ask that of an [`AsyncFnOnce`], so all that qualify have this trait.
+pub trait SendAsyncFn<'a, S> {
+    #[doc(hidden)]
+    fn start(self, subject: &'a mut S) -> BoxFuture<'a, Result<Verdict, BoxError>>;
+}
+
+impl<'a, S: 'a, F, U> SendAsyncFn<'a, S> for F
+where
+    F: FnOnce(&'a mut S) -> U,
+    U: Future<Output: IntoVerdict> + Send + 'a,
+{
+    fn start(self, subject: &'a mut S) -> BoxFuture<'a, Result<Verdict, BoxError>> {
+        let answer = self(subject);
+        Box::pin(async { answer.await.into_verdict() })
+    }
 }
 
 /// Handlers and tools under one id. Clones share them.
@@ -117,13 +135,35 @@ impl Plugin {
         self.with(S::POINT, Callee::Sync(Arc::new(call)))
     }
 
-    /// Adds a handler that awaits.
+    /// Adds a handler that awaits. For a closure, use [`on_async_fn`](Self::on_async_fn).
     #[must_use]
     pub fn on_async<S: Subject>(self, handler: impl AsyncHandler<S>) -> Self {
         self.with(
             S::POINT,
             Callee::Async(Arc::new(Typed(handler, PhantomData))),
         )
+    }
+
+    /// Adds an async closure or function as a handler. It is cancelled at the hook deadline.
+    ///
+    /// Each call runs a clone of it, so keep what calls share in an [`Arc`].
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    /// use hookhost_bus::{Plugin, Verdict, hooks::ToolCall};
+    ///
+    /// let banned = Arc::new(tokio::sync::Mutex::new(vec!["webfetch"]));
+    /// let plugin = Plugin::new("bans").on_async_fn(async move |call: &mut ToolCall| {
+    ///     banned.lock().await.contains(&call.tool()).then(|| Verdict::deny("not today"))
+    /// });
+    /// ```
+    #[must_use]
+    pub fn on_async_fn<S: Subject>(
+        self,
+        handler: impl for<'a> SendAsyncFn<'a, S> + Clone + Send + Sync + 'static,
+    ) -> Self {
+        let closure = Closure(handler, PhantomData);
+        self.with(S::POINT, Callee::Async(Arc::new(closure)))
     }
 
     /// Adds a handler that lives in a script engine.
@@ -231,5 +271,17 @@ struct Typed<H, S>(H, PhantomData<fn(S)>);
 impl<H: AsyncHandler<S>, S: Subject> UntypedHandler for Typed<H, S> {
     fn handle<'a>(&'a self, payload: &'a mut Payload) -> BoxFuture<'a, Result<Verdict, BoxError>> {
         self.0.handle(S::view_mut(payload))
+    }
+}
+
+/// A call must own its closure, since a future that borrows one cannot be shown to be `Send`.
+struct Closure<F, S>(F, PhantomData<fn(S)>);
+
+impl<F, S: Subject> UntypedHandler for Closure<F, S>
+where
+    F: for<'a> SendAsyncFn<'a, S> + Clone + Send + Sync,
+{
+    fn handle<'a>(&'a self, payload: &'a mut Payload) -> BoxFuture<'a, Result<Verdict, BoxError>> {
+        self.0.clone().start(S::view_mut(payload))
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 #[doc(no_inline)]
 pub use tokio_util::sync::CancellationToken;
 
-use crate::Object;
+use crate::{Object, Verdict};
 
 /// A custom tool's implementation. It has no deadline.
 #[async_trait]
@@ -72,6 +72,14 @@ pub struct ToolRequest {
     /// Hears the tool's `metadata` and answers its `ask`. Without one, `ask` is refused.
     #[serde(skip)]
     pub supervisor: Option<Arc<dyn Supervisor>>,
+    /// Has a host's `run_tool` ask for permission even if no guard does, as when the agent's own
+    /// rules want this call confirmed.
+    #[serde(skip)]
+    pub needs_permission: bool,
+    /// The variables to add to the shell. A host's `run_own_tool` fills this in from `shell.env`,
+    /// for the tool `bash`.
+    #[serde(skip)]
+    pub shell_env: Vec<(String, String)>,
 }
 
 impl ToolRequest {
@@ -86,6 +94,8 @@ impl ToolRequest {
             agent: String::new(),
             abort: CancellationToken::new(),
             supervisor: None,
+            needs_permission: false,
+            shell_env: Vec::new(),
         }
     }
 }
@@ -106,7 +116,8 @@ pub trait Supervisor: Send + Sync + 'static {
     /// The tool reports progress.
     fn metadata(&self, _update: ToolUpdate) {}
 
-    /// The tool asks for a permission. `false` makes its `ask` throw.
+    /// The user is to be asked for a permission. `false` refuses the call, or makes a running
+    /// tool's `ask` throw.
     async fn ask(&self, request: PermissionRequest) -> bool;
 }
 
@@ -121,7 +132,8 @@ pub struct ToolUpdate {
     pub metadata: Object,
 }
 
-/// What a running tool passed to `context.ask`.
+/// What the user is asked for: a call that needs confirming, or what a running tool passed to
+/// `context.ask`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -132,8 +144,11 @@ pub struct PermissionRequest {
     pub patterns: Vec<String>,
     /// The patterns to remember if the user answers "always".
     pub always: Vec<String>,
-    /// Anything else to show.
+    /// Anything else to show. For a call, these are its arguments.
     pub metadata: Object,
+    /// The plugin that wants this confirmed and its reason, if one does.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub objection: Option<Verdict>,
 }
 
 /// What a tool gave back.
@@ -178,4 +193,18 @@ pub enum ToolError {
     /// The call was cancelled.
     #[error("the call was cancelled")]
     Cancelled,
+    /// A plugin denied the call, or a permission that the tool needed.
+    #[error("{}", reason(.0, "a plugin denied this"))]
+    Denied(Verdict),
+    /// The user refused a permission, or there was nobody to ask. The verdict names the plugin that
+    /// wanted it confirmed, if one did.
+    #[error("{}, and it was not confirmed", reason(.0, "this needs permission"))]
+    Unconfirmed(Verdict),
+    /// The tool has run, but a plugin keeps its result from the model.
+    #[error("{}", reason(.0, "a plugin withheld the result"))]
+    Withheld(Verdict),
+}
+
+fn reason<'a>(verdict: &'a Verdict, otherwise: &'a str) -> &'a str {
+    verdict.reason.as_deref().unwrap_or(otherwise)
 }

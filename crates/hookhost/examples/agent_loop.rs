@@ -4,18 +4,19 @@
 #![allow(clippy::print_stdout)]
 
 use std::path::Path;
+use std::sync::Arc;
 
 use hookhost::context::{Client, Reply, Request};
 use hookhost::discovery::Environment;
-use hookhost::hooks::{Event, FileEdit, Hook, PermissionAsk, ShellEnv, ToolCall, ToolResult};
-use hookhost::tools::ToolRequest;
-use hookhost::{BoxError, Decision, Host, Plugin, Verdict, async_trait};
+use hookhost::hooks::{Event, FileEdit};
+use hookhost::tools::{PermissionRequest, Supervisor, ToolOutput, ToolRequest};
+use hookhost::{BoxError, Host, Plugin, Verdict, async_trait};
 use serde_json::{Value, json};
 
 const SESSION: &str = "session-1";
 
 /// What a model might ask for, turn by turn.
-fn model() -> [(&'static str, Value); 6] {
+fn model() -> [(&'static str, Value); 7] {
     [
         (
             "write",
@@ -30,6 +31,10 @@ fn model() -> [(&'static str, Value); 6] {
             json!({ "command": "cat notes.txt && echo $AGENT_NAME" }),
         ),
         ("count_lines", json!({ "file": "notes.txt" })),
+        (
+            "bash",
+            json!({ "command": "cp --force notes.txt copy.txt" }),
+        ),
         ("bash", json!({ "command": "rm -r ." })),
         (
             "write",
@@ -62,11 +67,24 @@ async fn main() -> Result<(), BoxError> {
     host.emit(Event::session_created(SESSION)).await;
     for (number, (tool, args)) in model().into_iter().enumerate() {
         println!("\n> {tool} {args}");
-        let call = ToolCall::new(tool, args)
-            .in_session(SESSION)
-            .with_call_id(&number.to_string());
-        match guarded(&host, call).await {
-            Ok(output) => println!("{}", output.trim_end()),
+        let mut request = ToolRequest::new(tool, args);
+        (request.session_id, request.call_id) = (SESSION.into(), number.to_string());
+        request.supervisor = Some(Arc::new(Terminal));
+        let run = match tool {
+            "bash" => host.run_own_tool(request, |it| bash(&project, it)).await,
+            "write" | "edit" => host.run_own_tool(request, |it| save(&project, it)).await,
+            _ => host.run_tool(request).await,
+        };
+        for notice in run.notices {
+            println!("notice: {notice}");
+        }
+        match run.result {
+            Ok(result) => {
+                println!("[{}] {}", result.title, result.output.trim_end());
+                for file in result.attachments {
+                    println!("attached: {}", file["filename"]);
+                }
+            }
             Err(error) => println!("refused: {error}"),
         }
     }
@@ -75,70 +93,60 @@ async fn main() -> Result<(), BoxError> {
     Ok(())
 }
 
-/// One tool call, from the plugins' verdict to the text that the model gets.
-async fn guarded(host: &Host, mut call: ToolCall) -> Result<String, BoxError> {
-    if passed(host.dispatch(&mut call).await)? == Decision::Ask {
-        let mut prompt = PermissionAsk::for_call(&call);
-        if passed(host.dispatch(&mut prompt).await)? != Decision::Allow {
-            return Err("this needs a confirmation, and nobody is here to give one".into());
+async fn bash(project: &Path, request: ToolRequest) -> Result<ToolOutput, BoxError> {
+    let command = text_arg(&request, "command")?;
+    let mut shell = tokio::process::Command::new("sh");
+    shell.args(["-c", command]).current_dir(project);
+    shell.envs(request.shell_env.clone()).kill_on_drop(true);
+    let ended = shell.output().await?;
+    let mut result = ToolOutput::new(String::from_utf8_lossy(
+        &[ended.stdout, ended.stderr].concat(),
+    ));
+    result.title = command.into();
+    result
+        .metadata
+        .insert("exit".into(), ended.status.code().into());
+    Ok(result)
+}
+
+/// Both `write` and `edit`.
+async fn save(project: &Path, request: ToolRequest) -> Result<ToolOutput, BoxError> {
+    let arg = |name| text_arg(&request, name);
+    let file = project.join(arg("filePath")?);
+    let content = match &*request.tool {
+        "write" => arg("content")?.to_owned(),
+        _ => {
+            let before = tokio::fs::read_to_string(&file).await?;
+            before.replacen(arg("oldString")?, arg("newString")?, 1)
         }
-    }
-    // Plugins may have changed the arguments, so they are read only now.
-    let mut result = ToolResult::new(&call, run(host, &call).await?);
-    passed(host.dispatch(&mut result).await)?;
-    Ok(result.output().to_owned())
-}
-
-fn passed(verdict: Verdict) -> Result<Decision, BoxError> {
-    if verdict.is_deny() {
-        Err(verdict.reason.unwrap_or_default().into())
-    } else {
-        Ok(verdict.decision)
-    }
-}
-
-async fn run(host: &Host, call: &ToolCall) -> Result<String, BoxError> {
-    let arg = |name| {
-        call.text_arg(name)
-            .ok_or_else(|| format!("`{name}` is missing"))
     };
-    match call.tool() {
-        "bash" => {
-            let mut env = ShellEnv::new(&host.directory().to_string_lossy()).in_session(SESSION);
-            passed(host.dispatch(&mut env).await)?;
-            let mut shell = tokio::process::Command::new("sh");
-            shell
-                .args(["-c", arg("command")?])
-                .current_dir(host.directory())
-                .envs(env.vars());
-            let output = shell.output().await?;
-            Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
-        }
-        tool @ ("write" | "edit") => {
-            let file = host.directory().join(arg("filePath")?);
-            let content = match tool {
-                "write" => arg("content")?.to_owned(),
-                _ => tokio::fs::read_to_string(&file).await?.replacen(
-                    arg("oldString")?,
-                    arg("newString")?,
-                    1,
-                ),
-            };
-            tokio::fs::write(&file, content).await?;
-            host.emit(Event::new("file.edited", json!({ "file": file })))
-                .await;
-            Ok("saved".into())
-        }
-        custom => {
-            let mut request = ToolRequest::new(custom, call.args().clone());
-            (request.session_id, request.call_id) = (SESSION.into(), call.call_id().into());
-            Ok(host.call_tool(request).await?.output)
-        }
-    }
+    tokio::fs::write(&file, content).await?;
+    let mut result = ToolOutput::new("saved");
+    result.title = arg("filePath")?.into();
+    Ok(result)
 }
 
-/// The agent, as plugins see it through `client`.
+fn text_arg<'a>(request: &'a ToolRequest, name: &str) -> Result<&'a str, String> {
+    (request.args[name].as_str()).ok_or_else(|| format!("`{name}` is missing"))
+}
+
+/// The agent's face: to the user for prompts, and to plugins as their `client`.
 struct Terminal;
+
+#[async_trait]
+impl Supervisor for Terminal {
+    async fn ask(&self, prompt: PermissionRequest) -> bool {
+        let why = prompt
+            .objection
+            .and_then(|it| it.reason)
+            .unwrap_or_default();
+        println!(
+            "allow {} on {:?} ({why})? no",
+            prompt.permission, prompt.patterns
+        );
+        false
+    }
+}
 
 #[async_trait]
 impl Client for Terminal {

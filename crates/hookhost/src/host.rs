@@ -159,8 +159,7 @@ impl Host {
         self.0.tools().into_iter().map(|(spec, _)| spec).collect()
     }
 
-    /// Runs a custom tool, with no deadline. It dispatches no hook: the agent does that around this
-    /// call, as for its own tools.
+    /// Runs a custom tool, with no deadline and no hook. [`run_tool`](Self::run_tool) adds the hooks.
     ///
     /// # Errors
     /// If there is no such tool, the arguments do not fit it, it fails or it is cancelled.

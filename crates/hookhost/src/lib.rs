@@ -33,13 +33,14 @@ mod scripts;
 mod searches;
 mod stamps;
 mod tool_names;
+mod tool_run;
 mod wanted;
 mod watch;
 
 pub use hookhost_bus::{
     AsyncHandler, BoxError, Cause, Decision, Failure, HookKind, HookPoint, IntoVerdict, Limits,
-    Object, Payload, PayloadError, Plugin, Stats, Step, UnknownHook, Verdict, async_trait,
-    commands, hooks, patch_paths, tools,
+    Object, Payload, PayloadError, Plugin, SendAsyncFn, Stats, Step, UnknownHook, Verdict,
+    async_trait, commands, hooks, patch_paths, tools,
 };
 #[doc(hidden)]
 pub use hookhost_bus::{edits_files, one_line, permission_for};
@@ -56,3 +57,6 @@ pub use crate::host::Host;
 #[cfg(feature = "js")]
 pub use crate::local::LocalHost;
 pub use crate::report::{Installation, PluginReport, Reload, Status};
+pub use crate::tool_run::ToolRun;
+#[doc(hidden)]
+pub use crate::tool_run::{Dispatcher, run_behind_hooks};

@@ -5,12 +5,12 @@ use std::time::SystemTime;
 
 use hookhost_bus::hooks::Event;
 use hookhost_bus::tools::{ToolError, ToolOutput, ToolRequest, ToolSpec};
-use hookhost_bus::{HookKind, Payload, Step, Verdict};
+use hookhost_bus::{BoxError, HookKind, Payload, Step, Verdict};
 use hookhost_js::LocalEngine;
 
 use crate::core::Core;
 use crate::scripts::Scripts;
-use crate::{Builder, Error, Host, PluginReport, Reload};
+use crate::{Builder, Error, Host, PluginReport, Reload, ToolRun};
 
 /// A project's plugins, run on the thread that built them. A hook that does not await is a function
 /// call, with no thread crossing.
@@ -106,6 +106,23 @@ impl LocalHost {
     /// As there.
     pub async fn call_tool(&self, request: ToolRequest) -> Result<ToolOutput, ToolError> {
         self.run_until(self.host.call_tool(request)).await
+    }
+
+    /// See [`Host::run_tool`].
+    pub async fn run_tool(&self, request: ToolRequest) -> ToolRun {
+        self.run_until(self.host.run_tool(request)).await
+    }
+
+    /// See [`Host::run_own_tool`].
+    pub async fn run_own_tool<F>(
+        &self,
+        request: ToolRequest,
+        tool: impl FnOnce(ToolRequest) -> F,
+    ) -> ToolRun
+    where
+        F: Future<Output = Result<ToolOutput, BoxError>>,
+    {
+        self.run_until(self.host.run_own_tool(request, tool)).await
     }
 
     /// See [`Host::reload`].

@@ -188,6 +188,9 @@ impl ServerHandler for Server {
                     .collect(),
             )
         });
+        result.meta = Some(ended.details.0)
+            .filter(|it| !it.is_empty())
+            .map(Into::into);
         let mut notices = ended.notices;
         news::log(&context.peer, &notices).await;
         self.news.look(&context.peer).await;

@@ -1,20 +1,18 @@
 //! Listing and running the custom tools of a bridge's own host.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use hookhost::hooks::{Hook, PermissionAsk, ToolCall, ToolDefinition, ToolResult};
-use hookhost::tools::{PermissionRequest, Supervisor, ToolOutput, ToolRequest};
-use hookhost::{Decision, Payload};
-use serde_json::{Value, json};
+use hookhost::hooks::ToolDefinition;
+use hookhost::tools::{ToolError, ToolRequest};
+use hookhost::{Dispatcher, Payload, Verdict, run_behind_hooks};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::expected::Signature;
 use super::names;
-use super::toolbox::{CustomCall, Ended, Offer, ToolQuery, ToolReply, Toolbox};
+use super::toolbox::{CustomCall, Details, Ended, Offer, ToolQuery, ToolReply, Toolbox};
 use crate::Bridge;
-use crate::bridge::objection;
+use crate::bridge::{explain, objection};
 
 impl Toolbox for Bridge {
     fn ask<'a>(&'a self, query: &'a ToolQuery) -> BoxFuture<'a, Result<ToolReply, String>> {
@@ -71,86 +69,38 @@ impl Bridge {
             None if must_be_expected => return ToolReply::Unknown,
             None => (&asked.session, &asked.id),
         };
-        let mut call = ToolCall::new(&spec.name, asked.args.clone())
-            .in_session(session)
-            .with_call_id(id);
-        let mut notices = Vec::new();
-        let run = async {
-            if caller.is_none() {
-                self.pass(&mut call, &mut notices).await?;
-            }
-            self.run_custom_tool(&call, session, &mut notices).await
-        };
-        let result = run.await;
+        let mut request = ToolRequest::new(spec.name, asked.args.clone());
+        (request.session_id, request.call_id) = (session.clone(), id.clone());
+        // With no supervisor, since MCP has no user to ask, only a plugin can grant a permission.
+        let run = run_behind_hooks(self, request, caller.is_some(), |it| self.call_tool(it)).await;
         self.expected.expect_result(signature);
+        let details = run.result.as_ref().map(Details::of).unwrap_or_default();
         ToolReply::Ended(Ended {
-            result,
-            notices,
+            result: (run.result.map(|it| (it.output, it.attachments))).map_err(for_model),
+            details,
+            notices: run.notices,
             session: caller.map(|it| it.session),
         })
     }
-
-    async fn pass(
-        &self,
-        hook: &mut (impl AsMut<Payload> + Send),
-        notices: &mut Vec<String>,
-    ) -> Result<(), String> {
-        let mut verdict = self.dispatch(hook).await;
-        notices.append(&mut verdict.notices);
-        objection(&verdict).map_or(Ok(()), Err)
-    }
-
-    async fn run_custom_tool(
-        &self,
-        call: &ToolCall,
-        session: &str,
-        notices: &mut Vec<String>,
-    ) -> Result<(String, Vec<Value>), String> {
-        let mut request = ToolRequest::new(call.tool(), call.args().clone());
-        request.session_id = session.into();
-        request.call_id = call.call_id().into();
-        request.supervisor = Some(Arc::new(PluginsDecide {
-            bridge: self.clone(),
-            session: session.into(),
-        }));
-        let ran = self.call_tool(request).await;
-        let ToolOutput {
-            output,
-            title,
-            metadata,
-            attachments,
-            ..
-        } = ran.map_err(|cause| cause.to_string())?;
-
-        let mut result = ToolResult::new(call, output);
-        result.set_title(title);
-        let fields = result.as_mut().output_mut();
-        fields.insert("metadata".into(), metadata.into());
-        if !attachments.is_empty() {
-            fields.insert("attachments".into(), attachments.into());
-        }
-        self.pass(&mut result, notices).await?;
-        let files = match result.as_mut().output_mut().shift_remove("attachments") {
-            Some(Value::Array(files)) => files,
-            _ => Vec::new(),
-        };
-        Ok((result.output().to_owned(), files))
-    }
 }
 
-/// There is no user to ask, so only a plugin can grant what a tool asks for.
-struct PluginsDecide {
-    bridge: Bridge,
-    session: String,
-}
-
+/// So that the observer hears the hooks around a tool too.
 #[async_trait]
-impl Supervisor for PluginsDecide {
-    async fn ask(&self, request: PermissionRequest) -> bool {
-        let patterns: Vec<_> = request.patterns.iter().map(String::as_str).collect();
-        let mut hook = PermissionAsk::new(&request.permission, &patterns)
-            .in_session(&self.session)
-            .with_input("metadata", request.metadata);
-        self.bridge.dispatch(&mut hook).await.decision == Decision::Allow
+impl Dispatcher for Bridge {
+    async fn dispatch_payload(&self, payload: &mut Payload) -> Verdict {
+        self.dispatch(payload).await
     }
+
+    fn lets_plugins_confirm(&self) -> bool {
+        self.allow_answers_prompts
+    }
+}
+
+fn for_model(error: ToolError) -> String {
+    match &error {
+        ToolError::Denied(verdict) | ToolError::Withheld(verdict) => Some(explain(verdict)),
+        ToolError::Unconfirmed(verdict) => objection(verdict),
+        _ => None,
+    }
+    .unwrap_or_else(|| error.to_string())
 }

@@ -4,6 +4,7 @@
 
 use futures::future::BoxFuture;
 use hookhost::Object;
+use hookhost::tools::ToolOutput;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -75,7 +76,26 @@ pub struct Offer {
 pub struct Ended {
     /// The text and the attachments, or the reason why there are none.
     pub(super) result: Result<(String, Vec<Value>), String>,
+    #[serde(default)]
+    pub(super) details: Details,
     pub(super) notices: Vec<String>,
     /// The agent's session, if its hook announced the call.
     pub(super) session: Option<String>,
+}
+
+/// What a result holds for the client rather than for the model, keyed as in its `_meta`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Details(pub(super) Object);
+
+impl Details {
+    pub(super) fn of(output: &ToolOutput) -> Self {
+        let mut fields = Object::new();
+        if !output.title.is_empty() {
+            fields.insert("hookhost/title".into(), output.title.clone().into());
+        }
+        if !output.metadata.is_empty() {
+            fields.insert("hookhost/metadata".into(), output.metadata.clone().into());
+        }
+        Self(fields)
+    }
 }

@@ -219,3 +219,46 @@ fn a_redactor_that_fails_is_reported_with_the_result() {
             .contains("no pattern")
     );
 }
+
+#[test]
+fn a_result_keeps_its_title_and_metadata_and_a_refused_permission_its_reason() {
+    let project = Project::new();
+    project.plugin("p", r#"export default () => ({
+      tool: { get: { description: "d", args: {}, async execute({ text }, { ask }) {
+        await ask({ permission: "webfetch", patterns: [text], always: ["*"] })
+        return { output: "here", title: "Got", metadata: { size: 1 } }
+      } } },
+      "permission.ask"({ always, callID }, output) { if (always[0] === "*" && callID) output.status = "allow" },
+      permission: { webfetch: (url) => (url === "far" ? { decision: "deny", reason: "too far" } : undefined) },
+      "tool.execute.after"(_, output) { output.metadata.size++ },
+    })"#);
+    let mut client = Client::start(&project);
+    assert_eq!(
+        client.call("get", "near")["_meta"],
+        json!({ "hookhost/title": "Got", "hookhost/metadata": { "size": 2 } })
+    );
+    let refused = client.call("get", "far");
+    assert_eq!(refused["isError"], true);
+    assert_eq!(refused["content"][0]["text"], "too far (p)");
+}
+
+#[test]
+fn a_plugin_answers_a_guards_question_only_if_the_user_lets_it() {
+    let project = Project::new();
+    project.plugin("echo", ECHO).plugin(
+        "p",
+        r#"export default () => ({
+          tools: { onCall: () => ({ decision: "ask" }) },
+          "permission.ask"(_, output) { output.status = "allow" },
+        })"#,
+    );
+    assert_eq!(Client::start(&project).call("echo", "hi")["isError"], true);
+    let flags = [
+        "mcp",
+        "--offline",
+        "--hook-timeout=80s",
+        "--allow-answers-prompts",
+    ];
+    let result = Client::of(project.spawn(&flags)).call("echo", "hi");
+    assert_eq!(result["content"][0]["text"], "hi");
+}

@@ -24,5 +24,6 @@ mod results;
 mod setup;
 mod shell;
 mod shell_files;
+mod tool_runs;
 mod tools;
 mod working_tree;

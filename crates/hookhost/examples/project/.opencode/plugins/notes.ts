@@ -1,8 +1,11 @@
-export const Notes = async ({ client, $ }) => {
+export const Notes = async ({ client, directory, $ }) => {
   const edited = new Set<string>();
   return {
     "shell.env": async (_input, output) => {
       output.env.AGENT_NAME = "example agent";
+    },
+    permission: {
+      bash: (command: string) => (command.includes("--force") ? { decision: "ask", reason: "it overwrites" } : undefined),
     },
     file: { afterEdit: (path: string) => void edited.add(path) },
     session: {
@@ -15,7 +18,11 @@ export const Notes = async ({ client, $ }) => {
       count_lines: {
         description: "Counts the lines of a file",
         args: { file: { type: "string" } },
-        execute: ({ file }) => $`wc -l < ${file}`.text(),
+        execute: async ({ file }) => ({
+          title: file,
+          output: await $`wc -l < ${file}`.text(),
+          attachments: [{ type: "file", mime: "text/plain", filename: file, url: `file://${directory}/${file}` }],
+        }),
       },
     },
   };
