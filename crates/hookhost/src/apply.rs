@@ -28,7 +28,7 @@ use crate::{Reload, protection};
 struct Loading<'a> {
     core: &'a Core,
     plan: &'a Plan,
-    packages: &'a Packages,
+    packages: &'a dyn Packages,
     retry: Retry,
     released: &'a BTreeSet<PathBuf>,
     reload: Reload,
@@ -72,7 +72,7 @@ impl Core {
         if let Some(client) = &self.standalone {
             client.set_config(plan.config.clone());
         }
-        let packages = Packages::new(&self.options, &plan);
+        let packages = self.options.packages_of(&plan);
         let installations = match tries_failures {
             true => packages.install(&plan).await,
             false => Vec::new(),

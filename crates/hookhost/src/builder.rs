@@ -344,7 +344,7 @@ impl Builder {
     /// The version that a package spec of `plan` is installed at. This makes no request.
     #[doc(hidden)]
     pub fn installed_version(&self, plan: &Plan, spec: &str) -> Option<String> {
-        Packages::new(self, plan)
+        self.packages_of(plan)
             .installed(spec)
             .map(|package| package.version)
     }
@@ -355,7 +355,7 @@ impl Builder {
     /// As for [`plan`](Self::plan). A failed install is an item of the result.
     pub async fn install(&self) -> Result<Vec<Installation>, Error> {
         let plan = self.plan()?;
-        Ok(Packages::new(self, &plan).repair(&plan).await)
+        Ok(self.packages_of(&plan).repair(&plan).await)
     }
 
     /// Discovers, installs and loads the plugins, with the engine on a thread of its own. That

@@ -19,7 +19,6 @@ mod links;
 #[cfg(feature = "js")]
 mod local;
 mod notices;
-#[cfg_attr(not(feature = "npm"), path = "packages_off.rs")]
 mod packages;
 mod patterns;
 #[doc(hidden)]

@@ -87,7 +87,7 @@ impl Core {
     pub(crate) async fn update(&self, name: Option<&str>) -> Result<Vec<Installation>, Error> {
         let _turn = self.reloading.lock().await;
         let plan = self.options.plan()?;
-        let packages = Packages::new(&self.options, &plan);
+        let packages = self.options.packages_of(&plan);
         let specs = plan
             .plugins
             .iter()

@@ -82,7 +82,7 @@ impl Scripts {
     pub(crate) async fn load(
         &self,
         entry: &Entry,
-        packages: &Packages,
+        packages: &dyn Packages,
     ) -> Result<Script, LoadFailure> {
         let mut module = Module::new(entry.id.as_str(), &entry.path);
         module.options.clone_from(&entry.options);
@@ -117,7 +117,7 @@ impl Scripts {
     }
 
     /// Offers the provided packages that are installed already, so that no load has to fail first.
-    pub(crate) async fn offer_provided(&self, packages: &Packages) {
+    pub(crate) async fn offer_provided(&self, packages: &dyn Packages) {
         for spec in provided::SPECS {
             if let Some(package) = packages.installed(spec) {
                 self.0.add_fallback_root(package.root).await;

@@ -82,11 +82,11 @@ impl Scripts {
         Self(bus.clone())
     }
 
-    pub(crate) async fn load(&self, _: &Entry, _: &Packages) -> Result<Script, LoadFailure> {
+    pub(crate) async fn load(&self, _: &Entry, _: &dyn Packages) -> Result<Script, LoadFailure> {
         Err(OFF.to_owned().into())
     }
 
-    pub(crate) async fn offer_provided(&self, _: &Packages) {}
+    pub(crate) async fn offer_provided(&self, _: &dyn Packages) {}
 
     pub(crate) async fn dispatch(
         &self,

@@ -22,7 +22,7 @@ pub(crate) struct Wanted {
 /// Each plugin and tool file of the plan.
 pub(crate) fn wanted(
     plan: &Plan,
-    packages: &Packages,
+    packages: &dyn Packages,
     installations: &[Installation],
 ) -> Vec<Wanted> {
     let failures = installations

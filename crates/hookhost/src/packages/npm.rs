@@ -1,32 +1,24 @@
-//! Installing what a plan needs.
+//! Packages from npm.
 
 use std::path::Path;
-use std::sync::Arc;
 
+use async_trait::async_trait;
 use futures::future::{join, join_all};
 use hookhost_discovery::{Plan, Source};
-use hookhost_npm::{Check, Installer, PackageSpec, Progress, Store};
+use hookhost_npm::{Check, Installed, PackageSpec, Store};
 
+use super::{Package, Packages, installation, source, specs};
 use crate::{Builder, Installation, provided};
 
-#[derive(Clone, Default)]
-pub(crate) struct PackageOptions {
-    pub(crate) offline: bool,
-    pub(crate) installer: Option<Arc<dyn Installer>>,
-    pub(crate) on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
-}
-
-pub(crate) use hookhost_npm::Installed as Package;
-
-pub(crate) struct Packages {
+pub(super) struct Stores {
     /// For the user's own plugins, which a project's `.npmrc` must not redirect.
     user: Store,
     project: Store,
     project_sources: Vec<Source>,
 }
 
-impl Packages {
-    pub(crate) fn new(builder: &Builder, plan: &Plan) -> Self {
+impl Stores {
+    pub(super) fn new(builder: &Builder, plan: &Plan) -> Self {
         let (options, environment) = (builder.packages.clone(), &builder.environment);
         let mut user = Store::new(environment.cache_dir())
             .home(environment.home())
@@ -59,39 +51,11 @@ impl Packages {
         }
     }
 
-    pub(crate) fn installed(&self, spec: &str) -> Option<Package> {
-        self.store(spec).installed(&spec.parse().ok()?)
-    }
-
-    pub(crate) async fn fetch(&self, spec: &str) -> Result<Package, String> {
-        Ok(self.provide(spec, Check::Presence).await?.0)
-    }
-
-    async fn provide(&self, spec: &str, check: Check) -> Result<(Package, bool), String> {
+    async fn provide(&self, spec: &str, check: Check) -> Result<(Installed, bool), String> {
         self.store(spec)
             .provide(&parse(spec)?, check)
             .await
             .map_err(|error| error.to_string())
-    }
-
-    /// Installs what is missing of the plan.
-    pub(crate) async fn install(&self, plan: &Plan) -> Vec<Installation> {
-        self.provide_all(plan, Check::Presence).await
-    }
-
-    /// Also repairs what is damaged, which takes a look at every file.
-    pub(crate) async fn repair(&self, plan: &Plan) -> Vec<Installation> {
-        let mut installations = self.provide_all(plan, Check::EveryFile).await;
-        for spec in provided::SPECS
-            .into_iter()
-            .filter(|it| self.installed(it).is_some())
-        {
-            let installation = self.install_package(spec, Check::EveryFile).await;
-            if installation.changed || installation.error.is_some() {
-                installations.push(installation);
-            }
-        }
-        installations
     }
 
     /// Works on every package and folder of the plan at once.
@@ -132,8 +96,37 @@ impl Packages {
             installed.map(|changed| (changed, None)),
         )
     }
+}
 
-    pub(crate) async fn update(&self, spec: &str) -> Installation {
+#[async_trait]
+impl Packages for Stores {
+    fn installed(&self, spec: &str) -> Option<Package> {
+        self.store(spec).installed(&spec.parse().ok()?).map(package)
+    }
+
+    async fn fetch(&self, spec: &str) -> Result<Package, String> {
+        Ok(package(self.provide(spec, Check::Presence).await?.0))
+    }
+
+    async fn install(&self, plan: &Plan) -> Vec<Installation> {
+        self.provide_all(plan, Check::Presence).await
+    }
+
+    async fn repair(&self, plan: &Plan) -> Vec<Installation> {
+        let mut installations = self.provide_all(plan, Check::EveryFile).await;
+        for spec in provided::SPECS
+            .into_iter()
+            .filter(|it| self.installed(it).is_some())
+        {
+            let installation = self.install_package(spec, Check::EveryFile).await;
+            if installation.changed || installation.error.is_some() {
+                installations.push(installation);
+            }
+        }
+        installations
+    }
+
+    async fn update(&self, spec: &str) -> Installation {
         let update = async {
             self.store(spec)
                 .update(&parse(spec)?)
@@ -154,33 +147,16 @@ impl Packages {
     }
 }
 
-fn specs(plan: &Plan) -> impl Iterator<Item = &str> {
-    plan.plugins
-        .iter()
-        .filter_map(|plugin| match &plugin.source {
-            Source::Package(spec) => Some(spec.as_str()),
-            _ => None,
-        })
-}
-
-/// Unlike the spec itself, this displays without credentials.
-fn source(spec: &str) -> Source {
-    Source::Package(spec.to_owned())
+fn package(installed: Installed) -> Package {
+    Package {
+        name: installed.name,
+        version: installed.version,
+        directory: installed.directory,
+        root: installed.root,
+    }
 }
 
 fn parse(spec: &str) -> Result<PackageSpec, String> {
     spec.parse()
         .map_err(|error: hookhost_npm::SpecError| error.to_string())
-}
-
-fn installation(subject: String, outcome: Result<(bool, Option<String>), String>) -> Installation {
-    let error = outcome.as_ref().err().cloned();
-    let (changed, version) = outcome.unwrap_or_default();
-    Installation {
-        subject,
-        changed,
-        previous: None,
-        version,
-        error,
-    }
 }
