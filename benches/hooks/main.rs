@@ -1,6 +1,7 @@
 //! hookhost against a Bun process and against OpenCode, in one run. `cargo xtask bench` provides
 //! the peers and runs this; `docs/performance.md` explains the method.
 
+#![forbid(unsafe_code)]
 #![allow(clippy::print_stdout, reason = "the table is the result")]
 
 mod calls;

@@ -2,6 +2,7 @@
 //!
 //! A task is a module with a `run` function, and a line in the table below.
 
+#![forbid(unsafe_code)]
 #![allow(
     clippy::print_stdout,
     clippy::print_stderr,

@@ -13,29 +13,29 @@ thread_local! {
 }
 
 /// Marks the work as in progress until it is dropped.
-pub(super) struct Delicate {
+pub(crate) struct CriticalSection {
     outer: Option<Instant>,
 }
 
-impl Delicate {
-    pub(super) fn begin() -> Self {
+impl CriticalSection {
+    pub(crate) fn begin() -> Self {
         let outer = BEGAN.get();
         BEGAN.set(outer.or_else(|| Some(Instant::now())));
         Self { outer }
     }
 
-    pub(super) fn is_outermost(&self) -> bool {
+    pub(crate) fn is_outermost(&self) -> bool {
         self.outer.is_none()
     }
 }
 
-impl Drop for Delicate {
+impl Drop for CriticalSection {
     fn drop(&mut self) {
         BEGAN.set(self.outer);
     }
 }
 
 /// Whether the running code should be left to finish.
-pub(crate) fn is_in_progress(now: Instant) -> bool {
+pub fn is_in_progress(now: Instant) -> bool {
     BEGAN.get().is_some_and(|began| now - began < GRACE)
 }

@@ -1,15 +1,8 @@
-//! The engine's heap: stopping the code that fills it, and getting it back at the end.
-
-#[cfg(feature = "quickjs")]
-mod leftovers;
-
-use std::rc::Rc;
+//! Stops the code that fills the heap.
 
 use deno_core::{JsRuntime, v8};
 
-#[cfg(feature = "quickjs")]
-pub(crate) use self::leftovers::Leftovers;
-use crate::vm::state::State;
+use crate::monitor;
 
 /// QuickJS frees an object twice if a small allocation fails while it builds a stack trace. So once
 /// the heap is full, and until the code has stopped, each failure makes room for small ones.
@@ -21,8 +14,8 @@ pub(crate) fn terminate_when_full(runtime: &mut JsRuntime) {
     runtime.add_near_heap_limit_callback(move |limit, initial| {
         // SAFETY: the isolate calls this, on its own thread.
         let mut isolate = unsafe { v8::Isolate::from_raw_isolate_ptr(isolate) };
-        if let Some(state) = isolate.get_slot::<Rc<State>>().cloned() {
-            state.sentry.note_full_heap(&mut isolate, &state);
+        if let Some(monitor) = monitor::of(&isolate) {
+            monitor.on_full_heap(&mut isolate);
         }
         isolate.terminate_execution();
         limit

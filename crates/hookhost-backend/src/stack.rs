@@ -6,20 +6,21 @@ const LIMIT: usize = 1 << 20;
 const ROOM_FOR_A_BUILTIN: usize = 192 << 10;
 
 /// What a plugin is told in place of a built-in that would not fit.
-pub(crate) const TOO_DEEP: &str = "Maximum call stack size exceeded";
+pub const TOO_DEEP: &str = "Maximum call stack size exceeded";
 
 /// A place on this thread's stack, at or above that of the engine's creation.
 #[derive(Clone, Copy)]
-pub(crate) struct StackTop(usize);
+pub struct StackTop(usize);
 
 impl StackTop {
-    pub(crate) fn here() -> Self {
+    /// The caller's place.
+    pub fn here() -> Self {
         let local = 0_u8;
         Self(std::ptr::from_ref(std::hint::black_box(&local)).addr())
     }
 
     /// A built-in that fails to load stays broken for every plugin, so it must not begin without room.
-    pub(crate) fn has_room_for_a_builtin(self) -> bool {
+    pub fn has_room_for_a_builtin(self) -> bool {
         self.0.saturating_sub(Self::here().0) < LIMIT - ROOM_FOR_A_BUILTIN
     }
 }

@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 /// Node-API, and the parts of libuv that the engine provides to addons.
 const SYMBOLS: [&str; 4] = ["napi_*", "node_api_*", "node_module_register", "uv_*"];

@@ -7,7 +7,7 @@ use xxhash_rust::{xxh3, xxh32, xxh64};
 /// Hashes `data`. Some algorithms take only the low half of `seed`, or none of it, as in Bun.
 #[op2(fast)]
 #[bigint]
-pub(super) fn op_bun_hash(
+pub(crate) fn op_bun_hash(
     #[string] algorithm: &str,
     #[buffer] data: &[u8],
     #[bigint] seed: u64,

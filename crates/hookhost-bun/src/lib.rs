@@ -1,16 +1,21 @@
-//! Bun's APIs: the `Bun` global and the modules `bun`, `bun:ffi` and `bun:sqlite`.
-//!
-//! They are JavaScript over Deno's APIs, in `js/bun`. The ops here do what Deno has no call for.
-//! `js/intl` adds the part of `Intl` that plugins use and QuickJS lacks.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 mod formats;
 mod hash;
+mod media_types;
 mod text;
 
 use deno_core::Extension;
+use hookhost_modules::EmbeddedModules;
+use hookhost_modules::embedded::{self, scripts};
 
-pub(crate) use self::formats::Data;
-use crate::embedded::{self, scripts};
+/// The modules that plugins can import.
+pub const MODULES: EmbeddedModules = &[
+    ("bun", "ext:hookhost/bun/index.js"),
+    ("bun:ffi", "ext:hookhost/bun/ffi.js"),
+    ("bun:sqlite", "ext:hookhost/bun/sqlite.js"),
+];
 
 deno_core::extension!(
     hookhost_bun,
@@ -20,6 +25,7 @@ deno_core::extension!(
         formats::op_bun_parse_yaml,
         formats::op_bun_stringify_toml,
         hash::op_bun_hash,
+        media_types::op_bun_media_type,
         text::op_bun_semver_order,
         text::op_bun_semver_satisfies,
         text::op_bun_string_width,
@@ -27,7 +33,8 @@ deno_core::extension!(
     ],
 );
 
-pub(crate) fn extension() -> Extension {
+/// The `Bun` global and `Intl`. The host must then fill in `host` of `js/bun/main.js`.
+pub fn extension() -> Extension {
     embedded::attach(
         hookhost_bun::init(),
         scripts!["bun/main.js", "bun/version.js", "intl/install.js"],
@@ -48,7 +55,6 @@ pub(crate) fn extension() -> Extension {
             "bun/index.js",
             "bun/inspect.js",
             "bun/listener.js",
-            "bun/mime.js",
             "bun/missing.js",
             "bun/process.js",
             "bun/routes.js",

@@ -7,7 +7,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 #[op2(fast)]
-pub(super) fn op_bun_string_width(#[string] text: &str, ambiguous_is_wide: bool) -> u32 {
+pub(crate) fn op_bun_string_width(#[string] text: &str, ambiguous_is_wide: bool) -> u32 {
     let width = if ambiguous_is_wide {
         text.width_cjk()
     } else {
@@ -19,7 +19,7 @@ pub(super) fn op_bun_string_width(#[string] text: &str, ambiguous_is_wide: bool)
 /// The length of each grapheme, word or sentence, in UTF-16 units.
 #[op2]
 #[serde]
-pub(super) fn op_intl_segment_lengths(#[string] text: &str, #[string] unit: &str) -> Vec<usize> {
+pub(crate) fn op_intl_segment_lengths(#[string] text: &str, #[string] unit: &str) -> Vec<usize> {
     let length = |segment: &str| segment.encode_utf16().count();
     match unit {
         "word" => text.split_word_bounds().map(length).collect(),
@@ -29,7 +29,7 @@ pub(super) fn op_intl_segment_lengths(#[string] text: &str, #[string] unit: &str
 }
 
 #[op2(fast)]
-pub(super) fn op_bun_semver_satisfies(#[string] version: &str, #[string] range: &str) -> bool {
+pub(crate) fn op_bun_semver_satisfies(#[string] version: &str, #[string] range: &str) -> bool {
     match (
         Version::parse_from_npm(version),
         VersionReq::parse_from_npm(range),
@@ -41,7 +41,7 @@ pub(super) fn op_bun_semver_satisfies(#[string] version: &str, #[string] range: 
 }
 
 #[op2(fast)]
-pub(super) fn op_bun_semver_order(
+pub(crate) fn op_bun_semver_order(
     #[string] left: &str,
     #[string] right: &str,
 ) -> Result<i32, JsErrorBox> {

@@ -1,4 +1,4 @@
-//! The seam between the bus and a script engine. It serves `hookhost-js`, and is not a stable API.
+//! The seam between the bus and a script engine. It serves `hookhost-runtime`, and is not a stable API.
 //!
 //! The bus keeps every rule: order, stages, arguments, what a return value or a failure means.
 //! An engine only calls a function with the arguments it is given and says what came back.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use hookhost::context::{ServerClient, Url};
+use hookhost::discovery::Environment;
 use hookhost::npm::BunInstaller;
 use hookhost::{Builder, Host};
 use miette::{Context, IntoDiagnostic, miette};
@@ -32,6 +33,7 @@ impl App {
         terminal::log::init(options.log_level);
         let started_in = std::env::current_dir().ok();
         let directory = enter(options.project.as_deref())?;
+        keep_bytecode_in_our_cache();
         let (stdin, stdout) = stdio::take()
             .into_diagnostic()
             .context("cannot set stdin and stdout aside")?;
@@ -101,6 +103,15 @@ pub(crate) async fn with_host<T>(
 fn without_credentials(mut url: Url) -> Url {
     let _always_http = (url.set_username(""), url.set_password(None));
     url
+}
+
+/// The engine takes that folder only from the environment, which a library cannot change soundly.
+fn keep_bytecode_in_our_cache() {
+    let cache = Environment::from_process().cache_dir().join("hookhost");
+    if let Some((name, folder)) = hookhost::bytecode_variable(&cache) {
+        // SAFETY: the process has one thread, so nothing reads the environment meanwhile.
+        unsafe { std::env::set_var(name, folder) };
+    }
 }
 
 /// Changes to `project`, if given, and gives the working directory.

@@ -1,5 +1,7 @@
 //! The `hookhost` command.
 
+#![allow(unsafe_code, reason = "a program sets up its own process")]
+
 mod agents;
 mod app;
 mod commands;

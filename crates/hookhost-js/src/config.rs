@@ -15,7 +15,8 @@ pub struct Config {
     pub bus: Bus,
     /// What each plugin is handed.
     pub context: Context,
-    /// Where compiled code is cached. With `None`, nothing is written.
+    /// Where compiled code is cached. With `None`, none of ours is written. The engine's own
+    /// bytecode goes where the environment variable `V82JSC_BC_CACHE_DIR` says, if not to its default.
     pub cache_dir: Option<PathBuf>,
     /// Where OpenCode 2 plugins keep their `storage`. With `None`, its calls fail.
     pub data_dir: Option<PathBuf>,

@@ -1,32 +1,25 @@
 #![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
+mod adapter;
 pub mod auth;
-mod bun;
 mod config;
-mod containment;
 mod context;
-mod crashes;
-mod driver;
-mod embedded;
 mod engine;
-mod heap;
+mod hooks;
 mod lent;
 mod local;
-mod modules;
-mod quickjs;
-mod registry;
 mod script;
 mod setup;
-mod shared;
-mod thread;
+mod summary;
 mod tools;
-mod vm;
-mod watchdog;
-mod worker;
 
+#[doc(hidden)]
+pub use hookhost_modules::{SourceFile, bytecode_variable};
+
+#[doc(hidden)]
+pub use crate::adapter::find_import;
 pub use crate::config::Config;
 pub use crate::engine::Engine;
 pub use crate::local::{LocalEngine, WrongRuntime};
-#[doc(hidden)]
-pub use crate::modules::{SourceFile, find_import};
 pub use crate::script::{LoadError, Module, Script};

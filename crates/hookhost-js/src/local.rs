@@ -1,15 +1,11 @@
 //! An engine on the caller's thread.
 
 use std::fmt;
-use std::rc::Rc;
-use std::sync::Arc;
-use std::task::Poll;
 
 use hookhost_bus::{Payload, Step, Verdict};
-use tokio::runtime::{Handle, RuntimeFlavor};
+use hookhost_runtime::LocalRuntime;
 
-use crate::driver::Driver;
-use crate::shared::Shared;
+use crate::adapter::Adapter;
 use crate::{Config, Engine};
 
 /// A JavaScript engine that runs on the thread that made it, while that thread drives it.
@@ -17,7 +13,7 @@ use crate::{Config, Engine};
 /// A hook that does not await is a function call. In return, a plugin that blocks in a native call
 /// blocks the caller, past any deadline.
 pub struct LocalEngine {
-    driver: Rc<Driver>,
+    local: LocalRuntime,
     handle: Engine,
 }
 
@@ -36,15 +32,10 @@ impl LocalEngine {
     /// # Errors
     /// Outside a current-thread runtime, since Deno's tasks must stay on this thread.
     pub fn new(config: Config) -> Result<Self, WrongRuntime> {
-        let flavor = Handle::try_current().map(|runtime| runtime.runtime_flavor());
-        if !matches!(flavor, Ok(RuntimeFlavor::CurrentThread)) {
-            return Err(WrongRuntime);
-        }
-        let shared = Arc::new(Shared::new(config, false));
-        Ok(Self {
-            driver: Driver::new(shared.clone()),
-            handle: Engine::with(shared),
-        })
+        let adapter = Adapter::new(config);
+        let (local, runtime) = LocalRuntime::new(adapter.runtime_config()).ok_or(WrongRuntime)?;
+        let handle = Engine { runtime, adapter };
+        Ok(Self { local, handle })
     }
 
     /// A handle for loading plugins and for other threads. Its futures finish only while this
@@ -56,27 +47,17 @@ impl LocalEngine {
     /// Dispatches on the engine's bus, and drives the engine if a handler awaits.
     #[inline]
     pub async fn dispatch(&self, payload: &mut Payload, steps: Option<&mut Vec<Step>>) -> Verdict {
-        self.driver
-            .run_until(self.driver.dispatch(payload, steps, None))
-            .await
+        self.local.dispatch(payload, steps).await
     }
 
     /// Drives timers, I/O and events until `future` is done.
     pub async fn run_until<F: Future>(&self, future: F) -> F::Output {
-        self.driver.run_until(future).await
+        self.local.run_until(future).await
     }
 
     /// Does the background work that is ready now, and returns.
     pub async fn pump(&self) {
-        // Yielding lets Tokio see which timers and sockets are ready.
-        tokio::task::yield_now().await;
-        let _closed = std::future::poll_fn(|cx| Poll::Ready(self.driver.poll(cx))).await;
-    }
-}
-
-impl Drop for LocalEngine {
-    fn drop(&mut self) {
-        self.driver.close();
+        self.local.pump().await;
     }
 }
 

@@ -4,17 +4,17 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures::FutureExt;
 use hookhost_bus::Plugin;
 use hookhost_bus::script::Failure;
+use hookhost_modules::SourceFile;
+use hookhost_runtime::{Lease, Runtime, Source};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::SourceFile;
-use crate::auth::{Auth, AuthSummary, Provider};
-use crate::registry::{InstanceId, Record};
-use crate::shared::Shared;
-use crate::tools::{ScriptTool, ToolSummary};
+use crate::adapter::Adapter;
+use crate::auth::{Auth, AuthPlugin, AuthSummary, Provider};
+use crate::summary::{Latest, Summary};
+use crate::tools::ScriptTool;
 
 /// A JavaScript or TypeScript file to load as a plugin.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,34 +57,6 @@ pub struct LoadError {
     pub sources: Vec<SourceFile>,
 }
 
-impl LoadError {
-    pub(crate) fn new(failure: Failure, missing_packages: Vec<String>) -> Self {
-        Self {
-            failure,
-            missing_packages,
-            sources: Vec::new(),
-        }
-    }
-}
-
-/// What the `load` task of `js/host/load.js` reports.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Summary {
-    entry_point: Option<String>,
-    hooks: Vec<String>,
-    tools: Vec<ToolSummary>,
-    auth: Vec<Value>,
-    providers: Vec<String>,
-    warnings: Vec<String>,
-    exports_nothing: bool,
-    dead_hooks: Vec<String>,
-    unserved: Vec<String>,
-    removed_tools: Vec<String>,
-    /// The hooks whose every registration was disposed of.
-    idle: Vec<String>,
-}
-
 /// A loaded plugin.
 ///
 /// It is disposed of, and its timers stop, once this and every [`Plugin`] made from it are dropped
@@ -92,67 +64,60 @@ pub(crate) struct Summary {
 #[derive(Clone)]
 pub struct Script {
     lease: Arc<Lease>,
+    adapter: Arc<Adapter>,
+    /// As it was when the load ended.
     summary: Arc<Summary>,
-}
-
-/// Keeps a plugin loaded.
-pub(crate) struct Lease {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) instance: InstanceId,
-    pub(crate) id: Arc<str>,
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        let (instance, retiring) = (self.instance, self.shared.retiring.enter());
-        self.shared.post(Box::new(move |driver| {
-            async move {
-                driver.retire(instance).await;
-                drop(retiring);
-            }
-            .boxed_local()
-        }));
-    }
+    latest: Arc<Latest>,
 }
 
 impl Script {
-    pub(crate) fn pending(shared: &Arc<Shared>, module: Module) -> Self {
-        let id = module.id.clone();
-        let instance = shared.registry.lock().add(module);
-        Self {
-            lease: Arc::new(Lease {
-                shared: shared.clone(),
-                instance,
-                id,
-            }),
-            summary: Arc::default(),
-        }
-    }
-
-    pub(crate) fn loaded(self, summary: Summary) -> Self {
-        Self {
+    pub(crate) async fn load(
+        runtime: &Runtime,
+        adapter: &Arc<Adapter>,
+        module: Module,
+    ) -> Result<Self, LoadError> {
+        let settings = json!({
+            "options": module.options,
+            "toolName": module.tool_name,
+            "preferSetup": adapter.config.prefer_setup,
+            "skipSetup": adapter.config.skip_setup,
+        });
+        let (id, path) = (module.id, module.path);
+        let lease = runtime.add(Source { id, path, settings });
+        let latest = adapter.summaries.track(lease.instance());
+        let failed = |failure, missing_packages| LoadError {
+            failure,
+            missing_packages,
+            sources: lease.sources(),
+        };
+        let summary = lease.load().await;
+        let summary = summary.map_err(|error| failed(error.failure, error.missing_packages))?;
+        let summary = serde_json::from_value(summary)
+            .map_err(|error| failed(Failure::Broken(error.to_string()), Vec::new()))?;
+        Ok(Self {
+            lease: Arc::new(lease),
+            adapter: adapter.clone(),
             summary: Arc::new(summary),
-            ..self
-        }
-    }
-
-    pub(crate) fn instance(&self) -> InstanceId {
-        self.lease.instance
+            latest: Arc::new(latest),
+        })
     }
 
     /// Its handlers and tools, to put on the bus.
     pub fn plugin(&self) -> Plugin {
         let summary = self.summary();
-        let slots = self.record(|record| record.slots.clone());
-        let mut plugin = Plugin::new(self.lease.id.clone());
-        for (slot, point) in slots.into_iter().enumerate() {
-            if summary.idle.iter().any(|idle| *idle == point.to_string()) {
-                continue;
+        let mut plugin = Plugin::new(self.lease.id().clone());
+        for (point, handler) in self.lease.handlers() {
+            if !summary.idle.contains(&point.to_string()) {
+                plugin = plugin.on_script(point, handler, self.lease.clone());
             }
-            plugin = plugin.on_script(point, self.instance().handler(slot), self.lease.clone());
         }
         for tool in &summary.tools {
-            plugin = plugin.tool(tool.spec(), ScriptTool(self.lease.clone()));
+            let script_tool = ScriptTool {
+                lease: self.lease.clone(),
+                context: self.adapter.config.context.clone(),
+                supervisors: self.adapter.supervisors.clone(),
+            };
+            plugin = plugin.tool(tool.spec(), script_tool);
         }
         plugin
     }
@@ -191,7 +156,7 @@ impl Script {
     /// by the last refresh. A package has none.
     #[doc(hidden)]
     pub fn sources(&self) -> Vec<SourceFile> {
-        self.record(|record| record.sources.clone())
+        self.lease.sources()
     }
 
     /// The tools that it takes away from the plugins before it.
@@ -210,12 +175,12 @@ impl Script {
             .filter_map(|(index, summary)| {
                 let summary = AuthSummary::deserialize(summary).inspect_err(|error| {
                     tracing::warn!(
-                        plugin = &*self.lease.id,
+                        plugin = &**self.lease.id(),
                         "its auth hook cannot be used: {error}"
                     );
                 });
                 Some(Auth {
-                    lease: self.lease.clone(),
+                    plugin: self.auth_plugin(),
                     index,
                     summary: summary.ok()?,
                 })
@@ -228,7 +193,7 @@ impl Script {
         let hooks = self.summary.providers.iter().cloned().enumerate();
         hooks
             .map(|(index, id)| Provider {
-                lease: self.lease.clone(),
+                plugin: self.auth_plugin(),
                 index,
                 id,
             })
@@ -242,35 +207,27 @@ impl Script {
 
     /// Whether the last [`Engine::refresh`](crate::Engine::refresh) found its files changed.
     pub fn is_stale(&self) -> bool {
-        self.record(|record| record.stale)
+        self.lease.is_stale()
     }
 
     /// Why it was set aside, if it was. Its guards then deny, and its other hooks are skipped.
     pub fn outage(&self) -> Option<String> {
-        self.record(|record| record.outage.clone())
+        self.lease.outage()
     }
 
     fn summary(&self) -> Arc<Summary> {
-        let latest = self.record(|record| record.summary.clone());
-        latest.unwrap_or_else(|| self.summary.clone())
+        self.latest.get().unwrap_or_else(|| self.summary.clone())
     }
 
-    fn record<T: Default>(&self, read: impl FnOnce(&Record) -> T) -> T {
-        self.lease
-            .shared
-            .registry
-            .lock()
-            .records
-            .get(&self.instance())
-            .map(read)
-            .unwrap_or_default()
+    fn auth_plugin(&self) -> AuthPlugin {
+        AuthPlugin::new(self.lease.clone(), self.adapter.counterparts.clone())
     }
 }
 
 impl fmt::Debug for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Script")
-            .field("id", &self.lease.id)
+            .field("id", self.lease.id())
             .finish_non_exhaustive()
     }
 }

@@ -10,13 +10,16 @@ use hookhost_bus::script::Failure;
 use hookhost_bus::tools::{
     PermissionRequest, Supervisor, Tool, ToolError, ToolOutput, ToolRequest, ToolSpec, ToolUpdate,
 };
+use hookhost_context::Context;
+use hookhost_modules::embedded::{self, scripts};
+use hookhost_runtime::{Lease, Task};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::driver::Task;
-use crate::embedded::{self, scripts};
-use crate::script::Lease;
-use crate::vm::state::State;
+use crate::lent::Lender;
+
+/// The embedder's side of each running tool.
+pub(crate) type Supervisors = Arc<Lender<dyn Supervisor>>;
 
 /// A tool as `js/tools/tools.js` describes it.
 #[derive(Debug, Deserialize)]
@@ -39,33 +42,31 @@ enum Outcome {
     Invalid(String),
 }
 
-pub(crate) struct ScriptTool(pub(crate) Arc<Lease>);
+pub(crate) struct ScriptTool {
+    pub(crate) lease: Arc<Lease>,
+    pub(crate) context: Context,
+    pub(crate) supervisors: Supervisors,
+}
 
 #[async_trait]
 impl Tool for ScriptTool {
     async fn call(&self, request: ToolRequest) -> Result<ToolOutput, ToolError> {
-        let Lease {
-            shared, instance, ..
-        } = &*self.0;
         let supervised = request
             .supervisor
             .clone()
-            .map(|supervisor| shared.supervisors.lend(supervisor));
-        let context = &shared.config.context;
+            .map(|supervisor| self.supervisors.lend(supervisor));
         let argument = json!({
             "request": request,
             "supervisor": supervised.as_ref().map_or(0, |loan| loan.number),
-            "directory": context.directory().to_string_lossy(),
-            "worktree": context.worktree().to_string_lossy(),
+            "directory": self.context.directory().to_string_lossy(),
+            "worktree": self.context.worktree().to_string_lossy(),
         });
         let abort = request.abort.child_token();
         let _abort_if_dropped = abort.clone().drop_guard();
-        let task = Task {
-            abort: abort.clone(),
-            ..Task::new(*instance, "tool", argument, None)
-        };
+        let mut task = Task::new("tool", argument, None);
+        task.abort = abort.clone();
         let outcome = abort
-            .run_until_cancelled(shared.task(task))
+            .run_until_cancelled(self.lease.run(task))
             .await
             .unwrap_or(Err(Failure::Cancelled));
         match outcome.map(serde_json::from_value) {
@@ -81,23 +82,21 @@ impl Tool for ScriptTool {
 
 deno_core::extension!(
     hookhost_tools,
-    ops = [op_hookhost_tool_metadata, op_hookhost_tool_ask]
+    ops = [op_hookhost_tool_metadata, op_hookhost_tool_ask],
+    options = { supervisors: Supervisors },
+    state = |state, options| state.put(options.supervisors),
 );
 
-pub(crate) fn extension() -> Extension {
+pub(crate) fn extension(supervisors: Supervisors) -> Extension {
     embedded::attach(
-        hookhost_tools::init(),
+        hookhost_tools::init(supervisors),
         Vec::new(),
         scripts!["tools/tools.js", "tools/schema.js", "tools/sound-schema.js"],
     )
 }
 
 fn supervisor(state: &OpState, number: u32) -> Option<Arc<dyn Supervisor>> {
-    state
-        .try_borrow::<Rc<State>>()?
-        .shared
-        .supervisors
-        .get(number)
+    state.borrow::<Supervisors>().get(number)
 }
 
 #[op2(fast)]

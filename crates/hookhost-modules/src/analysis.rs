@@ -16,38 +16,38 @@ use deno_ast::swc::utils::find_pat_ids;
 use deno_ast::{ModuleItemRef, ParsedSource, ProgramRef, StartSourcePos};
 use serde::{Deserialize, Serialize};
 
-use super::request::{self, Request};
+use crate::request::{self, Request};
 
 /// What CommonJS provides and Bun gives to ES modules too, with its name on `import.meta`.
-pub(super) const COMMONJS_NAMES: [(&str, &str); 3] = [
+pub(crate) const COMMONJS_NAMES: [(&str, &str); 3] = [
     ("require", "require"),
     ("__dirname", "dirname"),
     ("__filename", "filename"),
 ];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Analysis {
-    pub(super) is_module: bool,
+pub(crate) struct Analysis {
+    pub(crate) is_module: bool,
     /// Starts with `"use strict"`.
-    pub(super) is_strict: bool,
+    pub(crate) is_strict: bool,
     /// Static imports, in the order of their first appearance.
-    pub(super) requests: Vec<Request>,
-    pub(super) top_level_await: bool,
-    pub(super) uses_import_meta: bool,
+    pub(crate) requests: Vec<Request>,
+    pub(crate) top_level_await: bool,
+    pub(crate) uses_import_meta: bool,
     /// Has syntax that the engine cannot run until it is transpiled.
-    pub(super) needs_transpiling: bool,
+    pub(crate) needs_transpiling: bool,
     /// Which of [`COMMONJS_NAMES`] are used and not declared.
-    pub(super) free_names: BTreeSet<String>,
+    pub(crate) free_names: BTreeSet<String>,
     /// The exports that the source of a CommonJS module shows.
-    pub(super) exports: Vec<String>,
+    pub(crate) exports: Vec<String>,
     /// The specifiers whose exports a CommonJS module passes on.
-    pub(super) reexports: Vec<String>,
+    pub(crate) reexports: Vec<String>,
     /// Replacements to make in the text, none of which moves a line.
-    pub(super) edits: Vec<(Range<usize>, String)>,
+    pub(crate) edits: Vec<(Range<usize>, String)>,
 }
 
 impl Analysis {
-    pub(super) fn request(&self, specifier: &str) -> Option<&Request> {
+    pub(crate) fn request(&self, specifier: &str) -> Option<&Request> {
         self.requests
             .iter()
             .find(|request| request.specifier == specifier)
@@ -55,7 +55,7 @@ impl Analysis {
 }
 
 /// Syntax decides the format, as in Bun. `module_by_default` settles a file that shows neither.
-pub(super) fn analyse(parsed: &ParsedSource, module_by_default: bool) -> Analysis {
+pub(crate) fn analyse(parsed: &ParsedSource, module_by_default: bool) -> Analysis {
     let mut survey = Survey {
         text: parsed.text(),
         ..Survey::default()

@@ -8,13 +8,13 @@ use std::thread;
 use deno_ast::{MediaType, TextChange};
 use serde::{Deserialize, Serialize};
 
-use super::ModuleError;
-use super::analysis::{Analysis, analyse};
-use super::cache::Cache;
-use super::graph::Content;
-use super::nesting;
-use super::transpile::{Transpiled, parse, transpile};
-use super::tsconfig::CompilerOptions;
+use crate::ModuleError;
+use crate::analysis::{Analysis, analyse};
+use crate::cache::Cache;
+use crate::content::Content;
+use crate::nesting;
+use crate::transpile::{Transpiled, parse, transpile};
+use crate::tsconfig::CompilerOptions;
 
 /// The parser recurses, and a stack overflow cannot be caught. Its thread gets a stack in
 /// proportion to the source (address space, not memory), and deeper nesting than this is refused.
@@ -27,15 +27,15 @@ const MAX_CHAIN: usize = 50_000;
 const STACK_PER_LINK: usize = 32 << 10;
 
 /// A file as JavaScript.
-pub(super) struct Script {
-    pub(super) code: String,
-    pub(super) analysis: Rc<Analysis>,
+pub(crate) struct CompiledFile {
+    pub(crate) code: String,
+    pub(crate) analysis: Rc<Analysis>,
     /// The source map's `mappings`, if the file was transpiled.
-    pub(super) mappings: Option<String>,
+    pub(crate) mappings: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
-pub(super) struct Language {
+pub(crate) struct Language {
     typed: bool,
     jsx: bool,
     /// Whether a file with neither ES module nor CommonJS syntax is an ES module.
@@ -43,7 +43,7 @@ pub(super) struct Language {
 }
 
 impl Language {
-    pub(super) fn of(path: &Path) -> Self {
+    pub(crate) fn of(path: &Path) -> Self {
         let extension = path
             .extension()
             .and_then(|extension| extension.to_str())
@@ -67,21 +67,21 @@ impl Language {
 
 /// What the cache holds. It names no path, so equal files share an entry.
 #[derive(Serialize, Deserialize)]
-struct Compiled {
+struct CacheEntry {
     analysis: Analysis,
     /// `None` for plain JavaScript, which runs as it was written.
     transpiled: Option<Transpiled>,
 }
 
-pub(super) fn compile(
+pub(crate) fn compile(
     path: &Path,
     content: &Content,
     language: Language,
     options: &CompilerOptions,
     cache: &Cache,
-) -> Result<Script, ModuleError> {
+) -> Result<CompiledFile, ModuleError> {
     let text = content.text();
-    let Compiled {
+    let CacheEntry {
         analysis,
         transpiled,
     } = cache.get_or_insert(&(content.digest, language, options), || {
@@ -101,7 +101,7 @@ pub(super) fn compile(
             .map(|(range, new)| TextChange::new(range.start, range.end, new.clone()));
         code = deno_ast::apply_text_changes(&code, changes.collect());
     }
-    Ok(Script {
+    Ok(CompiledFile {
         code,
         analysis: Rc::new(analysis),
         mappings,
@@ -113,12 +113,12 @@ fn compile_text(
     text: &str,
     language: Language,
     options: &CompilerOptions,
-) -> Result<Compiled, ModuleError> {
+) -> Result<CacheEntry, ModuleError> {
     let parsed = parse(path, Arc::from(text), language.media_type())?;
     if !language.typed && !language.jsx {
         let analysis = analyse(&parsed, language.module_by_default);
         if !analysis.needs_transpiling {
-            return Ok(Compiled {
+            return Ok(CacheEntry {
                 analysis,
                 transpiled: None,
             });
@@ -134,7 +134,7 @@ fn compile_text(
         }
         .media_type(),
     )?;
-    Ok(Compiled {
+    Ok(CacheEntry {
         analysis: analyse(&output, language.module_by_default),
         transpiled: Some(transpiled),
     })
@@ -142,7 +142,7 @@ fn compile_text(
 
 /// Runs `work` where neither deep input nor a panic in the compiler can reach the engine.
 /// `chain` is how deeply the text nests without brackets.
-pub(super) fn on_parser_thread<T: Send>(
+pub(crate) fn on_parser_thread<T: Send>(
     path: &Path,
     text: &str,
     chain: usize,

@@ -6,10 +6,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::graph::reachable;
+use crate::graph::reachable;
 
 #[derive(Default)]
-pub(super) struct Cycles {
+pub(crate) struct Cycles {
     /// The static importers of each module, by URL.
     importers: HashMap<String, HashSet<String>>,
     /// What the `require()` that is loading now must not reach.
@@ -17,14 +17,14 @@ pub(super) struct Cycles {
 }
 
 impl Cycles {
-    pub(super) fn record_import(&mut self, importer: &str, imported: &str) {
+    pub(crate) fn record_import(&mut self, importer: &str, imported: &str) {
         self.importers
             .entry(imported.to_owned())
             .or_default()
             .insert(importer.to_owned());
     }
 
-    pub(super) fn begin_require(&mut self, running: &[String]) {
+    pub(crate) fn begin_require(&mut self, running: &[String]) {
         let importers = |url: &str| {
             self.importers
                 .get(url)
@@ -39,7 +39,7 @@ impl Cycles {
             .collect();
     }
 
-    pub(super) fn is_in_progress(&self, url: &str) -> bool {
+    pub(crate) fn is_in_progress(&self, url: &str) -> bool {
         self.in_progress.contains(url)
     }
 }

@@ -4,18 +4,18 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::ModuleError;
-use super::compile::on_parser_thread;
-use crate::bun::Data;
+use crate::ModuleError;
+use crate::compile::on_parser_thread;
+use crate::structured::Data;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     Json,
     Toml,
     Yaml,
 }
 
-pub(super) fn parse(format: Format, path: &Path, text: &str) -> Result<Value, ModuleError> {
+pub(crate) fn parse(format: Format, path: &Path, text: &str) -> Result<Value, ModuleError> {
     if format == Format::Json
         && let Ok(plain) = serde_json::from_str(text)
     {

@@ -1,7 +1,7 @@
-//! The crate's own JavaScript, embedded in the binary and added to an extension.
+//! A crate's own JavaScript, embedded in the binary and added to an extension.
 //!
-//! The file `js/a/b.js` is the ES module `ext:hookhost/a/b.js`. It must be ASCII. Files import each
-//! other by relative path or by that name, across extensions too.
+//! The file `js/a/b.js` of any crate is the ES module `ext:hookhost/a/b.js`. It must be ASCII.
+//! Files import each other by that name, or within a crate by relative path.
 //!
 //! ```text
 //! deno_core::extension!(hookhost_modules, ops = [op_hookhost_resolve]);
@@ -27,7 +27,8 @@
 
 use deno_core::{Extension, ExtensionFileSource};
 
-/// Embeds files, named by their paths under `js/`.
+/// Embeds files, named by their paths under the calling crate's `js/`.
+#[macro_export]
 macro_rules! scripts {
     ($($path:literal),* $(,)?) => {
         vec![$(::deno_core::ExtensionFileSource::new(
@@ -36,10 +37,10 @@ macro_rules! scripts {
         )),*]
     };
 }
-pub(crate) use scripts;
+pub use scripts;
 
 /// Gives `extension` its modules. The first eager one is its entry point.
-pub(crate) fn attach(
+pub fn attach(
     mut extension: Extension,
     eager: Vec<ExtensionFileSource>,
     lazy: Vec<ExtensionFileSource>,

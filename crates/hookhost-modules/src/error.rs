@@ -8,7 +8,8 @@ use deno_error::JsErrorBox;
 /// A failure to find, read or compile a module. A `place` is `file`, `file:line` or
 /// `file:line:column`.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ModuleError {
+#[expect(missing_docs, reason = "each has its message")]
+pub enum ModuleError {
     #[error("Cannot find package '{package}' imported from {place}")]
     PackageNotFound { package: String, place: String },
     #[error("Cannot find module '{specifier}' imported from {place}")]
@@ -33,7 +34,7 @@ pub(crate) enum ModuleError {
 
 impl ModuleError {
     /// Adds the importing line to a resolution error.
-    pub(super) fn at_line(mut self, line: Option<usize>) -> Self {
+    pub(crate) fn at_line(mut self, line: Option<usize>) -> Self {
         if let Some(line) = line
             && let Self::PackageNotFound { place, .. }
             | Self::NotFound { place, .. }

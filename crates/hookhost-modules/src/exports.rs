@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 /// The entry for `key`, and the text that its `*` stands for. An exact key wins, then the pattern
 /// with the longest prefix.
-pub(super) fn best_match<'a>(
+pub(crate) fn best_match<'a>(
     map: &'a Map<String, Value>,
     key: &'a str,
 ) -> Option<(&'a Value, &'a str)> {
@@ -25,7 +25,7 @@ pub(super) fn best_match<'a>(
 }
 
 /// What `exports` or `imports` maps `key` to under Bun's conditions.
-pub(super) fn target(map: &Map<String, Value>, key: &str, mode: ResolutionMode) -> Option<String> {
+pub(crate) fn target(map: &Map<String, Value>, key: &str, mode: ResolutionMode) -> Option<String> {
     let (value, matched) = best_match(map, key)?;
     Some(choose(value, mode)??.replace('*', matched))
 }

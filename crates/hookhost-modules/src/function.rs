@@ -4,20 +4,20 @@
 //! once it is linked, so a strict function can be taken from one that is never evaluated.
 
 use deno_core::v8::{self, script_compiler};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-use super::cache::Cache;
-use super::scanner;
-use crate::quickjs::{self, Realm};
+use crate::cache::Cache;
+use crate::scanner;
+
+const BUILTIN_PARAMETER: &str = "__bootstrap";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Body {
+pub(crate) enum Body {
     Sloppy,
     Strict,
 }
 
 /// The function, or else the exception that compiling it raised.
-pub(super) fn compile<'s>(
+pub(crate) fn compile<'s>(
     scope: &mut v8::PinScope<'s, '_>,
     name: &str,
     parameters: &[&str],
@@ -39,28 +39,43 @@ pub(super) fn compile<'s>(
         .unwrap_or_else(|| v8::undefined(scope).into())
 }
 
-/// Like [`compile`], for one of Deno's scripts. Node's API is some 150 of them, and the backend would
-/// spend as long scanning their text as it takes to run them.
-pub(super) fn compile_builtin<'s>(
+/// Like [`compile`], for one of Deno's scripts.
+#[cfg_attr(not(feature = "quickjs"), expect(unused_variables))]
+pub(crate) fn compile_builtin<'s>(
     scope: &mut v8::PinScope<'s, '_>,
     cache: &Cache,
     name: &str,
     body: &str,
 ) -> v8::Local<'s, v8::Value> {
-    const PARAMETER: &str = "__bootstrap";
-    let from_bytecode = || {
-        let realm = Realm::of(scope);
-        let origin = format!("{name} {}", v8::V8::get_version());
-        let key = xxh3_128_with_seed(body.as_bytes(), xxh3_64(origin.as_bytes()));
-        let bytecode = cache.get(key).or_else(|| {
-            let compiled = realm.compile(name, format!("(function({PARAMETER}) {{{body}\n}})"));
-            compiled.inspect(|bytecode| cache.insert(key, bytecode))
-        })?;
-        // SAFETY: this engine compiled it, and the cache checks that it is whole.
-        Some(unsafe { realm.run(&bytecode) }?.to_local(scope))
-    };
-    let function = quickjs::IN_USE.then(from_bytecode).flatten();
-    function.unwrap_or_else(|| compile(scope, name, &[PARAMETER], body, Body::Strict))
+    #[cfg(feature = "quickjs")]
+    if let Some(function) = through_bytecode(scope, cache, name, body) {
+        return function;
+    }
+    compile(scope, name, &[BUILTIN_PARAMETER], body, Body::Strict)
+}
+
+/// Node's API is some 150 scripts, and the backend would spend as long scanning their text as it
+/// takes to run them.
+#[cfg(feature = "quickjs")]
+fn through_bytecode<'s>(
+    scope: &v8::PinScope<'s, '_>,
+    cache: &Cache,
+    name: &str,
+    body: &str,
+) -> Option<v8::Local<'s, v8::Value>> {
+    use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
+    let realm = hookhost_backend::quickjs::Realm::of(scope);
+    let origin = format!("{name} {}", v8::V8::get_version());
+    let key = xxh3_128_with_seed(body.as_bytes(), xxh3_64(origin.as_bytes()));
+    let cached = cache.get(key).and_then(|bytecode| realm.run(&bytecode));
+    let function = cached.or_else(|| {
+        let source = format!("(function({BUILTIN_PARAMETER}) {{{body}\n}})");
+        let bytecode = realm.compile(name, source)?;
+        cache.insert(key, &bytecode);
+        realm.run(&bytecode)
+    });
+    Some(function?.to_local(scope))
 }
 
 fn through_module<'s>(

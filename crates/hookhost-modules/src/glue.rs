@@ -6,16 +6,16 @@ use std::fmt::Write;
 use deno_core::url::Url;
 use serde_json::{Value, json};
 
-use super::analysis::COMMONJS_NAMES;
-use super::builtins::RUNTIME;
-use super::compile::Script;
-use super::{request, scanner};
+use crate::analysis::COMMONJS_NAMES;
+use crate::builtins::RUNTIME;
+use crate::compile::CompiledFile;
+use crate::{request, scanner};
 
 /// The engine limits the variables of one module. Keys past this are on the default export only.
 const MAX_JSON_EXPORTS: usize = 10_000;
 
 /// An ES module's own code, with Bun's `import.meta`, `require`, `__dirname` and `__filename`.
-pub(super) fn module(script: &Script, url: &Url) -> String {
+pub(crate) fn module(script: &CompiledFile, url: &Url) -> String {
     let analysis = &script.analysis;
     let url = json!(url);
     let mut prelude =
@@ -44,7 +44,7 @@ pub(super) fn module(script: &Script, url: &Url) -> String {
 }
 
 /// Exports `names` from the CommonJS module at the same path.
-pub(super) fn commonjs_exports(names: &[String], keep_whole: bool) -> String {
+pub(crate) fn commonjs_exports(names: &[String], keep_whole: bool) -> String {
     let mut body = format!(
         r#"import {{commonJsExports}} from "{RUNTIME}";const values = commonJsExports(import.meta, {keep_whole}, {});"#,
         json!(names)
@@ -57,7 +57,7 @@ pub(super) fn commonjs_exports(names: &[String], keep_whole: bool) -> String {
 
 /// `import()` waits for a module that exports `then`, and yields what that passes on: here a
 /// namespace that is made once the CommonJS module has run and all its exports are known.
-pub(super) fn commonjs_namespace(keep_whole: bool) -> String {
+pub(crate) fn commonjs_namespace(keep_whole: bool) -> String {
     let body = format!(
         r#"import {{commonJsNamespace}} from "{RUNTIME}";const namespace = commonJsNamespace(import.meta, {keep_whole});export const then = (resolve) => resolve(namespace);"#
     );
@@ -65,7 +65,7 @@ pub(super) fn commonjs_namespace(keep_whole: bool) -> String {
 }
 
 /// Exports the namespace of the ES module at `url`.
-pub(super) fn namespace(url: &str) -> String {
+pub(crate) fn namespace(url: &str) -> String {
     let specifier = request::encode(url, None);
     scanner::module(
         [&*specifier],
@@ -75,18 +75,18 @@ pub(super) fn namespace(url: &str) -> String {
 }
 
 /// Passes on the exports of an embedded module.
-pub(super) fn gateway(module: &str) -> String {
+pub(crate) fn gateway(module: &str) -> String {
     let body = format!(
         r#"import * as all from "{module}";export * from "{module}";export default all.default ?? all;"#
     );
     scanner::module([module], false, &[&body])
 }
 
-pub(super) fn default_string(value: &str) -> String {
+pub(crate) fn default_string(value: &str) -> String {
     scanner::module([], false, &[&format!("export default {};", json!(value))])
 }
 
-pub(super) fn json(value: &Value) -> String {
+pub(crate) fn json(value: &Value) -> String {
     let mut body = format!(
         "const data = JSON.parse({});export default data;",
         json!(value.to_string())

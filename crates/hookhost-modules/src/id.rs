@@ -7,23 +7,23 @@ use std::path::PathBuf;
 
 use deno_core::url::{Url, form_urlencoded};
 
-use super::ModuleError;
-use super::data::Format;
-use super::graph::Edition;
+use crate::ModuleError;
+use crate::data::Format;
+use crate::graph::Edition;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct ModuleId {
-    pub(super) path: PathBuf,
-    pub(super) query: Option<String>,
-    pub(super) version: u32,
-    pub(super) view: View,
+pub(crate) struct ModuleId {
+    pub(crate) path: PathBuf,
+    pub(crate) query: Option<String>,
+    pub(crate) version: u32,
+    pub(crate) view: View,
     /// The exports that a view of a CommonJS module must have.
-    pub(super) names: Vec<String>,
+    pub(crate) names: Vec<String>,
 }
 
 /// What an importer gets from a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum View {
+pub(crate) enum View {
     /// The file's own code.
     Code,
     Data(Format),
@@ -55,7 +55,7 @@ const VIEW_NAMES: [(View, &str); 10] = [
 ];
 
 impl ModuleId {
-    pub(super) fn new(path: PathBuf, version: u32) -> Self {
+    pub(crate) fn new(path: PathBuf, version: u32) -> Self {
         Self {
             path,
             query: None,
@@ -65,12 +65,12 @@ impl ModuleId {
         }
     }
 
-    pub(super) fn edition(&self) -> Edition {
+    pub(crate) fn edition(&self) -> Edition {
         Edition::new(&self.path, self.version)
     }
 
     /// `None` for anything but a `file:` URL.
-    pub(super) fn parse(url: &str) -> Option<Self> {
+    pub(crate) fn parse(url: &str) -> Option<Self> {
         let url = Url::parse(url).ok().filter(|url| url.scheme() == "file")?;
         let mut id = Self::new(url.to_file_path().ok()?, 0);
         id.query = url.query().map(str::to_owned);
@@ -96,7 +96,7 @@ impl ModuleId {
     }
 
     /// The URL as plugins and their users should see it.
-    pub(super) fn public_url(&self) -> Result<Url, ModuleError> {
+    pub(crate) fn public_url(&self) -> Result<Url, ModuleError> {
         let mut url = Url::from_file_path(&self.path).map_err(|()| ModuleError::NotAbsolute {
             path: self.path.clone(),
         })?;
@@ -104,7 +104,7 @@ impl ModuleId {
         Ok(url)
     }
 
-    pub(super) fn to_url(&self) -> Result<Url, ModuleError> {
+    pub(crate) fn to_url(&self) -> Result<Url, ModuleError> {
         let mut fragment = form_urlencoded::Serializer::new(String::new());
         if self.version > 0 {
             fragment.append_pair("v", &self.version.to_string());

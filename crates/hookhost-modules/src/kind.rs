@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::data::Format;
+use crate::data::Format;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum FileKind {
+pub(crate) enum FileKind {
     Script,
     Data(Format),
     Text,
@@ -16,7 +16,7 @@ pub(super) enum FileKind {
 }
 
 impl FileKind {
-    pub(super) fn of(path: &Path) -> Self {
+    pub(crate) fn of(path: &Path) -> Self {
         match path.extension() {
             Some(extension) => extension
                 .to_str()
@@ -26,7 +26,7 @@ impl FileKind {
         }
     }
 
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         Some(match name {
             "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" => Self::Script,
             "json" | "jsonc" | "json5" => Self::Data(Format::Json),

@@ -11,20 +11,21 @@ use deno_core::{
     ModuleSourceCode, ModuleType, RequestedModuleType, ResolutionKind,
 };
 use deno_error::JsErrorBox;
+use hookhost_backend::stack::TOO_DEEP;
 use node_resolver::ResolutionMode;
 
-use super::compile::{Language, compile};
-use super::data::{self, Format};
-use super::graph::{Content, Edition, decode};
-use super::id::{ModuleId, View};
-use super::kind::FileKind;
-use super::request::{self, Request};
-use super::resolve::{Lookup, Target};
-use super::{ModuleError, Modules, builtins, glue};
-use crate::crashes::stack::TOO_DEEP;
+use crate::compile::{Language, compile};
+use crate::content::{Content, decode};
+use crate::data::{self, Format};
+use crate::graph::Edition;
+use crate::id::{ModuleId, View};
+use crate::kind::FileKind;
+use crate::lookup::{Lookup, Target};
+use crate::request::{self, Request};
+use crate::{ModuleError, Modules, glue};
 
-/// It imports each plugin in a given version, whose file may be gone.
-const PLUGIN_LOADER: &str = "ext:hookhost/host/load.js";
+/// Its `importEntry` imports each plugin in a given version, whose file may be gone.
+const ENTRY_IMPORTER: &str = "ext:hookhost/modules/main.js";
 
 impl ModuleLoader for Modules {
     fn resolve(
@@ -60,17 +61,17 @@ impl ModuleLoader for Modules {
         }
 
         let importer = importer.map(|importer| importer.edition());
-        let (target, version) = match (referrer == PLUGIN_LOADER).then(|| ModuleId::parse(&written))
-        {
-            Some(Some(entry)) => (Target::File(entry.path, None), entry.version),
-            _ => self.locate_import(&written, importer.as_ref())?,
-        };
+        let (target, version) =
+            match (referrer == ENTRY_IMPORTER).then(|| ModuleId::parse(&written)) {
+                Some(Some(entry)) => (Target::File(entry.path, None), entry.version),
+                _ => self.locate_import(&written, importer.as_ref())?,
+            };
         match target {
             Target::Builtin(_) if importer.is_some() && !self.stack.has_room_for_a_builtin() => {
                 Err(JsErrorBox::range_error(TOO_DEEP))
             }
             Target::Builtin(name) => {
-                Url::parse(&builtins::url(&name)).map_err(JsErrorBox::from_err)
+                Url::parse(&self.builtins.url(&name)).map_err(JsErrorBox::from_err)
             }
             Target::File(path, query) => {
                 let importer =
@@ -124,7 +125,7 @@ impl ModuleLoader for Modules {
             }
             .public_url()?),
             Ok(Target::Builtin(name)) => Url::parse(&name)
-                .or_else(|_| Url::parse(&builtins::url(&name)))
+                .or_else(|_| Url::parse(&self.builtins.url(&name)))
                 .map_err(JsErrorBox::from_err),
             // A path or a URL need not name an existing file.
             Err(error) => deno_core::resolve_import(specifier, referrer).map_err(|_| error.into()),
@@ -256,7 +257,7 @@ impl Modules {
 
     /// Loads a built-in's gateway or a `data:` URL.
     fn load_inline(&self, url: &Url) -> Result<String, JsErrorBox> {
-        if let Some(embedded) = builtins::behind_gateway(url) {
+        if let Some(embedded) = self.builtins.behind_gateway(url) {
             return Ok(glue::gateway(embedded));
         }
         let inline = data_url::DataUrl::process(url.as_str())

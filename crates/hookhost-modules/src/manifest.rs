@@ -5,26 +5,26 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::ModuleError;
-use super::data::{self, Format};
-use super::graph::decode;
+use crate::ModuleError;
+use crate::content::decode;
+use crate::data::{self, Format};
 
 /// A field of the wrong type counts as absent: published packages have all sorts.
 #[derive(Debug)]
-pub(super) struct Manifest {
-    pub(super) path: PathBuf,
-    pub(super) name: Option<String>,
+pub(crate) struct Manifest {
+    pub(crate) path: PathBuf,
+    pub(crate) name: Option<String>,
     /// `"type": "module"`.
-    pub(super) is_module: bool,
+    pub(crate) is_module: bool,
     /// `main`, then `module`.
-    pub(super) entries: Vec<String>,
+    pub(crate) entries: Vec<String>,
     /// By subpath, also where the file has the short form.
-    pub(super) exports: Option<Map<String, Value>>,
-    pub(super) imports: Map<String, Value>,
+    pub(crate) exports: Option<Map<String, Value>>,
+    pub(crate) imports: Map<String, Value>,
 }
 
 impl Manifest {
-    pub(super) fn read(folder: &Path) -> Result<Option<Self>, ModuleError> {
+    pub(crate) fn read(folder: &Path) -> Result<Option<Self>, ModuleError> {
         let path = folder.join("package.json");
         if !path.is_file() {
             return Ok(None);

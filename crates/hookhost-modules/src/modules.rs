@@ -1,35 +1,4 @@
-//! Finds, compiles and versions the files that plugins import, as Bun would load them.
-//!
-//! A specifier is resolved to a file ([`resolve`]), which is compiled ([`compile`], through
-//! [`cache`]) and handed to the engine under a URL that carries its version ([`id`]). Whatever is
-//! not an ES module gets a generated one in front of it ([`glue`]). [`graph`] remembers who
-//! imported what, so that a reload gives new versions to exactly the files that need them.
-
-mod analysis;
-mod builtins;
-mod cache;
-mod compile;
-mod cycles;
-mod data;
-mod error;
-mod exports;
-mod function;
-mod glue;
-mod graph;
-mod id;
-mod kind;
-mod loader;
-mod manifest;
-mod nesting;
-mod node_services;
-mod ops;
-mod recovery;
-mod request;
-mod resolve;
-mod scanner;
-mod source_map;
-mod transpile;
-mod tsconfig;
+//! The module system of one engine, and the questions that its owner asks of it.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -38,57 +7,64 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use deno_core::url::Url;
+use hookhost_backend::stack::StackTop;
 use node_resolver::ResolutionMode;
 use parking_lot::Mutex;
 
-use self::analysis::Analysis;
-pub(crate) use self::builtins::{DENO_MODULES, DENO_SCRIPTS};
-use self::cache::Cache;
-use self::compile::{Language, Script};
-use self::cycles::Cycles;
-pub(crate) use self::error::ModuleError;
-use self::graph::Edition;
-pub(crate) use self::graph::Graph;
-pub use self::graph::SourceFile;
-use self::id::ModuleId;
-use self::kind::FileKind;
-pub(crate) use self::ops::extension;
-pub use self::resolve::find_import;
-use self::resolve::{Lookup, Resolver, Target};
-use crate::crashes::stack::StackTop;
+use crate::analysis::Analysis;
+use crate::builtins::{Builtins, EmbeddedModules};
+use crate::cache::Cache;
+use crate::compile::{self, CompiledFile, Language};
+use crate::content::Content;
+use crate::cycles::Cycles;
+use crate::data;
+use crate::error::ModuleError;
+use crate::graph::{self, Edition, Graph, SourceFile};
+use crate::id::ModuleId;
+use crate::kind::FileKind;
+use crate::lookup::{Lookup, Target};
+use crate::packages::{is_local, unit_of};
+use crate::resolve::{self, Resolver};
 
 /// Where modules are cached and looked for.
-pub(crate) struct ModulesConfig {
+pub struct ModulesConfig {
     /// The folder for compiled code. With `None`, nothing is written.
-    pub(crate) cache_dir: Option<PathBuf>,
+    pub cache_dir: Option<PathBuf>,
     /// Folders whose `node_modules` serve a package that is found nowhere else.
-    pub(crate) fallback_roots: Vec<PathBuf>,
+    pub fallback_roots: Vec<PathBuf>,
+    /// The built-in modules besides Node's.
+    pub embedded: EmbeddedModules,
     /// What earlier engines have loaded.
-    pub(crate) graph: Arc<Mutex<Graph>>,
+    pub graph: Arc<Mutex<Graph>>,
 }
 
 /// The module system of one engine.
-pub(crate) struct Modules {
-    pub(crate) stack: StackTop,
-    resolver: Resolver,
-    cache: Cache,
-    graph: Arc<Mutex<Graph>>,
+pub struct Modules {
+    /// Where on its thread's stack it was made, which is where the engine must be made too.
+    pub stack: StackTop,
+    pub(crate) builtins: Builtins,
+    pub(crate) resolver: Resolver,
+    pub(crate) cache: Cache,
+    pub(crate) graph: Arc<Mutex<Graph>>,
     /// The local files that this engine has read.
     seen: RefCell<HashSet<Edition>>,
-    cycles: RefCell<Cycles>,
+    pub(crate) cycles: RefCell<Cycles>,
     /// What is known of each compiled file.
-    analyses: RefCell<HashMap<Edition, Rc<Analysis>>>,
+    pub(crate) analyses: RefCell<HashMap<Edition, Rc<Analysis>>>,
     /// Files compiled to answer a question about them, which the engine will ask for next.
-    unclaimed: RefCell<HashMap<Edition, Script>>,
+    unclaimed: RefCell<HashMap<Edition, CompiledFile>>,
     /// The source map `mappings` of each transpiled module, by URL.
-    mappings: RefCell<HashMap<Url, String>>,
+    pub(crate) mappings: RefCell<HashMap<Url, String>>,
 }
 
 impl Modules {
-    pub(crate) fn new(config: ModulesConfig) -> Self {
+    /// Reads nothing yet.
+    pub fn new(config: ModulesConfig) -> Self {
+        let builtins = Builtins(config.embedded);
         Self {
             stack: StackTop::here(),
-            resolver: Resolver::new(config.fallback_roots),
+            resolver: Resolver::new(builtins, config.fallback_roots),
+            builtins,
             cache: Cache::new(config.cache_dir),
             graph: config.graph,
             seen: RefCell::default(),
@@ -100,12 +76,12 @@ impl Modules {
     }
 
     /// Adds a folder whose `node_modules` serves packages that are found nowhere else.
-    pub(crate) fn add_fallback_root(&self, root: PathBuf) {
+    pub fn add_fallback_root(&self, root: PathBuf) {
         self.resolver.add_fallback_root(root);
     }
 
     /// The URL to `import()` a plugin by. It changes only in [`refresh`](Self::refresh).
-    pub(crate) fn entry_url(&self, path: &Path) -> Result<Url, ModuleError> {
+    pub fn entry_url(&self, path: &Path) -> Result<Url, ModuleError> {
         let path = resolve::real_path(path).map_err(|source| ModuleError::Read {
             path: path.to_owned(),
             source,
@@ -115,7 +91,7 @@ impl Modules {
     }
 
     /// The URL for starting a plugin: one whose top-level code has not run as a plugin yet.
-    pub(crate) fn unstarted_entry_url(&self, path: &Path) -> Result<Url, ModuleError> {
+    pub fn unstarted_entry_url(&self, path: &Path) -> Result<Url, ModuleError> {
         let mut url = self.entry_url(path)?;
         let was_started = self.graph.lock().started.get(path) == Some(&url);
         if was_started && let Ok(entry) = resolve::real_path(path) {
@@ -131,29 +107,29 @@ impl Modules {
     }
 
     /// Notes that importing this plugin failed, so that the next refresh lets it try afresh.
-    pub(crate) fn mark_failed(&self, entry: &Path) {
+    pub fn mark_failed(&self, entry: &Path) {
         if let Ok(entry) = resolve::real_path(entry) {
             self.graph.lock().mark_failed(&entry);
         }
     }
 
     /// The packages that this plugin, or anything it imports, asked for and did not find.
-    pub(crate) fn missing_packages(&self, entry: &Path) -> Vec<String> {
+    pub fn missing_packages(&self, entry: &Path) -> Vec<String> {
         resolve::real_path(entry)
             .map(|entry| self.graph.lock().missing_packages(&entry))
             .unwrap_or_default()
     }
 
     /// The local files that this version of a plugin was read from, its own first.
-    pub(crate) fn sources(&self, entry: &Url) -> Vec<SourceFile> {
+    pub fn sources(&self, entry: &Url) -> Vec<SourceFile> {
         ModuleId::parse(entry.as_str())
             .map(|entry| self.graph.lock().sources(&entry.path))
             .unwrap_or_default()
     }
 
     /// Parses a file as it is on disk, and keeps no trace of it.
-    pub(crate) fn check(&self, path: &Path) -> Result<(), ModuleError> {
-        let content = std::fs::read(path).map(graph::Content::new);
+    pub fn check(&self, path: &Path) -> Result<(), ModuleError> {
+        let content = std::fs::read(path).map(Content::new);
         let content = content.map_err(|source| ModuleError::Read {
             path: path.to_owned(),
             source,
@@ -170,7 +146,7 @@ impl Modules {
     }
 
     /// Gives a new version to every file that changed or failed, and to all that import one.
-    pub(crate) fn refresh(&self) {
+    pub fn refresh(&self) {
         self.resolver.forget();
         self.graph.lock().refresh(&self.resolver);
         for (file, _) in self.unclaimed.take() {
@@ -179,7 +155,7 @@ impl Modules {
     }
 
     /// Forgets the replaced versions of files that none of these plugins uses.
-    pub(crate) fn keep_only<'a>(&self, entries: impl Iterator<Item = &'a Url>) {
+    pub fn keep_only<'a>(&self, entries: impl Iterator<Item = &'a Url>) {
         let mut graph = self.graph.lock();
         graph.keep_only(entries.filter_map(|url| Some(ModuleId::parse(url.as_str())?.edition())));
         self.analyses.borrow_mut().retain(|file, _| graph.has(file));
@@ -187,11 +163,7 @@ impl Modules {
     }
 
     /// For each of `urls`, the first of these plugins that uses the module in that version.
-    pub(crate) fn find_users<T: Copy>(
-        &self,
-        urls: &[String],
-        entries: &[(T, Url)],
-    ) -> Vec<Option<T>> {
+    pub fn find_users<T: Copy>(&self, urls: &[String], entries: &[(T, Url)]) -> Vec<Option<T>> {
         let graph = self.graph.lock();
         let entries: Vec<_> = entries
             .iter()
@@ -199,11 +171,11 @@ impl Modules {
             .collect();
         let used: Vec<_> = entries
             .iter()
-            .map(|(plugin, entry)| (*plugin, graph.used_by([graph::unit_of(entry)])))
+            .map(|(plugin, entry)| (*plugin, graph.used_by([unit_of(entry)])))
             .collect();
         let user = |url: &String| {
             let id = ModuleId::parse(url).filter(|id| id.version == graph.version(&id.path))?;
-            let unit = graph::unit_of(&id.path);
+            let unit = unit_of(&id.path);
             let (plugin, _) = used.iter().find(|(_, units)| units.contains(unit))?;
             Some(*plugin)
         };
@@ -211,26 +183,22 @@ impl Modules {
     }
 
     /// Every file outside `node_modules` that a plugin has loaded or tried to, sorted.
-    pub(crate) fn local_files(&self) -> Vec<PathBuf> {
+    pub fn local_files(&self) -> Vec<PathBuf> {
         self.graph.lock().local_files()
     }
 
     /// How many files and packages have been asked for. It only grows.
-    pub(crate) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.graph.lock().len()
     }
 
-    pub(crate) fn cache(&self) -> &Cache {
-        &self.cache
-    }
-
-    fn current(&self, path: PathBuf) -> Edition {
+    pub(crate) fn current(&self, path: PathBuf) -> Edition {
         let version = self.graph.lock().version(&path);
         Edition { path, version }
     }
 
     /// Resolves what `importer` asks for, with the version of it, and records the answer.
-    fn locate(
+    pub(crate) fn locate(
         &self,
         specifier: &str,
         importer: &Edition,
@@ -253,15 +221,15 @@ impl Modules {
     }
 
     /// Reads a file and records its content.
-    fn read(&self, file: &Edition) -> Result<graph::Content, ModuleError> {
-        let is_repeat = graph::is_local(&file.path) && !self.seen.borrow_mut().insert(file.clone());
+    pub(crate) fn read(&self, file: &Edition) -> Result<Content, ModuleError> {
+        let is_repeat = is_local(&file.path) && !self.seen.borrow_mut().insert(file.clone());
         graph::read(&self.graph, file, is_repeat).map_err(|source| ModuleError::Read {
             path: file.path.clone(),
             source,
         })
     }
 
-    fn read_data(
+    pub(crate) fn read_data(
         &self,
         file: &Edition,
         format: data::Format,
@@ -269,7 +237,7 @@ impl Modules {
         data::parse(format, &file.path, &self.read(file)?.text())
     }
 
-    fn analysis(&self, file: &Edition) -> Result<Rc<Analysis>, ModuleError> {
+    pub(crate) fn analysis(&self, file: &Edition) -> Result<Rc<Analysis>, ModuleError> {
         if let Some(known) = self.analyses.borrow().get(file) {
             return Ok(known.clone());
         }
@@ -280,7 +248,7 @@ impl Modules {
     }
 
     /// Compiles a file, unless that was just done.
-    fn claim(&self, file: &Edition) -> Result<Script, ModuleError> {
+    pub(crate) fn claim(&self, file: &Edition) -> Result<CompiledFile, ModuleError> {
         if let Some(script) = self.unclaimed.borrow_mut().remove(file) {
             return Ok(script);
         }
@@ -295,7 +263,7 @@ impl Modules {
     }
 
     /// Takes a file's code in order to run it under `url`.
-    fn claim_as(&self, file: &Edition, url: &Url) -> Result<Script, ModuleError> {
+    pub(crate) fn claim_as(&self, file: &Edition, url: &Url) -> Result<CompiledFile, ModuleError> {
         let mut script = self.claim(file)?;
         if let Some(mappings) = script.mappings.take() {
             self.mappings.borrow_mut().insert(url.clone(), mappings);

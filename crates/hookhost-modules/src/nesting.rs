@@ -1,7 +1,7 @@
 //! Estimates how deeply a parser will recurse on a text, without recursing.
 
 /// How deep the brackets go, in code or not.
-pub(super) fn of_brackets(text: &str) -> usize {
+pub(crate) fn of_brackets(text: &str) -> usize {
     let depths = text.bytes().scan(0_usize, |depth, byte| {
         match byte {
             b'(' | b'[' | b'{' => *depth += 1,
@@ -14,7 +14,7 @@ pub(super) fn of_brackets(text: &str) -> usize {
 }
 
 /// An arrow function counts as this many operators: 8,000 nested ones take the transpiler 1 GB.
-pub(super) const ARROW: usize = 50;
+pub(crate) const ARROW: usize = 50;
 
 /// The words that are followed by an operand, and so put a level in the syntax tree.
 const OPERATOR_WORDS: [&str; 13] = [
@@ -42,7 +42,7 @@ struct Start {
 
 /// The longest chain of operators in a script: `a => b => c`, `a + b + c`, `a.b().c()` and `else if`
 /// all nest without brackets. Strings, comments and regular expressions are told apart by their look.
-pub(super) fn of_operators(text: &str) -> usize {
+pub(crate) fn of_operators(text: &str) -> usize {
     let (mut depth, mut deepest) = (0, 0);
     let (mut start, mut outer) = (Start::default(), Vec::new());
     let (mut after_operand, mut on_new_line) = (false, false);

@@ -20,11 +20,12 @@ use node_resolver::errors::PackageJsonLoadError;
 use node_resolver::{DenoIsBuiltInNodeModuleChecker, PackageJsonResolver};
 use sys_traits::impls::RealSys;
 
-use super::Modules;
-use super::id::ModuleId;
+use crate::Modules;
+use crate::id::ModuleId;
 
 impl Modules {
-    pub(crate) fn node_services(
+    /// What Deno's Node extension is started with.
+    pub fn node_services(
         self: &Rc<Self>,
     ) -> NodeExtInitServices<DenoInNpmPackageChecker, NpmResolver<RealSys>, RealSys> {
         let manifests = Arc::new(PackageJsonResolver::new(RealSys, None));

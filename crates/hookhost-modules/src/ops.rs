@@ -4,20 +4,24 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
+use deno_core::url::Url;
 use deno_core::{Extension, OpState, op2, v8};
 use deno_error::JsErrorBox;
 use node_resolver::ResolutionMode;
 use serde::Serialize;
 
-use super::function::Body;
-use super::graph::{Edition, is_local};
-use super::id::{ModuleId, View};
-use super::kind::FileKind;
-use super::resolve::{Target, real_path};
-use super::{ModuleError, Modules, builtins, function};
 use crate::embedded::{self, scripts};
-use crate::vm::sentry;
-use crate::vm::state::State;
+use crate::function::Body;
+use crate::graph::Edition;
+use crate::id::{ModuleId, View};
+use crate::kind::FileKind;
+use crate::lookup::Target;
+use crate::packages::is_local;
+use crate::resolve::real_path;
+use crate::{ModuleError, Modules, function};
+
+/// Gives the [entry URL](Modules::entry_url) of the plugin whose code is running.
+pub type RunningEntry = fn(&v8::PinScope) -> Option<Url>;
 
 deno_core::extension!(
     hookhost_modules,
@@ -30,44 +34,33 @@ deno_core::extension!(
         op_hookhost_compile_commonjs,
         op_hookhost_run_script,
         op_hookhost_module_url,
-        op_hookhost_find_users,
     ],
-    options = { modules: Rc<Modules> },
+    options = { modules: Rc<Modules>, running_entry: RunningEntry },
     middleware = |op| match op.name {
         "op_require_real_path" => op.with_implementation_from(&op_real_path_or_same()),
         _ => op,
     },
-    state = |state, options| state.put(options.modules),
+    state = |state, options| {
+        state.put(options.modules);
+        state.put(options.running_entry);
+    },
 );
 
-pub(crate) fn extension(modules: Rc<Modules>) -> Extension {
+/// The ops and scripts of `modules`, which must also be the engine's module loader. It comes before
+/// every other extension that has scripts, and puts the `Rc<Modules>` in the op state.
+pub fn extension(modules: Rc<Modules>, running_entry: RunningEntry) -> Extension {
     embedded::attach(
-        hookhost_modules::init(modules),
+        hookhost_modules::init(modules, running_entry),
         scripts!["modules/main.js", "ops.js"],
-        scripts![
-            "modules/require.js",
-            "modules/runtime.js",
-            "modules/tenants.js"
-        ],
+        scripts!["modules/require.js", "modules/runtime.js"],
     )
 }
 
 /// A file in the version that the running plugin was loaded with. `require` knows files only by
 /// their paths.
-fn edition(scope: &v8::PinScope, modules: &Modules, path: &str) -> Edition {
-    let (graph, path) = (modules.graph.lock(), Path::new(path));
-    let entry = || {
-        let state = scope.get_slot::<Rc<State>>()?;
-        let owner = sentry::current_owner(scope).or(state.loading.get())?;
-        ModuleId::parse(
-            state
-                .instances
-                .borrow()
-                .get(&owner.instance)?
-                .entry
-                .as_str(),
-        )
-    };
+fn edition(scope: &v8::PinScope, state: &OpState, path: &str) -> Edition {
+    let (graph, path) = (state.borrow::<Rc<Modules>>().graph.lock(), Path::new(path));
+    let entry = || ModuleId::parse(state.borrow::<RunningEntry>()(scope)?.as_str());
     let version = match (graph.has_past() && is_local(path)).then(entry).flatten() {
         Some(entry) => graph.version_for(entry.edition(), path),
         None => graph.version(path),
@@ -85,13 +78,15 @@ fn op_hookhost_resolve(
     #[string] importer: &str,
 ) -> Result<String, JsErrorBox> {
     let modules = state.borrow::<Rc<Modules>>();
-    let importer = edition(scope, modules, importer);
+    let importer = edition(scope, state, importer);
     match modules.locate(specifier, &importer, ResolutionMode::Require) {
         Ok((Target::File(path, _), _)) => Ok(path.to_string_lossy().into_owned()),
-        Ok((Target::Builtin(name), _)) => Ok(builtins::embedded(&name).map_or(name, str::to_owned)),
+        Ok((Target::Builtin(name), _)) => {
+            Ok(modules.builtins.embedded(&name).map_or(name, str::to_owned))
+        }
         Err(error) => {
             // Node's module system looks up again the paths that it is given.
-            let named = edition(scope, modules, specifier);
+            let named = edition(scope, state, specifier);
             let is_kept = modules.graph.lock().has_content(&named);
             is_kept
                 .then(|| specifier.to_owned())
@@ -109,7 +104,7 @@ fn op_real_path_or_same(#[string] path: String) -> String {
 
 #[op2(fast)]
 fn op_hookhost_version(scope: &mut v8::PinScope, state: &OpState, #[string] path: &str) -> u32 {
-    edition(scope, state.borrow::<Rc<Modules>>(), path).version
+    edition(scope, state, path).version
 }
 
 #[op2(fast)]
@@ -136,7 +131,7 @@ fn op_hookhost_inspect_file(
     #[string] path: &str,
 ) -> Result<Required, JsErrorBox> {
     let modules = state.borrow::<Rc<Modules>>();
-    let file = &edition(scope, modules, path);
+    let file = &edition(scope, state, path);
     Ok(match FileKind::of(&file.path) {
         FileKind::Data(format) => Required::Json(modules.read_data(file, format)?.to_string()),
         FileKind::Text => Required::Text(modules.read(file)?.text().into_owned()),
@@ -157,7 +152,7 @@ fn op_hookhost_namespace_url(
     #[serde] running: Vec<String>,
 ) -> Result<String, JsErrorBox> {
     let modules = state.borrow::<Rc<Modules>>();
-    let id = ModuleId::from(edition(scope, modules, path));
+    let id = ModuleId::from(edition(scope, state, path));
     let mut cycles = modules.cycles.borrow_mut();
     cycles.begin_require(&running);
     if cycles.is_in_progress(id.to_url()?.as_str()) {
@@ -180,7 +175,7 @@ fn op_hookhost_compile_commonjs<'s>(
 ) -> Result<v8::Local<'s, v8::Value>, JsErrorBox> {
     const PARAMETERS: [&str; 5] = ["exports", "require", "module", "__filename", "__dirname"];
     let modules = state.borrow().borrow::<Rc<Modules>>().clone();
-    let file = edition(scope, &modules, &path);
+    let file = edition(scope, &state.borrow(), &path);
     let url = ModuleId::from(file.clone()).to_url()?;
     let script = modules.claim_as(&file, &url)?;
     let kind = if script.analysis.is_strict {
@@ -197,7 +192,7 @@ fn op_hookhost_compile_commonjs<'s>(
     ))
 }
 
-/// Runs the script behind one of [`builtins::DENO_SCRIPTS`], and gives its exports.
+/// Runs the script behind one of the stand-ins of [`DenoSources`](crate::DenoSources), and gives its exports.
 #[op2(reentrant)]
 fn op_hookhost_run_script<'s>(
     scope: &mut v8::PinScope<'s, '_>,
@@ -209,7 +204,7 @@ fn op_hookhost_run_script<'s>(
         .get(index as usize)
         .ok_or_else(|| JsErrorBox::range_error("no such script"))?;
     let modules = state.borrow().borrow::<Rc<Modules>>().clone();
-    let compiled = function::compile_builtin(scope, modules.cache(), name, body);
+    let compiled = function::compile_builtin(scope, &modules.cache, name, body);
     let nothing = v8::undefined(scope).into();
     Ok(match compiled.try_cast::<v8::Function>() {
         Ok(script) => script.call(scope, nothing, &[bootstrap]).unwrap_or(nothing),
@@ -225,19 +220,6 @@ fn op_hookhost_module_url(
     state: &OpState,
     #[string] path: &str,
 ) -> Result<String, JsErrorBox> {
-    let file = edition(scope, state.borrow::<Rc<Modules>>(), path);
+    let file = edition(scope, state, path);
     Ok(ModuleId::from(file).to_url()?.into())
-}
-
-/// For each module, a loaded plugin that uses it, or else zero.
-#[op2]
-#[serde]
-fn op_hookhost_find_users(state: &OpState, #[serde] urls: Vec<String>) -> Vec<u32> {
-    let instances = state.borrow::<Rc<State>>().instances.borrow();
-    let entries: Vec<_> = instances
-        .iter()
-        .map(|(id, instance)| (id.0, instance.entry.clone()))
-        .collect();
-    let users = state.borrow::<Rc<Modules>>().find_users(&urls, &entries);
-    users.into_iter().map(Option::unwrap_or_default).collect()
 }

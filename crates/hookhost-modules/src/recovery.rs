@@ -15,7 +15,7 @@ const CONFLICT_START: &str = "<<<<<<< ";
 
 /// The first error of a file that is about to be transpiled. Its range holds for `parsed`'s text,
 /// but its line may not.
-pub(super) fn first_error(parsed: &ParsedSource) -> Option<ParseDiagnostic> {
+pub(crate) fn first_error(parsed: &ParsedSource) -> Option<ParseDiagnostic> {
     let errors_of = |parsed: &ParsedSource| {
         let all = parsed.diagnostics().iter();
         let errors = all.filter(|found| !is_harmless(found.kind()));
@@ -41,7 +41,7 @@ pub(super) fn first_error(parsed: &ParsedSource) -> Option<ParseDiagnostic> {
 }
 
 /// The first line that looks like the start of a merge conflict, counted from one.
-pub(super) fn conflict_line(text: &str) -> Option<usize> {
+pub(crate) fn conflict_line(text: &str) -> Option<usize> {
     Some(
         text.lines()
             .position(|line| line.starts_with(CONFLICT_START))?

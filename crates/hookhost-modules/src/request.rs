@@ -5,23 +5,23 @@ use std::collections::BTreeSet;
 use deno_core::url::form_urlencoded;
 use serde::{Deserialize, Serialize};
 
-use super::scanner;
+use crate::scanner;
 
 const ENCODED: &str = "hookhost-import:";
 
 /// All that one module takes from one specifier.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Request {
+pub(crate) struct Request {
     /// The specifier as the engine sees it: see [`encode`].
-    pub(super) specifier: String,
-    pub(super) names: BTreeSet<String>,
+    pub(crate) specifier: String,
+    pub(crate) names: BTreeSet<String>,
     /// `import * as` or `export *`.
-    pub(super) whole: bool,
+    pub(crate) whole: bool,
 }
 
 /// Folds the `type` attribute into the specifier, since the engine knows fewer types than Bun, and
 /// disguises a specifier that the engine's scanner would misread.
-pub(super) fn encode(specifier: &str, attribute: Option<&str>) -> String {
+pub(crate) fn encode(specifier: &str, attribute: Option<&str>) -> String {
     if attribute.is_none() && scanner::can_read(specifier) {
         return specifier.to_owned();
     }
@@ -32,7 +32,7 @@ pub(super) fn encode(specifier: &str, attribute: Option<&str>) -> String {
 }
 
 /// The specifier as it was written, and its `type` attribute.
-pub(super) fn decode(specifier: &str) -> (String, Option<String>) {
+pub(crate) fn decode(specifier: &str) -> (String, Option<String>) {
     let pair = specifier
         .strip_prefix(ENCODED)
         .and_then(|pair| form_urlencoded::parse(pair.as_bytes()).next());

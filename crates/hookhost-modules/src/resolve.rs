@@ -10,49 +10,15 @@ use std::{fs, io};
 use deno_core::url::Url;
 use node_resolver::ResolutionMode;
 
-use super::manifest::Manifest;
-use super::tsconfig::{CompilerOptions, TsConfig};
-use super::{ModuleError, builtins, exports, graph};
-
-/// One question for the resolver.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Lookup {
-    pub(super) specifier: String,
-    pub(super) importer: PathBuf,
-    pub(super) mode: ResolutionMode,
-}
-
-impl Lookup {
-    fn folder(&self) -> &Path {
-        self.importer.parent().unwrap_or(&self.importer)
-    }
-
-    fn not_found(&self) -> ModuleError {
-        ModuleError::NotFound {
-            specifier: self.specifier.clone(),
-            place: self.importer.display().to_string(),
-        }
-    }
-
-    pub(super) fn refused(&self, reason: impl ToString) -> ModuleError {
-        ModuleError::Refused {
-            specifier: self.specifier.clone(),
-            place: self.importer.display().to_string(),
-            reason: reason.to_string(),
-        }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Target {
-    /// A real path, and the query that came after it.
-    File(PathBuf, Option<String>),
-    /// A built-in module, by its full name: `node:fs`, `bun:sqlite`.
-    Builtin(String),
-}
+use crate::builtins::{Builtins, EmbeddedModules};
+use crate::lookup::{Lookup, Target};
+use crate::manifest::Manifest;
+use crate::tsconfig::{CompilerOptions, TsConfig};
+use crate::{ModuleError, exports, packages};
 
 /// Remembers only what it found, so a package that is installed later is seen at once.
-pub(super) struct Resolver {
+pub(crate) struct Resolver {
+    builtins: Builtins,
     fallback_roots: RefCell<Vec<PathBuf>>,
     found: RefCell<HashMap<(PathBuf, String, ResolutionMode), Target>>,
     manifests: RefCell<HashMap<PathBuf, Rc<Manifest>>>,
@@ -60,8 +26,9 @@ pub(super) struct Resolver {
 }
 
 impl Resolver {
-    pub(super) fn new(fallback_roots: Vec<PathBuf>) -> Self {
+    pub(crate) fn new(builtins: Builtins, fallback_roots: Vec<PathBuf>) -> Self {
         Self {
+            builtins,
             fallback_roots: RefCell::new(fallback_roots),
             found: RefCell::default(),
             manifests: RefCell::default(),
@@ -69,21 +36,21 @@ impl Resolver {
         }
     }
 
-    pub(super) fn add_fallback_root(&self, root: PathBuf) {
+    pub(crate) fn add_fallback_root(&self, root: PathBuf) {
         let mut roots = self.fallback_roots.borrow_mut();
         if !roots.contains(&root) {
             roots.push(root);
         }
     }
 
-    pub(super) fn forget(&self) {
+    pub(crate) fn forget(&self) {
         self.found.borrow_mut().clear();
         self.manifests.borrow_mut().clear();
         self.tsconfigs.borrow_mut().clear();
     }
 
-    pub(super) fn resolve(&self, lookup: &Lookup) -> Result<Target, ModuleError> {
-        if let Some(builtin) = builtins::resolve(lookup) {
+    pub(crate) fn resolve(&self, lookup: &Lookup) -> Result<Target, ModuleError> {
+        if let Some(builtin) = self.builtins.resolve(lookup) {
             return builtin.map(Target::Builtin);
         }
         let key = (
@@ -105,12 +72,12 @@ impl Resolver {
         Ok(target)
     }
 
-    pub(super) fn compiler_options(&self, file: &Path) -> CompilerOptions {
+    pub(crate) fn compiler_options(&self, file: &Path) -> CompilerOptions {
         self.tsconfig(file.parent().unwrap_or(file)).options.clone()
     }
 
     /// Whether the nearest `package.json` says `"type": "module"`.
-    pub(super) fn is_in_module_package(&self, file: &Path) -> bool {
+    pub(crate) fn is_in_module_package(&self, file: &Path) -> bool {
         self.enclosing_manifest(file)
             .is_some_and(|manifest| manifest.is_module)
     }
@@ -334,8 +301,8 @@ impl Resolver {
 }
 
 /// The files that `specifier` leads to from `importer`, by `import` or by `require`.
-pub fn find_import(specifier: &str, importer: &Path) -> Vec<PathBuf> {
-    let resolver = Resolver::new(Vec::new());
+pub fn find_import(specifier: &str, importer: &Path, embedded: EmbeddedModules) -> Vec<PathBuf> {
+    let resolver = Resolver::new(Builtins(embedded), Vec::new());
     let find = |mode| {
         let (specifier, importer) = (specifier.to_owned(), importer.to_owned());
         match resolver.resolve(&Lookup {
@@ -352,13 +319,13 @@ pub fn find_import(specifier: &str, importer: &Path) -> Vec<PathBuf> {
 }
 
 /// The path with symbolic links followed, so that one file is one module.
-pub(super) fn real_path(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
     fs::canonicalize(path).map(deno_path_util::strip_unc_prefix)
 }
 
 /// The file itself, the file with an extension added, or the TypeScript that a `.js` name stands for.
 fn find_file(path: &Path, mode: ResolutionMode) -> Option<PathBuf> {
-    let added: &[&str] = match (mode, graph::is_local(path)) {
+    let added: &[&str] = match (mode, packages::is_local(path)) {
         (ResolutionMode::Import, true) => {
             &["tsx", "jsx", "mts", "ts", "mjs", "js", "cts", "cjs", "json"]
         }

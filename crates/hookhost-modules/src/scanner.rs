@@ -13,7 +13,7 @@ const MAX_OPEN_BRACES: usize = 4096;
 
 /// Whether the scanner takes this specifier for what it is. It knows no escapes, and mistakes the
 /// end of `"./from"` for the keyword.
-pub(super) fn can_read(specifier: &str) -> bool {
+pub(crate) fn can_read(specifier: &str) -> bool {
     !specifier.is_empty()
         && specifier
             .chars()
@@ -23,7 +23,7 @@ pub(super) fn can_read(specifier: &str) -> bool {
 }
 
 /// Makes a module of `body`, which imports exactly `specifiers`. The header adds no line.
-pub(super) fn module<'a>(
+pub(crate) fn module<'a>(
     specifiers: impl IntoIterator<Item = &'a str>,
     top_level_await: bool,
     body: &[&str],

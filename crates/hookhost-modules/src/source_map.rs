@@ -6,15 +6,15 @@ use deno_core::sourcemap::SourceMapBuilder;
 use deno_core::url::Url;
 use serde_json::json;
 
-use super::Modules;
-use super::graph::decode;
-use super::id::{ModuleId, View};
+use crate::Modules;
+use crate::content::decode;
+use crate::id::{ModuleId, View};
 
 /// A larger file is mapped by line alone: its map is made while an error waits for its stack.
 const MAX_MAPPED_BY_WORD: usize = 256 << 10;
 
 impl Modules {
-    pub(super) fn source_map(&self, url: &str) -> Option<Vec<u8>> {
+    pub(crate) fn source_map(&self, url: &str) -> Option<Vec<u8>> {
         let id = ModuleId::parse(url)?;
         let source = id.public_url().ok()?;
         let transpiled = self

@@ -13,17 +13,17 @@ use deno_ast::{
 use deno_core::url::Url;
 use serde::{Deserialize, Serialize};
 
-use super::tsconfig::CompilerOptions;
-use super::{ModuleError, recovery};
+use crate::tsconfig::CompilerOptions;
+use crate::{ModuleError, recovery};
 
 /// JavaScript, and the `mappings` of the source map that leads back from it.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Transpiled {
-    pub(super) code: String,
-    pub(super) mappings: String,
+pub(crate) struct Transpiled {
+    pub(crate) code: String,
+    pub(crate) mappings: String,
 }
 
-pub(super) fn parse(
+pub(crate) fn parse(
     path: &Path,
     text: Arc<str>,
     media_type: MediaType,
@@ -65,7 +65,7 @@ fn is_obscure_to_the_engine(diagnostic: &ParseDiagnostic) -> bool {
 }
 
 /// The first line of the result is left empty for the header that the loader adds.
-pub(super) fn transpile(
+pub(crate) fn transpile(
     path: &Path,
     parsed: ParsedSource,
     options: &CompilerOptions,

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::exports::best_match;
-use super::graph::decode;
+use crate::content::decode;
+use crate::exports::best_match;
 
 /// Bounds a chain of `extends`, which may be circular.
 const MAX_FILES: usize = 32;
@@ -15,18 +15,18 @@ const MAX_FILES: usize = 32;
 /// The options that change the JavaScript made from a file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct CompilerOptions {
-    pub(super) experimental_decorators: Option<bool>,
-    pub(super) emit_decorator_metadata: Option<bool>,
-    pub(super) jsx: Option<String>,
-    pub(super) jsx_factory: Option<String>,
-    pub(super) jsx_fragment_factory: Option<String>,
-    pub(super) jsx_import_source: Option<String>,
+pub(crate) struct CompilerOptions {
+    pub(crate) experimental_decorators: Option<bool>,
+    pub(crate) emit_decorator_metadata: Option<bool>,
+    pub(crate) jsx: Option<String>,
+    pub(crate) jsx_factory: Option<String>,
+    pub(crate) jsx_fragment_factory: Option<String>,
+    pub(crate) jsx_import_source: Option<String>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct TsConfig {
-    pub(super) options: CompilerOptions,
+pub(crate) struct TsConfig {
+    pub(crate) options: CompilerOptions,
     base_url: Option<PathBuf>,
     paths: Map<String, Value>,
     /// The folder of the file that set `paths`.
@@ -35,7 +35,7 @@ pub(super) struct TsConfig {
 
 impl TsConfig {
     /// Reads the configuration in `folder`, if there is one. A broken file counts as empty.
-    pub(super) fn read(folder: &Path) -> Option<Self> {
+    pub(crate) fn read(folder: &Path) -> Option<Self> {
         let file = ["tsconfig.json", "jsconfig.json"]
             .map(|name| folder.join(name))
             .into_iter()
@@ -80,7 +80,7 @@ impl TsConfig {
     }
 
     /// Where `paths` and `baseUrl` say to look for a bare specifier, in order.
-    pub(super) fn candidates(&self, specifier: &str) -> Vec<PathBuf> {
+    pub(crate) fn candidates(&self, specifier: &str) -> Vec<PathBuf> {
         let root = self.base_url.as_ref().unwrap_or(&self.paths_folder);
         let mut candidates = Vec::new();
         if let Some((Value::Array(targets), matched)) = best_match(&self.paths, specifier) {

@@ -1,6 +1,6 @@
-//! Starts Deno's runtime from its snapshot, with the rights and APIs that plugins expect.
+//! Starts an engine: Deno's runtime from its snapshot, with the rights and APIs that plugins expect.
 
-use std::path::PathBuf;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
@@ -12,36 +12,63 @@ use deno_runtime::deno_tls::{self, RootCertStoreProvider, rustls};
 use deno_runtime::permissions::RuntimePermissionDescriptorParser;
 use deno_runtime::worker::{MainWorker, WorkerOptions, WorkerServiceOptions};
 use deno_runtime::{BootstrapOptions, FeatureChecker, UNSTABLE_FEATURES};
+use hookhost_backend::{Worker, bytecode_folder, panic_message};
+use hookhost_bus::BoxError;
+use hookhost_modules::{DenoSources, Modules};
 use sys_traits::impls::RealSys;
 
-use crate::modules::{self, ModuleError, Modules};
+use crate::config::Config;
+use crate::containment::{self, Variables};
+use crate::control::Control;
+use crate::vm::{self, Vm};
+use crate::watchdog::Replace;
 
 /// Unstable features whose JavaScript is wanted. Without `unsafe-proto`, `__proto__` is missing.
 const EXPOSED_FEATURES: [&str; 3] = ["ffi", "net", "unsafe-proto"];
 
-/// What one engine is made from.
-pub(crate) struct WorkerConfig {
-    pub(crate) modules: Rc<Modules>,
-    /// Started in order, after the module system's own extension.
-    pub(crate) extensions: Vec<Extension>,
-    /// The heap limit in bytes.
-    pub(crate) max_heap: usize,
-    /// The project's directory, an absolute path.
-    pub(crate) directory: PathBuf,
-    pub(crate) stdio: deno_runtime::deno_io::Stdio,
+static DENO_SOURCES: LazyLock<DenoSources> =
+    LazyLock::new(|| DenoSources::new(&containment::ADJUSTED_SCRIPTS));
+
+/// Must be called inside a current-thread Tokio runtime.
+pub(crate) fn start(control: &Arc<Control>, replace_thread: Replace) -> Result<Vm, String> {
+    let started = catch_unwind(AssertUnwindSafe(|| try_start(control, replace_thread)));
+    let started = started.unwrap_or_else(|panic| Err(panic_message(&*panic).into()));
+    started.map_err(|error| format!("the JavaScript engine did not start: {error}"))
 }
 
-/// Creates an engine. Must be called inside a current-thread Tokio runtime.
-pub(crate) fn bootstrap(config: WorkerConfig) -> Result<MainWorker, ModuleError> {
-    let WorkerConfig {
-        modules,
-        extensions,
-        max_heap,
-        directory,
-        stdio,
-    } = config;
-    let main_module = Url::from_directory_path(&directory)
-        .map_err(|()| ModuleError::NotAbsolute { path: directory })?;
+fn try_start(control: &Arc<Control>, replace_thread: Replace) -> Result<Vm, BoxError> {
+    let max_heap = control.limits().max_heap;
+    // Running out of memory this early aborts the process.
+    if max_heap < 16 << 20 {
+        return Err("it needs a heap limit of at least 16 MiB".into());
+    }
+    bytecode_folder::keep_private()?;
+    let modules = Rc::new(control.new_modules());
+    let mut worker = Worker::new(start_deno(&control.config, &modules, max_heap)?, max_heap)?;
+    containment::send_output_to_log(&mut worker)?;
+    Vm::new(worker, modules, control, replace_thread)
+}
+
+/// In the order in which they start.
+fn extensions(config: &Config, modules: &Rc<Modules>) -> Result<Vec<Extension>, BoxError> {
+    let mut extensions = vec![
+        hookhost_modules::extension(modules.clone(), vm::interrupts::running_entry),
+        hookhost_no_workers::init(),
+        vm::extension(),
+        containment::extension(Variables::new()),
+    ];
+    extensions.extend((config.extensions)());
+    extensions.push(hookhost_backend::extension()?);
+    Ok(extensions)
+}
+
+fn start_deno(
+    config: &Config,
+    modules: &Rc<Modules>,
+    max_heap: usize,
+) -> Result<MainWorker, BoxError> {
+    let main_module = Url::from_directory_path(&config.directory)
+        .map_err(|()| format!("{} is not an absolute path", config.directory.display()))?;
 
     // Fails only if the embedder has chosen a provider, which then serves us too.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
@@ -64,10 +91,6 @@ pub(crate) fn bootstrap(config: WorkerConfig) -> Result<MainWorker, ModuleError>
         shared_array_buffer_store: Some(Default::default()),
         v8_code_cache: None,
     };
-    let own_extensions = [
-        modules::extension(modules.clone()),
-        hookhost_no_workers::init(),
-    ];
     let options = WorkerOptions {
         bootstrap: BootstrapOptions {
             has_node_modules_dir: true,
@@ -83,16 +106,18 @@ pub(crate) fn bootstrap(config: WorkerConfig) -> Result<MainWorker, ModuleError>
         },
         create_params: Some(v8::CreateParams::default().heap_limits(0, max_heap)),
         enable_raw_imports: true,
-        extensions: own_extensions.into_iter().chain(extensions).collect(),
-        residual_lazy_esm_sources: &modules::DENO_MODULES,
-        residual_lazy_js_sources: &modules::DENO_SCRIPTS,
+        extensions: extensions(config, modules)?,
+        residual_lazy_esm_sources: &DENO_SOURCES.modules,
+        residual_lazy_js_sources: &DENO_SOURCES.scripts,
         startup_snapshot: deno_snapshots::CLI_SNAPSHOT,
-        stdio,
+        stdio: containment::null_stdio()?,
         ..Default::default()
     };
-    Ok(modules.cache().with_bytecode_folder(|| {
-        MainWorker::bootstrap_from_options(&main_module, services, options)
-    }))
+    Ok(MainWorker::bootstrap_from_options(
+        &main_module,
+        services,
+        options,
+    ))
 }
 
 /// Deno exits the process when a script reaches a feature that is not enabled.

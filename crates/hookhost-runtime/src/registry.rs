@@ -6,35 +6,22 @@ use std::time::{Duration, Instant};
 
 use deno_core::url::Url;
 use hookhost_bus::HookPoint;
-use hookhost_bus::script::ScriptHandler;
+use hookhost_modules::SourceFile;
 
-use crate::script::Summary;
-use crate::{Module, SourceFile};
+use crate::config::Source;
+use crate::ids::InstanceId;
 
-/// A plugin that causes this many restarts within [`STRIKE_MEMORY`] is set aside.
-const STRIKES: usize = 3;
-const STRIKE_MEMORY: Duration = Duration::from_secs(600);
+/// A plugin that causes this many restarts within [`RESTART_WINDOW`] is set aside.
+const MAX_RESTARTS: usize = 3;
+const RESTART_WINDOW: Duration = Duration::from_secs(600);
 
-/// One loaded version of a plugin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct InstanceId(pub(crate) u32);
-
-impl InstanceId {
-    pub(crate) fn handler(self, slot: usize) -> ScriptHandler {
-        ScriptHandler(u64::from(self.0) << 32 | slot as u64)
-    }
-
-    pub(crate) fn of(handler: ScriptHandler) -> (Self, usize) {
-        (Self((handler.0 >> 32) as u32), handler.0 as u32 as usize)
-    }
-}
+/// Stands for a name when nobody knows whose code ran.
+pub(crate) const UNKNOWN_PLUGIN: &str = "a plugin";
 
 pub(crate) struct Record {
-    pub(crate) module: Module,
+    pub(crate) source: Source,
     /// Where each handler listens. A handler keeps its slot across restarts.
     pub(crate) slots: Vec<HookPoint>,
-    /// What it has now, if it is of the dialect in which that changes after the load.
-    pub(crate) summary: Option<Arc<Summary>>,
     /// Names the version of its files that it runs, which a restart loads again.
     pub(crate) entry: Option<Url>,
     /// What it was loaded from, or failed to load from.
@@ -45,7 +32,8 @@ pub(crate) struct Record {
     pub(crate) stale: bool,
     /// Why it no longer runs.
     pub(crate) outage: Option<String>,
-    strikes: Vec<Instant>,
+    /// When it forced restarts.
+    restarts: Vec<Instant>,
 }
 
 #[derive(Default)]
@@ -55,18 +43,17 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    pub(crate) fn add(&mut self, module: Module) -> InstanceId {
+    pub(crate) fn add(&mut self, source: Source) -> InstanceId {
         self.last_id += 1;
         let record = Record {
-            module,
+            source,
             slots: Vec::new(),
-            summary: None,
             entry: None,
             sources: Vec::new(),
             loaded: false,
             stale: false,
             outage: None,
-            strikes: Vec::new(),
+            restarts: Vec::new(),
         };
         self.records.insert(InstanceId(self.last_id), record);
         InstanceId(self.last_id)
@@ -78,23 +65,23 @@ impl Registry {
 
     pub(crate) fn name(&self, instance: Option<InstanceId>) -> Arc<str> {
         let record = instance.and_then(|instance| self.records.get(&instance));
-        record.map_or_else(|| "a plugin".into(), |record| record.module.id.clone())
+        record.map_or_else(|| UNKNOWN_PLUGIN.into(), |record| record.source.id.clone())
     }
 
     /// Notes that `culprit` forced a restart, and sets it aside if it keeps doing so.
-    pub(crate) fn strike(&mut self, culprit: Option<InstanceId>, cause: &str) {
+    pub(crate) fn count_restart(&mut self, culprit: Option<InstanceId>, cause: &str) {
         let plugin = self.name(culprit);
         tracing::error!(plugin = &*plugin, "{cause}; restarting the engine");
         let Some(record) = culprit.and_then(|culprit| self.records.get_mut(&culprit)) else {
             return;
         };
         record
-            .strikes
-            .retain(|strike| strike.elapsed() < STRIKE_MEMORY);
-        record.strikes.push(Instant::now());
-        if record.strikes.len() >= STRIKES {
+            .restarts
+            .retain(|restart| restart.elapsed() < RESTART_WINDOW);
+        record.restarts.push(Instant::now());
+        if record.restarts.len() >= MAX_RESTARTS {
             record.set_aside(format!(
-                "it forced {STRIKES} engine restarts (the last time, {cause})"
+                "it forced {MAX_RESTARTS} engine restarts (the last time, {cause})"
             ));
         }
     }
@@ -112,7 +99,7 @@ impl Registry {
 impl Record {
     pub(crate) fn set_aside(&mut self, reason: String) {
         tracing::error!(
-            plugin = &*self.module.id,
+            plugin = &*self.source.id,
             "set aside: {reason}; what it guards is denied"
         );
         self.outage = Some(reason);

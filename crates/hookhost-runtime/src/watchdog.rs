@@ -2,8 +2,8 @@
 //!
 //! The engine's thread runs JavaScript in *slices*: one direct call, or one turn of the event loop.
 //! Arming a slice is a few atomic stores, and the watchdog wakes about once per hook timeout while
-//! there is work and never when there is none. Past the alarm it escalates: interrupt (see
-//! [`sentry`](crate::vm::sentry)), tell the callers, terminate, give the thread up.
+//! there is work and never when there is none. Past the alarm it escalates: interrupt (which
+//! `vm/interrupts.rs` handles), tell the callers, terminate, give the thread up.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,8 +17,8 @@ use hookhost_bus::script::{Delivery, Failure};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::shared::{AtomicOwner, CallId, Owner, Shared};
-use crate::vm::sentry;
+use crate::control::Control;
+use crate::ids::{AtomicPluginCall, CallId, PluginCall};
 
 /// How often an overdue slice is looked at.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
@@ -27,19 +27,24 @@ const STALL: Duration = Duration::from_millis(100);
 /// How long past its deadline a native call may block before the engine is restarted.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// A task (a load, a custom tool) may run for longer than a hook.
-pub(crate) struct Hold {
+/// A task in progress, such as a load. It may run for longer than a hook.
+pub(crate) struct LongTask {
     pub(crate) until: Option<Instant>,
     pub(crate) abort: CancellationToken,
 }
 
-impl Hold {
+impl LongTask {
     pub(crate) fn is_active(&self, now: Instant) -> bool {
         !self.abort.is_cancelled() && self.until.is_none_or(|until| now < until)
     }
 }
 
-pub(crate) struct Watch {
+/// Starts a thread that takes over from a lost one.
+pub(crate) type Replace = Box<dyn Fn() + Send + Sync>;
+
+/// What one engine is doing, as its watchdog sees it.
+pub(crate) struct Activity {
+    replace_thread: Replace,
     epoch: Instant,
     /// Odd while a slice runs.
     slice: AtomicU64,
@@ -54,18 +59,20 @@ pub(crate) struct Watch {
     pub(crate) terminated: AtomicBool,
     /// The thread has been replaced and must do nothing more.
     pub(crate) abandoned: AtomicBool,
-    pub(crate) running: AtomicOwner,
-    pub(crate) holds: Mutex<BTreeMap<CallId, Hold>>,
+    pub(crate) running: AtomicPluginCall,
+    pub(crate) long_tasks: Mutex<BTreeMap<CallId, LongTask>>,
     /// Events being handled. They are kept here so that a lost thread cannot keep them queued.
     pub(crate) deliveries: Mutex<BTreeMap<CallId, Delivery>>,
 }
 
-impl Watch {
+impl Activity {
     pub(crate) fn start(
-        shared: Arc<Shared>,
+        control: Arc<Control>,
         isolate: v8::IsolateHandle,
+        replace_thread: Replace,
     ) -> std::io::Result<Arc<Self>> {
-        let watch = Arc::new(Self {
+        let activity = Arc::new(Self {
+            replace_thread,
             epoch: Instant::now(),
             slice: AtomicU64::new(0),
             alarm: AtomicU64::new(0),
@@ -75,21 +82,23 @@ impl Watch {
             stopped: AtomicBool::new(false),
             terminated: AtomicBool::new(false),
             abandoned: AtomicBool::new(false),
-            running: AtomicOwner::default(),
-            holds: Mutex::default(),
+            running: AtomicPluginCall::default(),
+            long_tasks: Mutex::default(),
             deliveries: Mutex::default(),
         });
-        *shared.watch.lock() = Arc::downgrade(&watch);
         let watchdog = Watchdog {
-            watch: watch.clone(),
-            shared,
+            activity: activity.clone(),
+            control: control.clone(),
             isolate,
         };
         let thread = thread::Builder::new()
             .name("hookhost-watchdog".into())
             .spawn(|| watchdog.run())?;
-        watch.watchdog.get_or_init(|| thread.thread().clone());
-        Ok(watch)
+        activity.watchdog.get_or_init(|| thread.thread().clone());
+        *control.watchdog.lock() = Some(thread.thread().clone());
+        // It may have gone to sleep before closing could wake it.
+        activity.wake();
+        Ok(activity)
     }
 
     #[inline]
@@ -127,40 +136,36 @@ impl Watch {
         self.wake();
     }
 
-    pub(crate) fn wake(&self) {
+    fn wake(&self) {
         if let Some(watchdog) = self.watchdog.get() {
             watchdog.unpark();
         }
     }
 
-    pub(crate) fn is_in_slice(&self) -> bool {
-        self.slice.load(Relaxed) % 2 == 1
-    }
-
     /// Gives up a thread that has panicked where it cannot unwind. The call at fault fails.
-    pub(crate) fn abandon_crashed(&self, shared: &Arc<Shared>, culprit: Option<Owner>) {
-        self.abandon(shared, culprit, "it made the engine panic", true);
+    pub(crate) fn abandon_crashed(&self, control: &Control, culprit: Option<PluginCall>) {
+        self.abandon(control, culprit, "it made the engine panic", true);
     }
 
     /// Leaves the engine's thread behind, and restarts on a new one.
-    fn abandon(&self, shared: &Arc<Shared>, culprit: Option<Owner>, cause: &str, crashed: bool) {
+    fn abandon(&self, control: &Control, culprit: Option<PluginCall>, cause: &str, crashed: bool) {
         if self.abandoned.swap(true, SeqCst) {
             return;
         }
         self.stop();
         let instance = culprit.map(|owner| owner.instance);
-        shared.registry.lock().strike(instance, cause);
+        control.registry.lock().count_restart(instance, cause);
         self.fail_deliveries(&Failure::Broken(
             "the engine was blocked and had to restart".into(),
         ));
-        shared.health.send_modify(|health| {
+        control.health.send_modify(|health| {
             (health.stalled, health.suspect) = (false, None);
             health.abandoned += 1;
             if let Some(culprit) = culprit.filter(|_| crashed) {
                 health.crash = Some((health.abandoned, culprit));
             }
         });
-        crate::thread::spawn(shared);
+        (self.replace_thread)();
     }
 
     /// Ends every event that is being handled, as failed.
@@ -183,24 +188,24 @@ impl Watch {
 }
 
 struct Watchdog {
-    watch: Arc<Watch>,
-    shared: Arc<Shared>,
+    activity: Arc<Activity>,
+    control: Arc<Control>,
     isolate: v8::IsolateHandle,
 }
 
 impl Watchdog {
     fn run(self) {
-        let watch = &*self.watch;
-        while !watch.stopped.load(SeqCst) {
+        let activity = &*self.activity;
+        while !activity.stopped.load(SeqCst) {
             // Announce the longest sleep first, so that a slice which begins now wakes us.
-            watch.wakes_at.store(u64::MAX, SeqCst);
-            let slice = watch.slice.load(SeqCst);
-            let alarm = watch.instant(&watch.alarm);
+            activity.wakes_at.store(u64::MAX, SeqCst);
+            let slice = activity.slice.load(SeqCst);
+            let alarm = activity.instant(&activity.alarm);
             let remaining = alarm.saturating_duration_since(Instant::now());
-            if self.shared.closing.load(SeqCst) {
-                return self.see_out();
+            if self.control.closing.load(SeqCst) {
+                return self.stop_for_closing();
             } else if !remaining.is_zero() {
-                watch.wakes_at.store(watch.nanos(alarm), SeqCst);
+                activity.wakes_at.store(activity.nanos(alarm), SeqCst);
                 thread::park_timeout(remaining);
             } else if slice % 2 == 1 {
                 self.escalate(slice);
@@ -210,12 +215,12 @@ impl Watchdog {
         }
     }
 
-    /// The sentry stops JavaScript once the engine is closing, and knows when that is safe.
+    /// The interrupt stops JavaScript once the engine is closing, and knows when that is safe.
     /// Termination from here is for what interrupts do not reach.
-    fn see_out(&self) {
-        sentry::interrupt(&self.isolate);
+    fn stop_for_closing(&self) {
+        hookhost_backend::interrupt(&self.isolate);
         let since = Instant::now();
-        while !self.watch.stopped.load(SeqCst) {
+        while !self.activity.stopped.load(SeqCst) {
             if since.elapsed() >= PATIENCE {
                 self.isolate.terminate_execution();
                 return;
@@ -225,38 +230,44 @@ impl Watchdog {
     }
 
     fn escalate(&self, slice: u64) {
-        let watch = &*self.watch;
+        let activity = &*self.activity;
         let since = Instant::now();
-        let mut held_until = since;
-        sentry::interrupt(&self.isolate);
+        let mut allowed_until = since;
+        hookhost_backend::interrupt(&self.isolate);
         loop {
             thread::sleep(TICK);
             let now = Instant::now();
-            let over = watch.slice.load(SeqCst) != slice || now < watch.instant(&watch.alarm);
-            if over || watch.stopped.load(SeqCst) || self.shared.closing.load(SeqCst) {
+            let over =
+                activity.slice.load(SeqCst) != slice || now < activity.instant(&activity.alarm);
+            if over || activity.stopped.load(SeqCst) || self.control.closing.load(SeqCst) {
                 self.report_stall(false);
                 return;
             }
             self.report_stall(now - since >= STALL);
-            if watch.holds.lock().values().any(|hold| hold.is_active(now)) {
-                held_until = now;
+            if activity
+                .long_tasks
+                .lock()
+                .values()
+                .any(|task| task.is_active(now))
+            {
+                allowed_until = now;
             }
-            let blocked_for =
-                now.saturating_duration_since(watch.instant(&watch.deadline).max(held_until));
+            let blocked_for = now
+                .saturating_duration_since(activity.instant(&activity.deadline).max(allowed_until));
             // Wasm does not see interrupts, but it does see termination.
-            if blocked_for >= PATIENCE && !watch.terminated.swap(true, SeqCst) {
+            if blocked_for >= PATIENCE && !activity.terminated.swap(true, SeqCst) {
                 self.isolate.terminate_execution();
             }
-            if blocked_for >= PATIENCE + 2 * STALL && self.shared.threaded {
+            if blocked_for >= PATIENCE + 2 * STALL && self.control.threaded {
                 let cause = "it blocked the engine in a native call";
-                return watch.abandon(&self.shared, watch.running.get(), cause, false);
+                return activity.abandon(&self.control, activity.running.get(), cause, false);
             }
         }
     }
 
     fn report_stall(&self, stalled: bool) {
-        let suspect = self.watch.running.get().filter(|_| stalled);
-        self.shared.health.send_if_modified(|health| {
+        let suspect = self.activity.running.get().filter(|_| stalled);
+        self.control.health.send_if_modified(|health| {
             let before = *health;
             (health.stalled, health.suspect) = (stalled, suspect);
             *health != before

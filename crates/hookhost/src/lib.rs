@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 // Without an engine, what only script plugins need has no use.
 #![cfg_attr(
     not(feature = "js"),
@@ -47,6 +48,9 @@ pub use hookhost_context as context;
 pub use hookhost_discovery as discovery;
 #[cfg(feature = "js")]
 pub use hookhost_js::auth;
+#[cfg(feature = "js")]
+#[doc(hidden)]
+pub use hookhost_js::bytecode_variable;
 #[cfg(feature = "npm")]
 pub use hookhost_npm as npm;
 

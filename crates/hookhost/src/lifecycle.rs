@@ -61,23 +61,20 @@ impl Core {
             .min(Duration::from_secs(u32::MAX.into()));
         let began = Instant::now();
         let at = |percent: u32| began + budget / 100 * percent;
-        // Busy code would keep these timers from firing on a `LocalHost`.
-        self.scripts
-            .stop_code_at(&[70, 90, 95].map(|percent| at(percent).into_std()));
-        if timeout_at(at(70), self.drain()).await.is_err() {
-            tracing::warn!("shutdown cut short events or commands that were still running");
-        }
-        if timeout_at(at(90), self.dispose()).await.is_err() {
-            tracing::warn!("shutdown cut short a dispose hook");
-        }
-        let _cut_short = timeout_at(at(90), self.drain()).await;
-        let _cut_short = timeout_at(at(95), self.scripts.wind_down(budget / 10)).await;
+        let (events_end, dispose_end) = (at(70), at(90));
+        let last_work = async {
+            if timeout_at(events_end, self.drain()).await.is_err() {
+                tracing::warn!("shutdown cut short events or commands that were still running");
+            }
+            if timeout_at(dispose_end, self.dispose()).await.is_err() {
+                tracing::warn!("shutdown cut short a dispose hook");
+            }
+            let _cut_short = timeout_at(dispose_end, self.drain()).await;
+        };
+        let deadlines = [events_end, dispose_end].map(Instant::into_std);
+        self.scripts.shutdown(budget, &deadlines, last_work).await;
+        // Rust plugins start commands too, with or without an engine.
         self.context.shell().kill_all();
-        if timeout_at(at(100), self.scripts.close()).await.is_err() {
-            tracing::warn!(
-                "a plugin is blocked in a native call; its engine ends when that returns"
-            );
-        }
     }
 
     /// Waits for events and started commands, and for those that they start in turn.

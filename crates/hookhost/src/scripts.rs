@@ -154,15 +154,12 @@ impl Scripts {
         self.0.flush().await;
     }
 
-    pub(crate) fn stop_code_at(&self, moments: &[std::time::Instant]) {
-        self.0.stop_code_at(moments);
-    }
-
-    pub(crate) async fn wind_down(&self, grace: std::time::Duration) {
-        self.0.wind_down(grace).await;
-    }
-
-    pub(crate) async fn close(&self) {
-        self.0.close().await;
+    pub(crate) async fn shutdown(
+        &self,
+        budget: std::time::Duration,
+        deadlines: &[std::time::Instant],
+        last_work: impl Future<Output = ()>,
+    ) {
+        self.0.shutdown(budget, deadlines, last_work).await;
     }
 }

@@ -118,9 +118,12 @@ impl Scripts {
 
     pub(crate) async fn flush(&self) {}
 
-    pub(crate) fn stop_code_at(&self, _: &[std::time::Instant]) {}
-
-    pub(crate) async fn wind_down(&self, _: std::time::Duration) {}
-
-    pub(crate) async fn close(&self) {}
+    pub(crate) async fn shutdown(
+        &self,
+        _: std::time::Duration,
+        _: &[std::time::Instant],
+        last_work: impl Future<Output = ()>,
+    ) {
+        last_work.await;
+    }
 }

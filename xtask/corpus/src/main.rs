@@ -1,6 +1,7 @@
 //! Installs published plugins and checks that they do what they do under Bun. `cargo xtask corpus`
 //! builds and starts this.
 
+#![forbid(unsafe_code)]
 #![allow(
     clippy::print_stdout,
     clippy::print_stderr,

@@ -1,5 +1,6 @@
 //! Endurance: of the library under reloads, and of the command while a guard's files change.
 
+#![forbid(unsafe_code)]
 #![allow(clippy::print_stdout, reason = "this is a command")]
 
 mod checkout;

@@ -2,17 +2,18 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use deno_core::v8;
+use deno_core::{JsRuntime, v8};
 
-use super::delicate::Delicate;
+use super::report::{panic_cause, report_broken};
+use crate::critical_section::CriticalSection;
 
 type Value<'s> = v8::Local<'s, v8::Value>;
 
-pub(super) fn protect(scope: &mut v8::PinScope) {
+pub(crate) fn protect_errors(runtime: &mut JsRuntime) {
+    deno_core::scope!(scope, runtime);
     scope.set_prepare_stack_trace_callback(write_stack_trace);
-    if cfg!(feature = "quickjs") {
-        mend_messages(scope);
-    }
+    #[cfg(feature = "quickjs")]
+    mend_messages(scope);
 }
 
 /// The key under which `deno_core` keeps an error's frames.
@@ -30,7 +31,7 @@ fn write_stack_trace<'s>(
     if scope.is_execution_terminating() {
         return v8::undefined(scope).into();
     }
-    let _writing = Delicate::begin();
+    let _writing = CriticalSection::begin();
     let trace = catch_unwind(AssertUnwindSafe(|| {
         deno_core::error::prepare_stack_trace_callback(scope, error, frames)
     }));
@@ -41,26 +42,28 @@ fn write_stack_trace<'s>(
         error.delete_private(scope, key);
     }
     trace.unwrap_or_else(|panic| {
-        super::condemn(scope, &*panic);
+        report_broken(scope, panic_cause(&*panic));
         v8::undefined(scope).into()
     })
 }
 
 /// When an import throws an error that has no frames, `deno_core` panics unless its message is text.
 /// On QuickJS private keys are inherited, so looking for those frames can make it text in time.
+#[cfg(feature = "quickjs")]
 fn mend_messages(scope: &mut v8::PinScope) -> Option<bool> {
     let error = v8::Exception::error(scope, v8::String::empty(scope));
     let prototype = error.to_object(scope)?.get_prototype(scope)?;
     let getter = v8::Function::new(scope, mend_message)?.into();
     let accessor = v8::PropertyDescriptor::new_from_get_set(getter, v8::undefined(scope).into());
     let key: v8::Local<v8::Data> = frames_key(scope)?.into();
-    // SAFETY: on QuickJS a private key is a symbol.
+    // SAFETY: on QuickJS a private key is a symbol, which `check_layouts` has seen.
     let key = unsafe { std::mem::transmute::<v8::Local<v8::Data>, v8::Local<v8::Name>>(key) };
     prototype
         .to_object(scope)?
         .define_property(scope, key, &accessor)
 }
 
+#[cfg(feature = "quickjs")]
 fn mend_message(scope: &mut v8::PinScope, call: v8::FunctionCallbackArguments, _: v8::ReturnValue) {
     v8::tc_scope!(let scope, scope);
     let Some(key) = v8::String::new(scope, "message") else {

@@ -3,21 +3,17 @@
 
 use std::cell::RefCell;
 use std::panic::{self, PanicHookInfo};
-use std::rc::{Rc, Weak};
 use std::sync::Once;
 
-use deno_core::v8;
-
-use crate::vm::sentry;
-use crate::vm::state::State;
+use crate::monitor;
+use crate::running::RunningIsolate;
 
 thread_local! {
     /// The engine that has this thread to itself.
-    static ENGINE: RefCell<Option<(Weak<State>, v8::UnsafeRawIsolatePtr)>> =
-        const { RefCell::new(None) };
+    static ENGINE: RefCell<Option<RunningIsolate>> = const { RefCell::new(None) };
 }
 
-pub(super) fn watch_this_thread(isolate: &v8::Isolate, state: &Rc<State>) {
+pub(crate) fn watch_this_thread(isolate: RunningIsolate) {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let earlier = panic::take_hook();
@@ -30,9 +26,7 @@ pub(super) fn watch_this_thread(isolate: &v8::Isolate, state: &Rc<State>) {
             earlier(panic);
         }));
     });
-    // SAFETY: the pointer is used only while a slice of this isolate runs.
-    let isolate = unsafe { isolate.as_raw_isolate_ptr() };
-    ENGINE.set(Some((Rc::downgrade(state), isolate)));
+    ENGINE.set(Some(isolate));
 }
 
 /// `PanicHookInfo::can_unwind` is not stable yet.
@@ -42,11 +36,6 @@ fn is_about_to_abort(panic: &PanicHookInfo) -> bool {
 
 /// `None` if this thread is not running an engine's JavaScript.
 fn give_up_engine() -> Option<()> {
-    let (state, isolate) = ENGINE.try_with(|engine| engine.borrow().clone()).ok()??;
-    let state = state.upgrade().filter(|state| state.watch.is_in_slice())?;
-    // SAFETY: a slice runs, so the isolate is alive and entered.
-    let mut isolate = unsafe { v8::Isolate::from_raw_isolate_ptr(isolate) };
-    let culprit = sentry::culprit(&mut isolate, &state);
-    state.watch.abandon_crashed(&state.shared, culprit);
-    Some(())
+    let engine = ENGINE.try_with(|engine| engine.borrow().clone()).ok()??;
+    engine.with(|isolate| monitor::of(isolate).map(|monitor| monitor.on_lost_thread(isolate)))?
 }

@@ -1,68 +1,30 @@
 //! Puts a `catch_unwind` between each op and the C that calls it.
 
-use std::panic::catch_unwind;
-use std::rc::Rc;
-use std::sync::LazyLock;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use deno_core::_ops::OpCtx;
+use deno_core::OpDecl;
 use deno_core::v8::{self, FunctionCallbackInfo};
-use deno_core::{AccessorType, Extension, OpDecl, OpMetadata, ascii_str};
 
-use super::delicate::Delicate;
-use super::stack::{StackTop, TOO_DEEP};
-use crate::vm::built_ins::{self, Blame};
-use crate::vm::sentry;
-use crate::vm::state::State;
+use super::op_body::{BodyField, declare};
+use super::report::{panic_cause, report_broken};
+use crate::critical_section::CriticalSection;
+use crate::error::LayoutError;
+use crate::monitor;
+use crate::stack::{StackTop, TOO_DEEP};
 
-/// An op's Rust function, which unlike its C entry point can unwind.
-type Body = fn(*const FunctionCallbackInfo) -> usize;
-
-deno_core::extension!(hookhost_crashes, middleware = shield);
-
-/// It must come after every extension that replaces ops.
-pub(crate) fn extension() -> Extension {
-    hookhost_crashes::init()
-}
-
-fn shield(op: OpDecl) -> OpDecl {
-    let entry = match op.name {
-        // On the path of every hook that awaits, and it calls no JavaScript.
-        "op_hookhost_resolve_call" => return op,
-        "op_lazy_load_esm" | "op_load_ext_script" | "op_hookhost_run_script" => load_builtin,
-        _ => call,
-    };
-    op.with_implementation_from(&declare(entry, body_of(&op)))
-}
-
-fn declare(entry: v8::FunctionCallback, body: Body) -> OpDecl {
-    let name = ("", ascii_str!(""));
-    let (plain, metadata) = (AccessorType::None, OpMetadata::default());
-    OpDecl::new_internal_op2(
-        name, false, false, false, 0, false, false, entry, body, plain, None, None, metadata,
-    )
-}
-
-/// `deno_core` takes an op's body as an argument, but keeps the field to itself. The field is
-/// the word in which two declarations that differ in nothing else hold their bodies.
-fn body_of(op: &OpDecl) -> Body {
-    /// Volatile, since a word may be padding.
-    fn word(op: &OpDecl, index: usize) -> *const () {
-        assert!(index < size_of::<OpDecl>() / size_of::<usize>());
-        let words = std::ptr::from_ref(op).cast::<*const ()>();
-        // SAFETY: the word lies within `op`, which holds pointers and so is aligned for them.
-        unsafe { words.add(index).read_volatile() }
-    }
-    static FIELD: LazyLock<usize> = LazyLock::new(|| {
-        let bodies: [Body; 2] = [|_| 0, |_| 1];
-        let probes = bodies.map(|body| (declare(call, body), body as *const ()));
-        let mut index = 0;
-        while probes.iter().any(|(op, body)| word(op, index) != *body) {
-            index += 1;
-        }
-        index
-    });
-    // SAFETY: that word of every declaration is a `Body`.
-    unsafe { std::mem::transmute::<*const (), Body>(word(op, *FIELD)) }
+/// Gives each op an entry point of ours, which calls the op's own body.
+pub(crate) fn middleware() -> Result<impl Fn(OpDecl) -> OpDecl, LayoutError> {
+    let field = BodyField::find().ok_or(LayoutError("an op of deno_core"))?;
+    Ok(move |op: OpDecl| {
+        let entry = match op.name {
+            // On the path of every hook that awaits, and it calls no JavaScript.
+            "op_hookhost_resolve_call" => return op,
+            "op_lazy_load_esm" | "op_load_ext_script" | "op_hookhost_run_script" => load_builtin,
+            _ => call,
+        };
+        op.with_implementation_from(&declare(entry, field.read(&op), None))
+    })
 }
 
 unsafe extern "C" fn call(raw: *const FunctionCallbackInfo) {
@@ -71,16 +33,20 @@ unsafe extern "C" fn call(raw: *const FunctionCallbackInfo) {
         let data = v8::Local::<v8::External>::cast_unchecked((*raw).get_parts().data);
         (&*raw, &*data.value().cast::<OpCtx>())
     };
-    let body = body_of(op.decl());
-    if let Err(panic) = catch_unwind(std::panic::AssertUnwindSafe(|| body(raw))) {
+    // Without it, no op would lead here.
+    let Some(field) = BodyField::find() else {
+        return;
+    };
+    let body = field.read(op.decl());
+    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| body(raw))) {
         v8::callback_scope!(unsafe scope, info);
-        super::condemn(scope, &*panic);
+        report_broken(scope, panic_cause(&*panic));
         scope.throw_exception(v8::undefined(scope).into());
     }
 }
 
 unsafe extern "C" fn load_builtin(raw: *const FunctionCallbackInfo) {
-    let loading = Delicate::begin();
+    let loading = CriticalSection::begin();
     if !loading.is_outermost() {
         // SAFETY: the engine passes a live call.
         return unsafe { call(raw) };
@@ -94,13 +60,12 @@ unsafe extern "C" fn load_builtin(raw: *const FunctionCallbackInfo) {
         scope.throw_exception(v8::Exception::range_error(scope, message));
         return;
     }
-    // One that fails to load stays broken for every plugin.
-    if let Some(state) = scope.get_slot::<Rc<State>>().cloned() {
-        built_ins::restore(scope, &state, Blame::Unknown);
+    if let Some(monitor) = monitor::of(scope) {
+        monitor.before_builtin_loads(scope);
     }
     // SAFETY: as above.
     unsafe { call(raw) };
     if scope.is_execution_terminating() {
-        sentry::condemn_running_code(scope, "a built-in module was left half loaded".into());
+        report_broken(scope, "a built-in module was left half loaded".into());
     }
 }

@@ -15,22 +15,20 @@ use deno_core::stats::{RuntimeActivity, RuntimeActivityStatsFilter};
 use deno_core::{JsRuntime, v8};
 use rustc_hash::FxHashMap;
 
-use crate::quickjs::Realm;
+use super::sys::JSMallocFunctions;
+use super::value::Realm;
+use crate::error::LayoutError;
 
 type Block = *mut c_void;
 
-/// `JSMallocFunctions` and `JSMallocState`, with which a `JSRuntime` begins.
+/// How a `JSRuntime` begins: its functions, and a `JSMallocState`.
 #[repr(C)]
 struct Allocator {
-    calloc: unsafe extern "C" fn(*const Ledger, usize, usize) -> Block,
-    malloc: unsafe extern "C" fn(*const Ledger, usize) -> Block,
-    free: unsafe extern "C" fn(*const Ledger, Block),
-    realloc: unsafe extern "C" fn(*const Ledger, Block, usize) -> Block,
-    usable_size: *const c_void,
+    functions: JSMallocFunctions,
     count: usize,
     size: usize,
     limit: usize,
-    opaque: *const Ledger,
+    opaque: *const BlockList,
 }
 
 /// The blocks that outlive the engine, because another thread may still read or write them.
@@ -59,7 +57,7 @@ impl Kept {
     }
 }
 
-struct Ledger {
+struct BlockList {
     /// QuickJS frees this last.
     runtime: Block,
     /// Each block, and whether it may be an array buffer's.
@@ -70,31 +68,33 @@ struct Ledger {
 }
 
 /// Has one engine's blocks freed along with it.
-pub(crate) struct Leftovers(Rc<Ledger>);
+pub(crate) struct BlockTracker(Rc<BlockList>);
 
-impl Leftovers {
-    /// `None` if the backend is not laid out as expected.
-    pub(crate) fn track(runtime: &mut JsRuntime, max_heap: usize) -> Option<Self> {
-        let context = runtime.main_context();
-        v8::scope!(let scope, runtime.v8_isolate());
-        let context = v8::Local::new(scope, context);
-        let scope = &v8::ContextScope::new(scope, context);
+impl BlockTracker {
+    /// `None` if the allocator is not laid out as expected, which costs only memory.
+    pub(crate) fn install(scope: &v8::PinScope, max_heap: usize) -> Option<Self> {
         // SAFETY: a runtime is larger than an `Allocator`, and no JavaScript is running.
         let allocator = unsafe { &mut *Realm::of(scope).runtime().cast::<Allocator>() };
         if allocator.limit != max_heap || !allocator.opaque.is_null() {
+            tracing::warn!("{}", LayoutError("the allocator of QuickJS"));
             return None;
         }
-        let ledger = Rc::new(Ledger {
+        let list = Rc::new(BlockList {
             runtime: std::ptr::from_mut(allocator).cast(),
             blocks: RefCell::default(),
             kept: Cell::new(Kept::Nothing),
             is_restart: Cell::new(false),
         });
         // The earlier blocks came from the C library too, so these functions serve them as well.
-        allocator.opaque = Rc::into_raw(ledger.clone());
-        (allocator.calloc, allocator.malloc) = (calloc, malloc);
-        (allocator.free, allocator.realloc) = (free, realloc);
-        Some(Self(ledger))
+        allocator.opaque = Rc::into_raw(list.clone());
+        allocator.functions = JSMallocFunctions {
+            js_calloc: Some(calloc),
+            js_malloc: Some(malloc),
+            js_free: Some(free),
+            js_realloc: Some(realloc),
+            ..allocator.functions
+        };
+        Some(Self(list))
     }
 
     /// To be called just before the engine is dropped. File I/O that has begun outlives it.
@@ -107,7 +107,7 @@ impl Leftovers {
     }
 }
 
-impl Ledger {
+impl BlockList {
     fn enter(&self, block: Block, may_be_buffer: bool) -> Block {
         if !block.is_null() {
             self.blocks.borrow_mut().insert(block, may_be_buffer);
@@ -124,7 +124,7 @@ impl Ledger {
     }
 }
 
-impl Drop for Ledger {
+impl Drop for BlockList {
     fn drop(&mut self) {
         for (block, may_be_buffer) in self.blocks.take() {
             if !self.keeps(may_be_buffer) {
@@ -142,35 +142,39 @@ impl Drop for Ledger {
     }
 }
 
-unsafe extern "C" fn calloc(ledger: *const Ledger, count: usize, size: usize) -> Block {
-    // SAFETY: the runtime passes its own ledger.
-    unsafe { (*ledger).enter(libc::calloc(count, size), true) }
+unsafe extern "C" fn calloc(list: *mut c_void, count: usize, size: usize) -> Block {
+    let list = list.cast::<BlockList>().cast_const();
+    // SAFETY: the runtime passes its own list.
+    unsafe { (*list).enter(libc::calloc(count, size), true) }
 }
 
-unsafe extern "C" fn malloc(ledger: *const Ledger, size: usize) -> Block {
-    // SAFETY: the runtime passes its own ledger.
-    unsafe { (*ledger).enter(libc::malloc(size), false) }
+unsafe extern "C" fn malloc(list: *mut c_void, size: usize) -> Block {
+    let list = list.cast::<BlockList>().cast_const();
+    // SAFETY: the runtime passes its own list.
+    unsafe { (*list).enter(libc::malloc(size), false) }
 }
 
-unsafe extern "C" fn realloc(ledger: *const Ledger, block: Block, size: usize) -> Block {
-    // SAFETY: the runtime passes its own ledger and block, and never a size of zero.
-    let (ledger, moved) = unsafe { (&*ledger, libc::realloc(block, size)) };
+unsafe extern "C" fn realloc(list: *mut c_void, block: Block, size: usize) -> Block {
+    let list = list.cast::<BlockList>().cast_const();
+    // SAFETY: the runtime passes its own list and block, and never a size of zero.
+    let (list, moved) = unsafe { (&*list, libc::realloc(block, size)) };
     if moved.is_null() || moved == block {
         return moved;
     }
-    let may_be_buffer = ledger.blocks.borrow_mut().remove(&block);
-    ledger.enter(moved, may_be_buffer.unwrap_or(true))
+    let may_be_buffer = list.blocks.borrow_mut().remove(&block);
+    list.enter(moved, may_be_buffer.unwrap_or(true))
 }
 
-unsafe extern "C" fn free(ledger: *const Ledger, block: Block) {
-    // SAFETY: the runtime passes its own ledger and block. Once it has freed itself, it calls no more.
+unsafe extern "C" fn free(list: *mut c_void, block: Block) {
+    let list = list.cast::<BlockList>().cast_const();
+    // SAFETY: the runtime passes its own list and block. Once it has freed itself, it calls no more.
     unsafe {
-        let may_be_buffer = (*ledger).blocks.borrow_mut().remove(&block);
-        if !(*ledger).keeps(may_be_buffer == Some(true)) {
+        let may_be_buffer = (*list).blocks.borrow_mut().remove(&block);
+        if !(*list).keeps(may_be_buffer == Some(true)) {
             libc::free(block);
         }
-        if block == (*ledger).runtime {
-            Rc::decrement_strong_count(ledger);
+        if block == (*list).runtime {
+            Rc::decrement_strong_count(list);
         }
     }
 }

@@ -2,15 +2,17 @@
 //!
 //! Its API takes microseconds to read what can be compared here in a fraction of one, and has no way
 //! to make a property configurable again. The layouts of an object and its shape are checked
-//! against the API before they are relied on.
+//! against the API when an engine starts.
 
+use std::ffi::c_void;
 use std::slice;
 
-use super::{Key, Value, sys};
+use super::sys;
+use super::value::{Key, Realm, Value};
 
 const EXTENSIBLE: u8 = 1 << 1;
 /// Among the bit fields of a [`Name`].
-const CONFIGURABLE: u32 = 1 << 26;
+const CONFIGURABLE: u32 = sys::JS_PROP_CONFIGURABLE.cast_unsigned() << 26;
 
 /// How a `JSObject` begins.
 #[repr(C)]
@@ -33,9 +35,11 @@ struct Shape {
     count: u32,
     deleted: u32,
     next: usize,
-    prototype: u64,
+    prototype: Prototype,
 }
 
+/// The address of an object, or null.
+type Prototype = *mut c_void;
 /// A `JSShapeProperty`: bit fields, which hold the flags, and an atom.
 type Name = [u32; 2];
 /// A `JSProperty`: a value, or a getter and a setter.
@@ -46,24 +50,13 @@ type Slot = [u64; 2];
 struct Properties(*mut Object);
 
 impl Properties {
-    /// `value` must not be a proxy, whose prototype is not its shape's.
     fn of(value: &Value<'_>) -> Option<Self> {
-        let raw = Some(value.raw).filter(|raw| raw.tag == sys::TAG_OBJECT)?;
-        let object: *mut Object = std::ptr::with_exposed_provenance_mut(raw.payload as usize);
-        // SAFETY: `value` keeps the object alive, and any object is longer than this field's end.
-        let (found, class) = unsafe { ((*object).class, sys::JS_GetClassID(raw)) };
-        assert_eq!(u32::from(found), class, "not the pinned backend");
-        let prototype = value.prototype().ok()?.raw;
-        let prototype = (prototype.tag == sys::TAG_OBJECT).then_some(prototype.payload);
-        // SAFETY: the shape follows the class. Its prototype, the last field, moves if any other does.
-        let found = unsafe { (*(*object).shape).prototype };
-        assert_eq!(found, prototype.unwrap_or(0), "not the pinned backend");
-        Some(Self(object))
+        Some(Self(value.address()?.cast()))
     }
 
     /// # Safety
     /// The object must be alive, and the engine must not run while the result is in use.
-    unsafe fn parts<'a>(self) -> (&'a mut Object, u64, &'a mut [Name], &'a [Slot]) {
+    unsafe fn parts<'a>(self) -> (&'a mut Object, Prototype, &'a mut [Name], &'a [Slot]) {
         // SAFETY: an object has a name and a slot for each of its shape's `count` properties.
         unsafe {
             let (shape, values) = ((*self.0).shape, (*self.0).values);
@@ -79,17 +72,57 @@ impl Properties {
     }
 }
 
+/// Whether [`Object`] and [`Shape`] describe `value`, an object that is no proxy and has a prototype.
+pub(super) fn has_expected_layout(value: &Value<'_>) -> bool {
+    let (Some(Properties(object)), Ok(prototype)) = (Properties::of(value), value.prototype())
+    else {
+        return false;
+    };
+    // SAFETY: `value` keeps the object alive, and any object is longer than its class's end. The
+    // shape follows the class. Its prototype, the last field, moves if any other does.
+    unsafe {
+        u32::from((*object).class) == sys::JS_GetClassID(value.raw)
+            && Some((*(*object).shape).prototype) == prototype.address()
+    }
+}
+
+/// Whether names, slots and flags are where they are looked for. `object` must be empty.
+pub(super) fn has_expected_properties<'s>(
+    realm: Realm<'s>,
+    object: &Value<'s>,
+    freeze: impl FnOnce(),
+) -> bool {
+    const NUMBER: f64 = 0.5;
+    let (Ok(key), Some(properties)) = (realm.key("sample"), Properties::of(object)) else {
+        return false;
+    };
+    let reads_back = |is_frozen: bool| {
+        // SAFETY: `object` keeps it alive, and `has_expected_layout` has seen its shape.
+        let (object, _, names, values) = unsafe { properties.parts() };
+        let ([[bits, atom]], [[value, _]]) = (&*names, values) else {
+            return false;
+        };
+        (*atom, *value) == (key.atom, NUMBER.to_bits())
+            && (bits & CONFIGURABLE == 0) == is_frozen
+            && (object.flags[0] & EXTENSIBLE == 0) == is_frozen
+    };
+    object.define(&key, realm.float(NUMBER)).is_ok() && reads_back(false) && {
+        freeze();
+        reads_back(true)
+    }
+}
+
 /// What an object's prototype and some of its properties were, bit for bit.
-pub(crate) struct Imprint {
+pub(crate) struct Snapshot {
     object: Properties,
-    prototype: u64,
+    prototype: Prototype,
     /// Where the properties start, or `None` if they are all that it had.
     start: Option<usize>,
     names: Vec<Name>,
     values: Vec<Slot>,
 }
 
-impl Imprint {
+impl Snapshot {
     /// Of all properties, or of `only` one. `None` if there is no such object or property.
     ///
     /// # Safety

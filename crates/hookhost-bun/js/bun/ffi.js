@@ -1,6 +1,6 @@
 // The `bun:ffi` module, over `Deno.dlopen`.
 
-import { stopIfOverdue } from "../host/timers.js";
+import { host } from "./main.js";
 import { toBytes } from "./bytes.js";
 import { FFIType, toAddress, toPointer, typeOf } from "./ffi-types.js";
 import { reportingMissing } from "./missing.js";
@@ -25,7 +25,7 @@ function bind({ parameters, result }, call) {
   const text = typeOf("cstring");
   return (/** @type {unknown[]} */ ...given) => {
     // This also tells the watchdog whom to name if the call blocks.
-    stopIfOverdue();
+    host.stopIfOverdue();
     // `args` keeps the encoded strings alive until the result, which may point into one, has been read.
     const args = given.map((value, index) =>
       parameters[index] === text && typeof value === "string" ? toBytes(`${value}\0`) : value,

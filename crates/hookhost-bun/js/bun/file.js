@@ -1,8 +1,8 @@
 // `Bun.file`, `Bun.write` and the standard streams.
 
+import { ops } from "ext:hookhost/ops.js";
 import { isData, toBytes } from "./bytes.js";
 import { fromDeno, invalidArgument } from "./errors.js";
-import { mediaType } from "./mime.js";
 import { fileURLToPath } from "./runtime.js";
 import { FileSink } from "./sink.js";
 import { BunStream, readableStreamToBytes } from "./streams.js";
@@ -195,9 +195,9 @@ export class BunFile extends Blob {
  * @param {{ type?: string }} [options]
  */
 export function file(target, options) {
-  if (typeof target === "number") return new BunFile(target, options?.type ?? mediaType(""));
+  if (typeof target === "number") return new BunFile(target, options?.type ?? ops.op_bun_media_type(""));
   const path = toPath(target);
-  return new BunFile(path, options?.type ?? mediaType(path));
+  return new BunFile(path, options?.type ?? ops.op_bun_media_type(path));
 }
 
 export const stdin = file(0);

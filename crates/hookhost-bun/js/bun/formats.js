@@ -2,7 +2,7 @@
 
 import { toBytes } from "./bytes.js";
 import { reportingMissing } from "./missing.js";
-import { ops } from "../ops.js";
+import { ops } from "ext:hookhost/ops.js";
 
 /**
  * Decoding also drops a byte order mark.

@@ -1,7 +1,7 @@
 // `Bun.hash`. Plugins store these values, so they must be Bun's to the bit.
 
 import { toBytes } from "./bytes.js";
-import { ops } from "../ops.js";
+import { ops } from "ext:hookhost/ops.js";
 
 /**
  * @param {string} algorithm

@@ -1,7 +1,7 @@
 // Facts about the runtime, time, paths and versions.
 
 import { core } from "ext:core/mod.js";
-import { ops } from "../ops.js";
+import { ops } from "ext:hookhost/ops.js";
 import { invalidArgument } from "./errors.js";
 
 export { version } from "./version.js";

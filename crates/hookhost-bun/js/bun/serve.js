@@ -3,7 +3,7 @@
 import { core } from "ext:core/mod.js";
 import { toBytes } from "./bytes.js";
 import { invalidArgument } from "./errors.js";
-import { holdAddress, takeOverAddress } from "../containment/servers.js";
+import { host } from "./main.js";
 import { HttpListener } from "./listener.js";
 import { compileRoutes } from "./routes.js";
 import { Hub } from "./websocket.js";
@@ -43,7 +43,7 @@ class Server {
     const { BUN_PORT, PORT, NODE_PORT } = process.env;
     const port = options.port ?? BUN_PORT ?? PORT ?? NODE_PORT ?? 3000;
     const context = core.getAsyncContext();
-    takeOverAddress(options.unix ?? port);
+    host.takeOverAddress(options.unix ?? port);
     this.#listener = HttpListener.open({ ...options, port }, (request, peer) => {
       // Requests come from native code, which does not know whose server this is.
       const outer = core.getAsyncContext();
@@ -54,7 +54,7 @@ class Server {
         core.setAsyncContext(outer);
       }
     });
-    this.#letGo = holdAddress(options.unix ?? port, () => this.stop(true));
+    this.#letGo = host.holdAddress(options.unix ?? port, () => this.stop(true));
     /** @type {number | undefined} */
     this.port = this.#listener.address.port;
     /** @type {string | undefined} */

@@ -1,3 +1,3 @@
-import { createShell } from "../context/shell.js";
+import { host } from "./main.js";
 
-export const $ = createShell();
+export const $ = host.createShell();

@@ -1,6 +1,6 @@
 // `Bun.listen` and `Bun.connect`, for TCP and Unix sockets.
 
-import { holdAddress, takeOverAddress } from "../containment/servers.js";
+import { host } from "./main.js";
 import { asBinaryType, copyBytes } from "./bytes.js";
 import { Acceptor, bareHost } from "./listener.js";
 import { unsupported } from "./missing.js";
@@ -128,14 +128,14 @@ export async function connect(options) {
 export function listen(options) {
   /** @type {Set<Socket>} */
   const sockets = new Set();
-  takeOverAddress(options.unix ?? options.port);
+  host.takeOverAddress(options.unix ?? options.port);
   const acceptor = Acceptor.open(options, (connection) => {
     const socket = new Socket(connection, options.socket, server.data);
     sockets.add(socket);
     socket.closed.then(() => sockets.delete(socket));
   });
   const { listener } = acceptor;
-  const letGo = holdAddress(options.unix ?? options.port, (isTakenOver) => {
+  const letGo = host.holdAddress(options.unix ?? options.port, (isTakenOver) => {
     if (isTakenOver) acceptor.offer();
     server.stop(true);
   });

@@ -1,4 +1,4 @@
-import { ops } from "../ops.js";
+import { ops } from "ext:hookhost/ops.js";
 
 /** @type {Record<string, string>} */
 const ENTITIES = { '"': "&quot;", "&": "&amp;", "'": "&#x27;", "<": "&lt;", ">": "&gt;" };

@@ -1,4 +1,4 @@
-import { ops } from "../ops.js";
+import { ops } from "ext:hookhost/ops.js";
 import { Formatter } from "./formatter.js";
 
 /** @extends {Formatter<Intl.PluralRulesOptions>} */

@@ -2,32 +2,21 @@
 
 import { core } from "ext:core/mod.js";
 import { createContext } from "ext:hookhost/context/index.js";
+import { addTool, readHooks } from "ext:hookhost/hooks/hooks.js";
 import { restoringBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { describe } from "ext:hookhost/host/errors.js";
-import { addTool, readHooks } from "ext:hookhost/host/hooks.js";
-import { newContext, newPlugin, plugins, rankOf, rosterChanged, setLoading } from "ext:hookhost/host/owner.js";
+import { startPlugin } from "ext:hookhost/host/tasks.js";
+import { newPlugin } from "ext:hookhost/plugin.js";
 
 /** @type {() => typeof import("ext:hookhost/setup/index.js")} */
 const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
 
-/** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
+/** @typedef {import("ext:hookhost/plugin.js").Plugin} Plugin */
+
+/** @typedef {import("ext:hookhost/hooks/hooks.js").Summary} Summary */
 
 /**
- * What a plugin turned out to have. `Summary` in `src/script.rs` reads it.
- *
- * @typedef {object} Summary
- * @property {string} [entryPoint]
- * @property {string[]} hooks
- * @property {unknown[]} tools
- * @property {string[]} warnings
- * @property {string[]} [deadHooks] The warnings about keys that are no working hooks.
- * @property {boolean} [exportsNothing] No export is a plugin or, in a tool file, a tool.
- */
-
-/**
- * @typedef {object} LoadRequest
- * @property {string} id
- * @property {string} url
+ * @typedef {object} Settings
  * @property {unknown} options
  * @property {string | null} toolName
  * @property {boolean} preferSetup
@@ -39,42 +28,43 @@ const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
 /**
  * @param {number} instance
  * @param {number} call
- * @param {LoadRequest} request
+ * @param {{ id: string, url: string, settings: Settings }} request
  * @returns {Promise<Summary & { auth: unknown[], providers: string[] }>}
  */
-export async function load(instance, call, request) {
-  const plugin = newPlugin(instance, request.id);
-  plugin.rank = rankOf(request.id, request.toolName !== null);
-  plugins.set(instance, plugin);
-  core.setAsyncContext(newContext(instance, call));
-  setLoading(plugin);
-  try {
-    const exports = await import(request.url);
-    const entryPoint = findEntryPoint(exports, request.preferSetup);
-    /** @type {Summary} */
-    let summary = { hooks: [], tools: [], warnings: [] };
-    if (request.toolName !== null) {
-      addToolFile(plugin, request.toolName, exports, summary);
-    } else if (request.skipSetup && isDefinition(exports.default)) {
-      summary.entryPoint = findEntryPoint(exports, true);
-    } else if (entryPoint === "setup" || entryPoint === "effect") {
-      summary = await setup().start(plugin, exports.default, entryPoint, request);
-    } else {
-      summary.entryPoint = entryPoint;
-      await runFactories(plugin, findFactories(exports, summary), request.options ?? undefined, summary);
-    }
-    plugin.loaded = true;
-    rosterChanged();
-    return {
-      ...summary,
-      hooks: [...new Set(summary.hooks)],
-      warnings: [...new Set([...summary.warnings, ...plugin.warnings])],
-      auth: plugin.offers.auth.map(({ provider, methods = [] }) => ({ provider, methods })),
-      providers: plugin.offers.provider.map(({ id }) => String(id)),
-    };
-  } finally {
-    if (!plugin.unloaded) setLoading(undefined);
+export async function load(instance, call, { id, url, settings }) {
+  const plugin = newPlugin(instance, id, settings.toolName !== null);
+  const summary = await startPlugin(plugin, call, url, (exports) => runExports(plugin, exports, url, settings));
+  return {
+    ...summary,
+    hooks: [...new Set(summary.hooks)],
+    warnings: [...new Set([...summary.warnings, ...plugin.warnings])],
+    auth: plugin.offers.auth.map(({ provider, methods = [] }) => ({ provider, methods })),
+    providers: plugin.offers.provider.map(({ id }) => String(id)),
+  };
+}
+
+/**
+ * @param {Plugin} plugin
+ * @param {Record<string, any>} exports
+ * @param {string} url
+ * @param {Settings} settings
+ * @returns {Promise<Summary>}
+ */
+async function runExports(plugin, exports, url, { options, toolName, preferSetup, skipSetup }) {
+  const entryPoint = findEntryPoint(exports, preferSetup);
+  /** @type {Summary} */
+  const summary = { hooks: [], tools: [], warnings: [] };
+  if (toolName !== null) {
+    addToolFile(plugin, toolName, exports, summary);
+  } else if (skipSetup && isDefinition(exports.default)) {
+    summary.entryPoint = findEntryPoint(exports, true);
+  } else if (entryPoint === "setup" || entryPoint === "effect") {
+    return await setup().start(plugin, exports.default, entryPoint, { url, options });
+  } else {
+    summary.entryPoint = entryPoint;
+    await runFactories(plugin, findFactories(exports, summary), options ?? undefined, summary);
   }
+  return summary;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { ops } from "ext:hookhost/ops.js";
 
-/** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
+/** @typedef {import("ext:hookhost/plugin.js").Plugin} Plugin */
 
 /**
  * What Rust holds by number: sign-ins under way, loaders' options and open responses.

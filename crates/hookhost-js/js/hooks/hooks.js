@@ -4,11 +4,22 @@ import { core, primordials } from "ext:core/mod.js";
 import { describe } from "ext:hookhost/host/errors.js";
 import { ops } from "ext:hookhost/ops.js";
 
-/** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
-/** @typedef {import("ext:hookhost/host/load.js").Summary} Summary */
+/** @typedef {import("ext:hookhost/plugin.js").Plugin} Plugin */
+
+/**
+ * What a plugin turned out to have. `Summary` in `src/summary.rs` reads it.
+ *
+ * @typedef {object} Summary
+ * @property {string} [entryPoint]
+ * @property {string[]} hooks
+ * @property {unknown[]} tools
+ * @property {string[]} warnings
+ * @property {string[]} [deadHooks] The warnings about keys that are no working hooks.
+ * @property {boolean} [exportsNothing] No export is a plugin or, in a tool file, a tool.
+ */
 
 const tools = core.createLazyLoader("ext:hookhost/tools/tools.js");
-const script = core.createLazyLoader("ext:hookhost/host/script.js");
+const script = core.createLazyLoader("ext:hookhost/hooks/script.js");
 
 const FAMILIES = new Set([
   "command", "file", "install", "lsp", "message", "permission", "session", "shell", "tools", "tui",

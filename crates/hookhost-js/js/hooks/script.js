@@ -1,5 +1,5 @@
 // The `script` that shell guards get. Rust parses it at first use and answers every helper: see
-// `src/vm/commands.rs`. Each guard has a copy of its own, and what they share is frozen.
+// `src/hooks.rs`. Each guard has a copy of its own, and what they share is frozen.
 
 import { primordials } from "ext:core/mod.js";
 import { ops } from "ext:hookhost/ops.js";

@@ -2,7 +2,7 @@
 
 import { core } from "ext:core/mod.js";
 import { restoringBuiltIns } from "ext:hookhost/host/built-ins.js";
-import { register } from "ext:hookhost/host/hooks.js";
+import { register } from "ext:hookhost/hooks/hooks.js";
 import { ops } from "ext:hookhost/ops.js";
 import { createContext } from "ext:hookhost/setup/context.js";
 import { Registrations } from "ext:hookhost/setup/registrations.js";
@@ -16,7 +16,7 @@ const nodeModule = core.createLazyLoader("node:module");
  * What the domains of one plugin's context share.
  *
  * @typedef {object} Runtime
- * @property {import("ext:hookhost/host/owner.js").Plugin} plugin
+ * @property {import("ext:hookhost/plugin.js").Plugin} plugin
  * @property {string} name The id that the plugin gives itself.
  * @property {string} directory
  * @property {Registrations} registrations
@@ -27,10 +27,10 @@ const nodeModule = core.createLazyLoader("node:module");
  */
 
 /**
- * @param {import("ext:hookhost/host/owner.js").Plugin} plugin
+ * @param {import("ext:hookhost/plugin.js").Plugin} plugin
  * @param {any} definition
  * @param {"setup" | "effect"} entryPoint
- * @param {import("ext:hookhost/host/load.js").LoadRequest} request
+ * @param {{ url: string, options: unknown }} request
  */
 export async function start(plugin, definition, entryPoint, request) {
   if (typeof definition.id !== "string" || definition.id === "") {

@@ -1,7 +1,7 @@
 // What one plugin has registered, and the handlers that put it on the bus.
 
 import { restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
-import { register } from "ext:hookhost/host/hooks.js";
+import { register } from "ext:hookhost/hooks/hooks.js";
 import { ops } from "ext:hookhost/ops.js";
 
 /**
@@ -30,7 +30,7 @@ export class Registrations {
   #entryPoint;
 
   /**
-   * @param {import("ext:hookhost/host/owner.js").Plugin} plugin
+   * @param {import("ext:hookhost/plugin.js").Plugin} plugin
    * @param {string} entryPoint
    */
   constructor(plugin, entryPoint) {

@@ -17,7 +17,7 @@ const FLAT_CONTEXT = Symbol("flat context");
 const infos = new WeakMap();
 
 /**
- * @param {import("ext:hookhost/host/owner.js").Plugin} owner
+ * @param {import("ext:hookhost/plugin.js").Plugin} owner
  * @returns {[string, Info][]}
  */
 export function flatTools(owner) {

@@ -4,13 +4,14 @@
 
 import { core } from "ext:core/mod.js";
 import { describe } from "ext:hookhost/host/errors.js";
-import { onRosterChange, plugins } from "ext:hookhost/host/owner.js";
+import { onPluginsChange } from "ext:hookhost/host/owner.js";
+import { plugins } from "ext:hookhost/plugin.js";
 import { toolName } from "ext:hookhost/setup/names.js";
 
 /** @type {() => typeof import("ext:hookhost/setup/tool-adapter.js")} */
 const adapter = core.createLazyLoader("ext:hookhost/setup/tool-adapter.js");
 
-/** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
+/** @typedef {import("ext:hookhost/plugin.js").Plugin} Plugin */
 /** @typedef {import("ext:hookhost/setup/registrations.js").Listener} Listener */
 
 /**
@@ -22,7 +23,7 @@ const adapter = core.createLazyLoader("ext:hookhost/setup/tool-adapter.js");
 const toolboxes = new WeakMap();
 
 /** The running version of each plugin, in load order. */
-function roster() {
+function runningPlugins() {
   const loaded = [...plugins.values()].filter((plugin) => plugin.loaded);
   return [...new Map(loaded.map((plugin) => [plugin.id, plugin])).values()].sort((a, b) => a.rank - b.rank);
 }
@@ -50,7 +51,7 @@ function toolsOf(owners) {
  * @returns {string | undefined}
  */
 export function permissionOf(id) {
-  return roster()
+  return runningPlugins()
     .map((owner) => toolboxes.get(owner)?.offered.get(id))
     .findLast(Boolean)?.options?.permission;
 }
@@ -59,7 +60,7 @@ export function permissionOf(id) {
 export function describeTools() {
   /** @type {Record<string, { description: string, input: unknown }>} */
   const described = {};
-  for (const owner of roster()) {
+  for (const owner of runningPlugins()) {
     for (const id of toolboxes.get(owner)?.removed ?? []) delete described[id];
     for (const [id, { definition, parameters }] of /** @type {Map<string, any>} */ (owner.tools)) {
       described[id] = { description: definition.description, input: parameters };
@@ -78,7 +79,7 @@ const idOf = ({ name, options }) =>
 /** @param {Map<string, Info>} tools */
 const listed = (tools) => Array.from(tools, ([id, info]) => ({ ...info, id }));
 
-onRosterChange(() => roster().forEach((owner) => toolboxes.get(owner)?.refresh()));
+onPluginsChange(() => runningPlugins().forEach((owner) => toolboxes.get(owner)?.refresh()));
 
 export class Toolbox {
   /** @type {Map<string, Info>} */
@@ -128,7 +129,7 @@ export class Toolbox {
   async list() {
     await this.#building;
     const { plugin } = this.#runtime;
-    const owners = [...roster().filter((owner) => owner.id !== plugin.id), plugin];
+    const owners = [...runningPlugins().filter((owner) => owner.id !== plugin.id), plugin];
     return listed(toolsOf(owners.sort((a, b) => a.rank - b.rank)));
   }
 
@@ -138,11 +139,11 @@ export class Toolbox {
     this.#building = this.#building.then(() => this.#build());
     await registrations.finishing(this.#building);
     if (!plugin.loaded) return;
-    for (const owner of roster()) if (owner.rank > plugin.rank) toolboxes.get(owner)?.refresh();
+    for (const owner of runningPlugins()) if (owner.rank > plugin.rank) toolboxes.get(owner)?.refresh();
   }
 
   #earlier() {
-    return toolsOf(roster().filter((owner) => owner.rank < this.#runtime.plugin.rank));
+    return toolsOf(runningPlugins().filter((owner) => owner.rank < this.#runtime.plugin.rank));
   }
 
   /** Runs the transforms again if the tools before them have changed. */

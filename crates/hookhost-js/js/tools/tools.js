@@ -5,7 +5,7 @@ import { ops } from "ext:hookhost/ops.js";
 import { isZod, isZodObject, objectSchema, shapeOf } from "ext:hookhost/tools/schema.js";
 import { isRecord, soundSchema } from "ext:hookhost/tools/sound-schema.js";
 
-/** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
+/** @typedef {import("ext:hookhost/plugin.js").Plugin} Plugin */
 
 /**
  * @param {Plugin} plugin

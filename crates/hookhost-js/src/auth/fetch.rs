@@ -37,7 +37,7 @@ impl Fetch {
         request: http::Request<impl Into<Vec<u8>>>,
     ) -> Result<http::Response<Body>, Error> {
         let (head, body) = request.into_parts();
-        let response = Remote::new(&self.0.lease, None);
+        let response = Remote::new(&self.0.plugin, None);
         *response.bytes.lock() = body.into();
         let mut headers = BTreeMap::<&str, String>::new();
         for (name, value) in &head.headers {
@@ -69,7 +69,7 @@ impl Fetch {
         };
         builder
             .body(body)
-            .map_err(|error| self.0.lease.unusable(&error))
+            .map_err(|error| self.0.plugin.unusable(&error))
     }
 }
 

@@ -20,8 +20,7 @@ use serde_json::{Value, json};
 pub use self::fetch::{Body, Fetch};
 pub use self::methods::{Choice, Method, MethodKind, Prompt, PromptKind};
 use self::remote::Remote;
-pub(crate) use self::remote::{Loans, extension};
-use crate::script::Lease;
+pub(crate) use self::remote::{AuthPlugin, Counterparts, extension};
 
 /// The user's answers to a method's prompts, by key.
 pub type Inputs = BTreeMap<String, String>;
@@ -63,7 +62,7 @@ pub(crate) struct AuthSummary {
 /// One plugin's `auth` hook. It keeps that version of the plugin loaded.
 #[derive(Clone)]
 pub struct Auth {
-    pub(crate) lease: Arc<Lease>,
+    pub(crate) plugin: AuthPlugin,
     pub(crate) index: usize,
     pub(crate) summary: AuthSummary,
 }
@@ -123,7 +122,7 @@ pub struct ProviderSetup {
 impl Auth {
     /// The id of the plugin.
     pub fn plugin(&self) -> &str {
-        &self.lease.id
+        self.plugin.id()
     }
 
     /// The provider that it signs in to.
@@ -147,8 +146,8 @@ impl Auth {
     ) -> Result<Option<&Prompt>, Error> {
         let argument = json!({ "hook": self.index, "method": method, "inputs": inputs });
         let index: Option<usize> = self
-            .lease
-            .ask("nextPrompt", argument, self.lease.hook_timeout())
+            .plugin
+            .ask("nextPrompt", argument, self.plugin.hook_timeout())
             .await?;
         Ok(index.and_then(|index| self.methods().get(method)?.prompts.get(index)))
     }
@@ -164,8 +163,8 @@ impl Auth {
         value: &str,
     ) -> Result<Option<String>, Error> {
         let argument = json!({ "hook": self.index, "method": method, "key": key, "value": value });
-        self.lease
-            .ask("validate", argument, self.lease.hook_timeout())
+        self.plugin
+            .ask("validate", argument, self.plugin.hook_timeout())
             .await
     }
 
@@ -174,7 +173,7 @@ impl Auth {
     /// # Errors
     /// If there is no such method, or it throws.
     pub async fn authorize(&self, method: usize, inputs: &Inputs) -> Result<Authorization, Error> {
-        let remote = Remote::new(&self.lease, None);
+        let remote = Remote::new(&self.plugin, None);
         let argument = json!({ "hook": self.index, "method": method, "inputs": inputs });
         let started: Value = remote.ask("authorize", argument, None).await?;
         let text = |key: &str| started[key].as_str().unwrap_or_default().to_owned();
@@ -209,10 +208,10 @@ impl Auth {
             provider: Value,
             fetches: bool,
         }
-        let remote = Remote::new(&self.lease, Some(Arc::new(credentials)));
+        let remote = Remote::new(&self.plugin, Some(Arc::new(credentials)));
         let argument = json!({ "hook": self.index, "provider": provider });
         let loaded: Option<Loaded> = remote
-            .ask("loader", argument, self.lease.load_timeout())
+            .ask("loader", argument, self.plugin.load_timeout())
             .await?;
         Ok(loaded.map(
             |Loaded {
@@ -272,7 +271,7 @@ impl SignIn {
 /// One plugin's `provider` hook. It keeps that version of the plugin loaded.
 #[derive(Clone)]
 pub struct Provider {
-    pub(crate) lease: Arc<Lease>,
+    pub(crate) plugin: AuthPlugin,
     pub(crate) index: usize,
     pub(crate) id: String,
 }
@@ -280,7 +279,7 @@ pub struct Provider {
 impl Provider {
     /// The id of the plugin.
     pub fn plugin(&self) -> &str {
-        &self.lease.id
+        self.plugin.id()
     }
 
     /// The provider that it is about.
@@ -299,8 +298,8 @@ impl Provider {
         credential: Option<Value>,
     ) -> Result<Option<Object>, Error> {
         let argument = json!({ "hook": self.index, "provider": provider, "auth": credential });
-        self.lease
-            .ask("models", argument, self.lease.load_timeout())
+        self.plugin
+            .ask("models", argument, self.plugin.load_timeout())
             .await
     }
 }

@@ -6,20 +6,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deno_core::{Extension, OpState, op2};
-use futures::FutureExt;
 use hookhost_bus::script::Failure;
+use hookhost_modules::embedded::{self, scripts};
+use hookhost_runtime::{Lease, Task};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Credentials, Error};
-use crate::driver::Task;
-use crate::embedded::{self, scripts};
 use crate::lent::{Lender, Loan};
-use crate::script::Lease;
-use crate::vm::state::State;
 
-pub(crate) type Loans = Lender<Counterpart>;
+pub(crate) type Counterparts = Arc<Lender<Counterpart>>;
 
 /// What a script's object can reach in Rust.
 pub(crate) struct Counterpart {
@@ -30,20 +27,20 @@ pub(crate) struct Counterpart {
 
 /// An object in the engine, which is released when this is dropped.
 pub(super) struct Remote {
-    pub(super) lease: Arc<Lease>,
+    pub(super) plugin: AuthPlugin,
     counterpart: Arc<Counterpart>,
     loan: Loan<Counterpart>,
 }
 
 impl Remote {
-    pub(super) fn new(lease: &Arc<Lease>, credentials: Option<Arc<dyn Credentials>>) -> Self {
+    pub(super) fn new(plugin: &AuthPlugin, credentials: Option<Arc<dyn Credentials>>) -> Self {
         let counterpart = Arc::new(Counterpart {
             credentials,
             bytes: Mutex::default(),
         });
         Self {
-            lease: lease.clone(),
-            loan: lease.shared.auth.lend(counterpart.clone()),
+            plugin: plugin.clone(),
+            loan: plugin.counterparts.lend(counterpart.clone()),
             counterpart,
         }
     }
@@ -59,7 +56,7 @@ impl Remote {
         timeout: Option<Duration>,
     ) -> Result<T, Error> {
         argument["object"] = self.number().into();
-        self.lease.ask(step, argument, timeout).await
+        self.plugin.ask(step, argument, timeout).await
     }
 }
 
@@ -74,19 +71,30 @@ impl std::ops::Deref for Remote {
 impl Drop for Remote {
     fn drop(&mut self) {
         let argument = json!({ "step": "release", "object": self.number() });
-        let task = Task::new(
-            self.lease.instance,
-            "auth",
-            argument,
-            self.lease.hook_timeout(),
-        );
-        self.lease.shared.post(Box::new(|driver| {
-            async move { drop(driver.task(&task, None).await) }.boxed_local()
-        }));
+        let task = Task::new("auth", argument, self.plugin.hook_timeout());
+        self.plugin.lease.start(task);
     }
 }
 
-impl Lease {
+/// A plugin, as its `auth` and `provider` hooks reach it.
+#[derive(Clone)]
+pub(crate) struct AuthPlugin {
+    lease: Arc<Lease>,
+    counterparts: Counterparts,
+}
+
+impl AuthPlugin {
+    pub(crate) fn new(lease: Arc<Lease>, counterparts: Counterparts) -> Self {
+        Self {
+            lease,
+            counterparts,
+        }
+    }
+
+    pub(super) fn id(&self) -> &str {
+        self.lease.id()
+    }
+
     pub(super) async fn ask<T: DeserializeOwned>(
         &self,
         step: &str,
@@ -94,10 +102,10 @@ impl Lease {
         timeout: Option<Duration>,
     ) -> Result<T, Error> {
         argument["step"] = step.into();
-        let task = Task::new(self.instance, "auth", argument, timeout);
+        let task = Task::new("auth", argument, timeout);
         let _abort_if_dropped = task.abort.clone().drop_guard();
-        let answer = self.shared.task(task).await.map_err(|failure| Error {
-            plugin: self.id.clone(),
+        let answer = self.lease.run(task).await.map_err(|failure| Error {
+            plugin: self.lease.id().clone(),
             failure,
         })?;
         serde_json::from_value(answer).map_err(|error| self.unusable(&error))
@@ -105,17 +113,17 @@ impl Lease {
 
     pub(super) fn unusable(&self, error: &dyn std::error::Error) -> Error {
         Error {
-            plugin: self.id.clone(),
+            plugin: self.lease.id().clone(),
             failure: Failure::Broken(format!("its answer cannot be used: {error}")),
         }
     }
 
     pub(super) fn hook_timeout(&self) -> Option<Duration> {
-        Some(self.shared.limits().hook_timeout)
+        Some(self.lease.limits().hook_timeout)
     }
 
     pub(super) fn load_timeout(&self) -> Option<Duration> {
-        Some(self.shared.limits().load_timeout)
+        Some(self.lease.limits().load_timeout)
     }
 }
 
@@ -125,15 +133,21 @@ deno_core::extension!(
         op_hookhost_credential,
         op_hookhost_take_bytes,
         op_hookhost_give_bytes
-    ]
+    ],
+    options = { counterparts: Counterparts },
+    state = |state, options| state.put(options.counterparts),
 );
 
-pub(crate) fn extension() -> Extension {
-    embedded::attach(hookhost_auth::init(), Vec::new(), scripts!["auth/auth.js"])
+pub(crate) fn extension(counterparts: Counterparts) -> Extension {
+    embedded::attach(
+        hookhost_auth::init(counterparts),
+        Vec::new(),
+        scripts!["auth/auth.js"],
+    )
 }
 
 fn counterpart(state: &OpState, number: u32) -> Option<Arc<Counterpart>> {
-    state.try_borrow::<Rc<State>>()?.shared.auth.get(number)
+    state.borrow::<Counterparts>().get(number)
 }
 
 #[op2]

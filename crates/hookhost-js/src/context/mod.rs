@@ -5,9 +5,8 @@ mod shell;
 
 use deno_core::{Extension, OpState, op2};
 use hookhost_context::Context;
+use hookhost_modules::embedded::{self, scripts};
 use serde::Serialize;
-
-use crate::embedded::{self, scripts};
 
 deno_core::extension!(
     hookhost_context_ops,

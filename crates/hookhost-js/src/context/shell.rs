@@ -5,7 +5,7 @@ use std::cell::Cell;
 use deno_core::{JsBuffer, OpState, Resource, ResourceId, ToJsBuffer, op2};
 use deno_error::JsErrorBox;
 use futures::channel::mpsc;
-use hookhost_context::{Command, Context, Hold, Script, ShellError, expand_braces};
+use hookhost_context::{Command, Context, Hold, Script as ShellScript, ShellError, expand_braces};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize)]
@@ -46,7 +46,7 @@ pub(super) fn op_shell_run(
     let script = run
         .parts
         .into_iter()
-        .fold(Script::new(), |script, part| match part {
+        .fold(ShellScript::new(), |script, part| match part {
             Part::Source(source) => script.source(&source),
             Part::Text(text) => script.text(text),
             Part::Input(bytes) => script.input(&*bytes),
@@ -55,7 +55,7 @@ pub(super) fn op_shell_run(
     let mut command = Command::new(run.plugin, script).cwd(run.cwd);
     command = match run.env {
         Some(env) => command.env(env),
-        None => command.env(state.borrow::<crate::containment::Variables>().all()),
+        None => command.env(state.borrow::<hookhost_runtime::Variables>().all()),
     };
     if run.quiet {
         command = command.quiet();

@@ -5,16 +5,22 @@ mod storage;
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use deno_core::{Extension, OpState, op2};
 use deno_error::JsErrorBox;
+use hookhost_bus::Bus;
+use hookhost_modules::embedded::{self, scripts};
+use hookhost_runtime::InstanceId;
 use serde::Serialize;
 
-use crate::embedded::{self, scripts};
-use crate::registry::InstanceId;
-use crate::shared::Shared;
-use crate::vm::state::State;
+use crate::summary::Summaries;
+
+/// What the ops need.
+pub(crate) struct Setup {
+    bus: Bus,
+    data_dir: Option<PathBuf>,
+    summaries: Summaries,
+}
 
 deno_core::extension!(
     hookhost_setup,
@@ -26,11 +32,17 @@ deno_core::extension!(
         op_setup_simple_commands,
         op_setup_storage,
     ],
+    options = { setup: Setup },
+    state = |state, options| state.put(options.setup),
 );
 
-pub(crate) fn extension() -> Extension {
+pub(crate) fn extension(bus: Bus, data_dir: Option<PathBuf>, summaries: Summaries) -> Extension {
     embedded::attach(
-        hookhost_setup::init(),
+        hookhost_setup::init(Setup {
+            bus,
+            data_dir,
+            summaries,
+        }),
         Vec::new(),
         scripts![
             "setup/agent.js",
@@ -54,12 +66,6 @@ pub(crate) fn extension() -> Extension {
     )
 }
 
-fn shared(state: &OpState) -> Result<Arc<Shared>, JsErrorBox> {
-    let state = state.try_borrow::<Rc<State>>();
-    let shared = state.map(|state| state.shared.clone());
-    shared.ok_or_else(|| JsErrorBox::generic("the host has shut down"))
-}
-
 fn bad_json(error: serde_json::Error) -> JsErrorBox {
     JsErrorBox::type_error(error.to_string())
 }
@@ -75,14 +81,13 @@ struct Facts {
 
 #[op2]
 #[serde]
-fn op_setup_facts(state: &OpState) -> Result<Facts, JsErrorBox> {
-    let shared = shared(state)?;
-    let limits = shared.limits();
-    Ok(Facts {
+fn op_setup_facts(state: &OpState) -> Facts {
+    let limits = &state.borrow::<Setup>().bus.settings().limits;
+    Facts {
         version: env!("CARGO_PKG_VERSION"),
         hook_timeout: u32::try_from(limits.hook_timeout.as_millis()).unwrap_or(u32::MAX),
         max_queued_events: limits.max_queued_events as f64,
-    })
+    }
 }
 
 #[op2]
@@ -92,8 +97,7 @@ fn op_setup_guarded_paths(
     #[string] args: &str,
 ) -> Result<Vec<String>, JsErrorBox> {
     let args = serde_json::from_str(args).map_err(bad_json)?;
-    let shared = shared(state)?;
-    let settings = shared.config.bus.settings();
+    let settings = state.borrow::<Setup>().bus.settings();
     Ok(hookhost_bus::script::touched_paths(&args, settings))
 }
 
@@ -120,17 +124,9 @@ fn op_setup_publish(
     #[string] summary: &str,
 ) -> Result<(), JsErrorBox> {
     let summary = serde_json::from_str(summary).map_err(bad_json)?;
-    let shared = shared(&state.borrow())?;
-    let mut registry = shared.registry.lock();
-    let Some(record) = registry.records.get_mut(&InstanceId(instance)) else {
-        return Ok(());
-    };
-    record.summary = Some(Arc::new(summary));
-    let is_news = record.loaded;
-    drop(registry);
-    if is_news {
-        shared.plugins_changed();
-    }
+    let instance = InstanceId(instance);
+    (state.borrow().borrow::<Setup>().summaries).replace(instance, summary);
+    hookhost_runtime::report_change(&state, instance);
     Ok(())
 }
 
@@ -141,11 +137,13 @@ async fn op_setup_storage(
     #[string] plugin: String,
     #[serde] request: storage::Request,
 ) -> Result<Vec<(String, String)>, JsErrorBox> {
-    let shared = shared(&state.borrow())?;
-    let Some(folder) = shared.config.data_dir.clone() else {
-        return Err(JsErrorBox::generic("this host has no folder for storage"));
+    let (folder, limit) = {
+        let state = state.borrow();
+        let Setup { bus, data_dir, .. } = state.borrow();
+        (data_dir.clone(), bus.settings().limits.max_payload)
     };
-    let limit = shared.limits().max_payload;
+    let folder =
+        folder.ok_or_else(|| JsErrorBox::generic("this host has no folder for storage"))?;
     if request.size() > limit {
         let message = format!("a storage entry may hold {limit} bytes at most");
         return Err(JsErrorBox::range_error(message));

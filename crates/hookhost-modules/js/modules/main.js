@@ -1,9 +1,29 @@
-// The two calls that Deno's own lazily loaded code is patched to make (see builtins.rs).
+// What the module system offers its host, and what it asks of it.
 
 import { core, internals } from "ext:core/mod.js";
 import { ops } from "../ops.js";
 
 const loadRequire = core.createLazyLoader("ext:hookhost/modules/require.js");
+
+/**
+ * The host sets these, to be called around the top-level code of every module.
+ * `leave` is given what `enter` returned.
+ *
+ * @type {{ enter(url: string): unknown, leave(entered: unknown): void }}
+ */
+export const topLevel = { enter() {}, leave() {} };
+
+/**
+ * Imports exactly the version that an entry URL names. The loader knows this file by its name.
+ *
+ * @param {string} url
+ * @returns {Promise<Record<string, any>>}
+ */
+export function importEntry(url) {
+  return import(url);
+}
+
+// Deno's own lazily loaded code is patched to make these two calls (see deno_sources.rs).
 
 internals.runScript = ops.op_hookhost_run_script;
 

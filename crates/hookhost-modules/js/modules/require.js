@@ -1,11 +1,9 @@
 // Makes Node's `require` find and load files by the same rules as `import`.
 
 import { core } from "ext:core/mod.js";
-import { restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
-import { currentPlugin } from "ext:hookhost/host/owner.js";
 import { ops } from "../ops.js";
+import { topLevel } from "./main.js";
 import { running } from "./runtime.js";
-import { moveIn } from "./tenants.js";
 
 /**
  * @typedef {object} CommonJsModule
@@ -55,12 +53,11 @@ export function adopt(Module) {
         (/** @type {string} */ specifier) => module.require(specifier),
         Module.createRequire(filename),
       );
-      const outer = moveIn(ops.op_hookhost_module_url(filename));
+      const entered = topLevel.enter(ops.op_hookhost_module_url(filename));
       try {
         run.call(module.exports, module.exports, require, module, filename, module.path);
       } finally {
-        restoreBuiltIns(currentPlugin());
-        core.setAsyncContext(outer);
+        topLevel.leave(entered);
       }
     }
   };

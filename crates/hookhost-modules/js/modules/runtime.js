@@ -2,28 +2,27 @@
 // so nothing here loads it before a `require` is really made.
 
 import { core } from "ext:core/mod.js";
-import { restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
-import { currentPlugin } from "ext:hookhost/host/owner.js";
-import { moveIn } from "./tenants.js";
+import { topLevel } from "./main.js";
 
 const loadNodeModule = core.createLazyLoader("node:module");
 
 /**
  * The URLs of the modules whose code has started and not reached its end (see cycles.rs), each with
- * the async context that it started in.
+ * what `topLevel.enter` returned.
  * @type {Map<string, unknown>}
  */
 export const running = new Map();
+/** Bound now, since a module may have broken `Map` until `topLevel.leave` has run. */
+const enteredAt = running.get.bind(running);
 
 /** @param {string} url */
 export function begin(url) {
-  running.set(url, moveIn(url));
+  running.set(url, topLevel.enter(url));
 }
 
 /** @param {string} url */
 export function end(url) {
-  restoreBuiltIns(currentPlugin());
-  core.setAsyncContext(running.get(url));
+  topLevel.leave(enteredAt(url));
   running.delete(url);
 }
 

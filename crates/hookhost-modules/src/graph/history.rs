@@ -9,19 +9,21 @@ use std::{fs, io};
 
 use parking_lot::Mutex;
 
-use super::{Content, Fingerprint, Graph, Unit, is_local, unit_of};
-use crate::modules::resolve::{Lookup, Target};
-use crate::modules::tsconfig::CompilerOptions;
+use super::{Fingerprint, Graph, Unit};
+use crate::content::Content;
+use crate::lookup::{Lookup, Target};
+use crate::packages::{is_local, unit_of};
+use crate::tsconfig::CompilerOptions;
 
 /// A file in one version.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(in crate::modules) struct Edition {
-    pub(in crate::modules) path: PathBuf,
-    pub(in crate::modules) version: u32,
+pub(crate) struct Edition {
+    pub(crate) path: PathBuf,
+    pub(crate) version: u32,
 }
 
 impl Edition {
-    pub(in crate::modules) fn new(path: impl Into<PathBuf>, version: u32) -> Self {
+    pub(crate) fn new(path: impl Into<PathBuf>, version: u32) -> Self {
         let path = path.into();
         Self { path, version }
     }
@@ -31,11 +33,7 @@ impl Edition {
 /// asked for news, as by `import("./data.json?" + Date.now())`.
 ///
 /// The graph is not locked during I/O, since a thread that blocks there is left behind.
-pub(in crate::modules) fn read(
-    graph: &Mutex<Graph>,
-    file: &Edition,
-    is_repeat: bool,
-) -> io::Result<Content> {
+pub(crate) fn read(graph: &Mutex<Graph>, file: &Edition, is_repeat: bool) -> io::Result<Content> {
     let package = unit_of(&file.path);
     if package != file.path {
         if graph.lock().unit(package).fingerprint.is_none() {
@@ -60,17 +58,13 @@ pub(in crate::modules) fn read(
 
 impl Graph {
     /// Where `lookup` has led before from that `version` of its importer, and to which version.
-    pub(in crate::modules) fn link(&self, lookup: &Lookup, version: u32) -> Option<(Target, u32)> {
+    pub(crate) fn link(&self, lookup: &Lookup, version: u32) -> Option<(Target, u32)> {
         let importer = self.find(&Edition::new(&lookup.importer, version))?;
         importer.links.get(lookup).cloned()
     }
 
     /// The options that a file was first compiled with.
-    pub(in crate::modules) fn options(
-        &mut self,
-        file: &Edition,
-        now: CompilerOptions,
-    ) -> CompilerOptions {
+    pub(crate) fn options(&mut self, file: &Edition, now: CompilerOptions) -> CompilerOptions {
         match is_local(&file.path) {
             true => self.unit_at(file).options.get_or_insert(now).clone(),
             false => now,
@@ -78,27 +72,27 @@ impl Graph {
     }
 
     /// Whether this version of a file is the current one, or is still kept.
-    pub(in crate::modules) fn has(&self, file: &Edition) -> bool {
+    pub(crate) fn has(&self, file: &Edition) -> bool {
         self.find(file).is_some()
     }
 
-    pub(in crate::modules) fn has_content(&self, file: &Edition) -> bool {
+    pub(crate) fn has_content(&self, file: &Edition) -> bool {
         self.find(file).is_some_and(|unit| unit.content.is_some())
     }
 
-    pub(in crate::modules) fn has_past(&self) -> bool {
+    pub(crate) fn has_past(&self) -> bool {
         !self.past.is_empty()
     }
 
     /// The version of a file that belongs with this version of a plugin.
-    pub(in crate::modules) fn version_for(&self, entry: Edition, path: &Path) -> u32 {
+    pub(crate) fn version_for(&self, entry: Edition, path: &Path) -> u32 {
         let mut used = self.past_of([entry]).into_iter();
         let own = used.find(|file| file.path == path);
         own.map_or_else(|| self.version(path), |file| file.version)
     }
 
     /// Forgets the replaced versions that none of these plugins uses.
-    pub(in crate::modules) fn keep_only(&mut self, entries: impl IntoIterator<Item = Edition>) {
+    pub(crate) fn keep_only(&mut self, entries: impl IntoIterator<Item = Edition>) {
         let used = self.past_of(entries);
         self.past.retain(|file, _| used.contains(file));
     }

@@ -7,7 +7,6 @@
 
 mod history;
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
@@ -15,70 +14,17 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use deno_core::url::Url;
-use xxhash_rust::xxh3::xxh3_128;
 
-pub(super) use self::history::{Edition, read};
-use super::ModuleError;
-use super::resolve::{Lookup, Resolver, Target};
-use super::tsconfig::CompilerOptions;
+pub(crate) use self::history::{Edition, read};
+use crate::ModuleError;
+use crate::content::Content;
+use crate::lookup::{Lookup, Target};
+use crate::packages::{is_local, unit_of};
+use crate::resolve::Resolver;
+use crate::tsconfig::CompilerOptions;
 
 /// A file written twice within this time may show the same time stamp.
 const TIME_STAMP_RESOLUTION: Duration = Duration::from_secs(2);
-
-#[derive(Clone)]
-pub(super) struct Content {
-    pub(super) bytes: Vec<u8>,
-    pub(super) digest: u128,
-}
-
-impl Content {
-    pub(super) fn new(bytes: Vec<u8>) -> Self {
-        Self {
-            digest: xxh3_128(&bytes),
-            bytes,
-        }
-    }
-
-    pub(super) fn text(&self) -> Cow<'_, str> {
-        decode(&self.bytes)
-    }
-
-    fn is_blank(&self) -> bool {
-        let bytes = self.bytes.strip_prefix("\u{feff}".as_bytes());
-        bytes.unwrap_or(&self.bytes).trim_ascii().is_empty()
-    }
-}
-
-pub(super) fn decode(mut bytes: &[u8]) -> Cow<'_, str> {
-    while let Some(rest) = bytes.strip_prefix("\u{feff}".as_bytes()) {
-        bytes = rest;
-    }
-    String::from_utf8_lossy(bytes)
-}
-
-/// The folder of the package that holds `path`, or `path` itself if it is local.
-pub(super) fn unit_of(path: &Path) -> &Path {
-    let is_scope = |folder: &Path| {
-        folder
-            .file_name()
-            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"))
-    };
-    let is_package = |folder: &&Path| {
-        let holder = folder.parent().and_then(|parent| {
-            if is_scope(parent) {
-                parent.parent()
-            } else {
-                Some(parent)
-            }
-        });
-        holder.is_some_and(|holder| holder.ends_with("node_modules"))
-    };
-    path.ancestors().find(is_package).unwrap_or(path)
-}
-
-pub(super) fn is_local(path: &Path) -> bool {
-    !path.iter().any(|part| part == "node_modules")
-}
 
 /// A file outside `node_modules`, as it was when a plugin was loaded from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,13 +37,14 @@ pub struct SourceFile {
     pub is_blank: bool,
 }
 
+/// Who imported what, in which version. It outlives an engine.
 #[derive(Default)]
-pub(crate) struct Graph {
+pub struct Graph {
     units: HashMap<PathBuf, Unit>,
     /// The replaced versions of local files, for as long as a plugin runs on them.
     past: HashMap<Edition, Unit>,
     /// The URL under which each plugin was last started.
-    pub(super) started: HashMap<PathBuf, Url>,
+    pub(crate) started: HashMap<PathBuf, Url>,
     entries: HashSet<PathBuf>,
     failed_entries: HashSet<PathBuf>,
     /// Entries that need a new version although nothing changed.
@@ -199,32 +146,32 @@ impl Unit {
 }
 
 impl Graph {
-    pub(super) fn version(&self, path: &Path) -> u32 {
+    pub(crate) fn version(&self, path: &Path) -> u32 {
         self.units.get(unit_of(path)).map_or(0, |unit| unit.version)
     }
 
-    pub(super) fn version_of(&self, target: &Target) -> u32 {
+    pub(crate) fn version_of(&self, target: &Target) -> u32 {
         match target {
             Target::File(path, _) => self.version(path),
             Target::Builtin(_) => 0,
         }
     }
 
-    pub(super) fn add_entry(&mut self, path: &Path) {
+    pub(crate) fn add_entry(&mut self, path: &Path) {
         self.unit(path);
         self.entries.insert(unit_of(path).to_owned());
     }
 
-    pub(super) fn mark_failed(&mut self, entry: &Path) {
+    pub(crate) fn mark_failed(&mut self, entry: &Path) {
         self.failed_entries.insert(unit_of(entry).to_owned());
     }
 
-    pub(super) fn mark_restarted(&mut self, entry: &Path) {
+    pub(crate) fn mark_restarted(&mut self, entry: &Path) {
         self.restarted_entries.push(unit_of(entry).to_owned());
     }
 
     /// Notes what `lookup` has found for that `version` of its importer, and gives the version of it.
-    pub(super) fn record_lookup(
+    pub(crate) fn record_lookup(
         &mut self,
         lookup: Lookup,
         version: u32,
@@ -251,7 +198,7 @@ impl Graph {
         found
     }
 
-    pub(super) fn missing_packages(&self, entry: &Path) -> Vec<String> {
+    pub(crate) fn missing_packages(&self, entry: &Path) -> Vec<String> {
         let used = self.used_by([unit_of(entry)]);
         let missing: BTreeSet<_> = used
             .iter()
@@ -262,7 +209,7 @@ impl Graph {
     }
 
     /// The local files that were read for `entry`, its own first.
-    pub(super) fn sources(&self, entry: &Path) -> Vec<SourceFile> {
+    pub(crate) fn sources(&self, entry: &Path) -> Vec<SourceFile> {
         let mut used = Vec::from_iter(self.used_by([unit_of(entry)]));
         used.sort_by_key(|path| (*path != entry, *path));
         let source = |path: &Path| {
@@ -276,11 +223,11 @@ impl Graph {
         used.into_iter().filter_map(source).collect()
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.units.len()
     }
 
-    pub(super) fn local_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn local_files(&self) -> Vec<PathBuf> {
         let lookups = self.units.values().flat_map(|unit| &unit.lookups);
         let missing = lookups
             .filter(|(lookup, found)| found.is_none() && lookup.specifier.starts_with('.'))
@@ -291,7 +238,7 @@ impl Graph {
     }
 
     /// Starts a new version of all that is out of date.
-    pub(super) fn refresh(&mut self, resolver: &Resolver) {
+    pub(crate) fn refresh(&mut self, resolver: &Resolver) {
         let mut stale = self.take_failed();
         stale.append(&mut self.restarted_entries);
         stale.extend(
@@ -343,7 +290,7 @@ impl Graph {
             .collect()
     }
 
-    pub(super) fn used_by<'a>(
+    pub(crate) fn used_by<'a>(
         &'a self,
         roots: impl IntoIterator<Item = &'a Path>,
     ) -> HashSet<&'a Path> {
@@ -362,7 +309,7 @@ impl Graph {
     }
 }
 
-pub(super) fn reachable<'a, T: Eq + Hash + ?Sized>(
+pub(crate) fn reachable<'a, T: Eq + Hash + ?Sized>(
     roots: impl IntoIterator<Item = &'a T>,
     next: impl Fn(&T) -> Vec<&'a T>,
 ) -> HashSet<&'a T> {

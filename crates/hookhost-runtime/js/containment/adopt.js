@@ -1,4 +1,4 @@
-// Adjusts parts of Node's API as they are first loaded. `src/modules/builtins.rs` makes them say when that is.
+// Adjusts parts of Node's API as they are first loaded. `ADJUSTED_SCRIPTS` in `src/containment/mod.rs` lists them.
 
 import { core } from "ext:core/mod.js";
 import { holdAddress, takeOverAddress } from "ext:hookhost/containment/servers.js";

@@ -19,7 +19,7 @@ export function op_dispatch_exception(error, isRejection) {
 /** @param {unknown[]} args */
 export function op_fs_events_open(...args) {
   const watcher = ops.original_op_fs_events_open(...args);
-  currentPlugin().belongings.add(() => core.tryClose(watcher));
+  currentPlugin().cleanups.add(() => core.tryClose(watcher));
   return watcher;
 }
 

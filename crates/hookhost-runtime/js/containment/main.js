@@ -21,7 +21,7 @@ guardTicks(core.loadExtScript("ext:deno_node/_next_tick.ts"));
  * @param {string} specifier
  * @param {unknown} exported
  */
-internals.contain = (specifier, exported) => {
+internals.builtinLoaded = (specifier, exported) => {
   adopt().ADOPTERS[specifier](exported);
   return exported;
 };

@@ -33,13 +33,13 @@ export function holdAddress(address, close) {
   const server = { plugin, address: String(address), release };
   function letGo() {
     servers.delete(server);
-    plugin.belongings.delete(release);
+    plugin.cleanups.delete(release);
   }
   function release(isTakenOver = false) {
     letGo();
     close(isTakenOver);
   }
   servers.add(server);
-  plugin.belongings.add(release);
+  plugin.cleanups.add(release);
   return letGo;
 }

@@ -1,4 +1,4 @@
-// The functions that Rust calls. `src/vm/state.rs` has the other side.
+// The functions that Rust calls. `src/api.rs` has the other side.
 
 import { core, internals } from "ext:core/mod.js";
 import { rememberBuiltIns, restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
@@ -67,7 +67,7 @@ function fail(call, error) {
  * @param {boolean} wantsValue
  * @param {typeof fail} onError
  */
-function watch(call, returned, wantsValue, onError = fail) {
+function awaitResult(call, returned, wantsValue, onError = fail) {
   /** @param {unknown} value */
   const succeed = (value) => {
     let text;
@@ -90,10 +90,10 @@ function watch(call, returned, wantsValue, onError = fail) {
 function task(instance, call, name, argument) {
   restoreBuiltIns();
   core.setAsyncContext(newContext(instance, call));
-  watch(call, runTask(instance, call, name, argument), true, reject);
+  awaitResult(call, runTask(instance, call, name, argument), true, reject);
 }
 
-/** Queues a microtask that is nobody's, and runs for long enough to meet an interrupt. See `src/vm/sentry.rs`. */
+/** Queues a microtask that is nobody's, and runs for long enough to meet an interrupt. See `src/vm/interrupts.rs`. */
 function spin() {
   core.setAsyncContext(newContext(0, 0));
   then(resolved(), () => {
@@ -104,7 +104,7 @@ function spin() {
 ops.op_hookhost_bind({
   install,
   newContext,
-  watch,
+  awaitResult,
   fail,
   task,
   stringify,

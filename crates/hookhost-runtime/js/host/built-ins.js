@@ -55,7 +55,7 @@ const watched = [];
 const logged = new Set();
 /**
  * What was undone of a plugin that is loading, and its one warning of that. The key is the plugin's
- * warnings, which the tenants of its modules share.
+ * warnings, which the owners of its modules share.
  * @type {WeakMap<Set<string>, { names: Set<string>, warning: string }>}
  */
 const undoneInLoad = new WeakMap();

@@ -3,7 +3,13 @@
 import { core } from "ext:core/mod.js";
 import { log } from "ext:hookhost/host/owner.js";
 
-const bunMissing = core.createLazyLoader("ext:hookhost/bun/missing.js");
+/** @type {(error: TypeError) => string | undefined} */
+let explain = () => undefined;
+
+/** @param {typeof explain} explainer Gives a sentence to add to the report of a `TypeError`. */
+export function explainTypeErrors(explainer) {
+  explain = explainer;
+}
 
 const RAISED = /^(Type|Reference|Syntax|Range|URI|Eval|Internal|Abort|Timeout|Shell|SQLite)Error$/;
 const FRAME = /^\s+at .*?(file:\/\/\/.*?|(?<=[ (])\/.*?)(?:\?[^:/]*)?:(\d+):(\d+)\)?$/gm;
@@ -44,7 +50,7 @@ function attempt(read) {
 
 /** @param {any} error */
 function messageOf(error) {
-  const note = error instanceof TypeError && attempt(() => bunMissing().missingApiNote(error));
+  const note = error instanceof TypeError && attempt(() => explain(error));
   if (note) return `${error.message} (${note})`;
   if (typeof error?.message === "string") return error.message || String(error.name ?? "");
   return typeof error === "object" && error !== null ? Deno.inspect(error) : String(error);

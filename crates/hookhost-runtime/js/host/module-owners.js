@@ -1,44 +1,45 @@
 // What a module starts at its top level (timers, servers, listeners) belongs to the module, which may
 // outlive the plugin that happened to import it first.
 //
-// So it runs as a *tenant*: an heir of that plugin by prototype, with belongings of its own. When the
-// plugin is unloaded, a tenant whose module is still in use moves to a plugin that uses it.
+// So each module has an owner of its own, with that plugin as its prototype and its own cleanups. When
+// the plugin is unloaded, a module that is still in use passes to a plugin that uses it.
 
 import { core } from "ext:core/mod.js";
+import { restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { currentPlugin, plugins } from "ext:hookhost/host/owner.js";
+import { topLevel } from "ext:hookhost/modules/main.js";
 import { ops } from "ext:hookhost/ops.js";
 
 /** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
 
-/**
- * Puts the code that follows down to the module at `url`.
- *
- * @param {string} url
- * @returns {unknown} The async context to restore at the module's end.
- */
-export function moveIn(url) {
+topLevel.enter = (url) => {
   const outer = core.getAsyncContext();
   const plugin = plugins.get(currentPlugin().instance);
   if (!plugin) return outer;
-  const tenant = { __proto__: plugin, belongings: new Set() };
-  plugin.tenants.set(url, /** @type {any} */ (tenant));
-  core.setAsyncContext({ __proto__: null, ...outer, hookhostPlugin: tenant });
+  const owner = { __proto__: plugin, cleanups: new Set() };
+  plugin.modules.set(url, /** @type {any} */ (owner));
+  core.setAsyncContext({ __proto__: null, ...outer, hookhostPlugin: owner });
   return outer;
-}
+};
+
+topLevel.leave = (outer) => {
+  restoreBuiltIns(currentPlugin());
+  core.setAsyncContext(outer);
+};
 
 /**
- * Moves out the tenants that have somewhere to go.
+ * Passes on those of its modules that another plugin uses.
  *
  * @param {Plugin} plugin
  */
-export function rehouse(plugin) {
-  const tenants = [...plugin.tenants];
+export function handOverModules(plugin) {
+  const modules = [...plugin.modules];
   /** @type {number[]} */
-  const users = ops.op_hookhost_find_users(tenants.map(([url]) => url));
-  for (const [index, [url, tenant]] of tenants.entries()) {
+  const users = ops.op_hookhost_find_users(modules.map(([url]) => url));
+  for (const [index, [url, owner]] of modules.entries()) {
     const user = plugins.get(users[index]);
     if (!user) continue;
-    plugin.tenants.delete(url);
-    user.tenants.set(url, Object.setPrototypeOf(tenant, user));
+    plugin.modules.delete(url);
+    user.modules.set(url, Object.setPrototypeOf(owner, user));
   }
 }

@@ -10,16 +10,13 @@ import { ops } from "ext:hookhost/ops.js";
  * @typedef {object} Plugin
  * @property {number} instance
  * @property {string} id
- * @property {number} rank Its place among the plugins, which its later versions inherit.
  * @property {boolean} loaded
  * @property {boolean} unloaded Its callbacks must no longer run.
  * @property {(() => unknown)[]} disposers Each runs at most once.
- * @property {Set<() => void>} belongings Each closes something of its own when it is unloaded.
- * @property {Map<string, Plugin>} tenants The modules that it imported first, by URL. See `js/modules/tenants.js`.
+ * @property {Set<() => void>} cleanups Each closes something of its own when it is unloaded.
+ * @property {Map<string, Plugin>} modules The owners of the modules that it imported first, by URL. See `module-owners.js`.
  * @property {(plugin: Plugin) => void} [exit] Runs its `exit` listeners, and removes all that it has on `process`.
  * @property {Set<string>} warnings
- * @property {Map<string, unknown>} tools
- * @property {{ auth: any[], provider: any[] }} offers Its `auth` and `provider` hooks.
  */
 
 /** @type {Map<number, Plugin>} */
@@ -33,33 +30,20 @@ const pluginOf = plugins.get.bind(plugins);
  * @returns {Plugin}
  */
 export function newPlugin(instance, id) {
-  const offers = { auth: [], provider: [] };
-  const state = { rank: 0, loaded: false, unloaded: false, tenants: new Map(), warnings: new Set() };
-  return { instance, id, ...state, disposers: [], belongings: new Set(), tools: new Map(), offers };
-}
-
-/** @type {Map<string, number>} */
-const ranks = new Map();
-
-/**
- * @param {string} id
- * @param {boolean} isToolFile Tool files come before all plugins.
- */
-export function rankOf(id, isToolFile) {
-  if (!ranks.has(id)) ranks.set(id, isToolFile ? ranks.size - 2 ** 32 : ranks.size);
-  return /** @type {number} */ (ranks.get(id));
+  const state = { loaded: false, unloaded: false, modules: new Map(), warnings: new Set() };
+  return { instance, id, ...state, disposers: [], cleanups: new Set() };
 }
 
 /** @type {(() => void) | undefined} */
-let rosterListener;
+let changeListener;
 
 /** @param {() => void} listener Called when a plugin has loaded or is gone. */
-export function onRosterChange(listener) {
-  rosterListener = listener;
+export function onPluginsChange(listener) {
+  changeListener = listener;
 }
 
-export function rosterChanged() {
-  rosterListener?.();
+export function pluginsChanged() {
+  changeListener?.();
 }
 
 const nobody = newPlugin(0, "a plugin");
@@ -86,7 +70,7 @@ export function currentPlugin() {
 }
 
 /**
- * The async context of one call. `src/vm/sentry.rs` reads the two numbers, and `AsyncLocalStorage`
+ * The async context of one call. `src/vm/interrupts.rs` reads the two numbers, and `AsyncLocalStorage`
  * copies all keys into the contexts that it derives.
  *
  * @param {number} instance

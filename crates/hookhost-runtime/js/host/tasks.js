@@ -1,17 +1,21 @@
 // Tasks are what Rust asks of a plugin besides its hooks. Each takes and returns JSON.
+// Extensions define `load`, and any others that they need.
 
 import { core } from "ext:core/mod.js";
 import { restoringBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { report } from "ext:hookhost/host/errors.js";
-import { load } from "ext:hookhost/host/load.js";
-import { plugins, rosterChanged } from "ext:hookhost/host/owner.js";
+import { handOverModules } from "ext:hookhost/host/module-owners.js";
+import { newContext, plugins, pluginsChanged, setLoading } from "ext:hookhost/host/owner.js";
+import { importEntry } from "ext:hookhost/modules/main.js";
 import { ops } from "ext:hookhost/ops.js";
 
 /** @typedef {import("ext:hookhost/host/owner.js").Plugin} Plugin */
 
-const tools = core.createLazyLoader("ext:hookhost/tools/tools.js");
-const tenants = core.createLazyLoader("ext:hookhost/modules/tenants.js");
-const auth = core.createLazyLoader("ext:hookhost/auth/auth.js");
+/** @typedef {(plugin: any, argument: any, call: number) => unknown} Task */
+/** @typedef {(instance: number, call: number, request: { id: string, url: string, settings: any }) => unknown} Load */
+
+/** @type {Load} */
+let load;
 
 /** @type {Map<number, AbortController>} */
 const abortable = new Map();
@@ -22,7 +26,7 @@ const abortable = new Map();
  * @param {number} call
  * @param {(signal: AbortSignal) => Promise<unknown>} work
  */
-async function withSignal(call, work) {
+export async function withSignal(call, work) {
   const controller = new AbortController();
   abortable.set(call, controller);
   try {
@@ -45,16 +49,16 @@ const TASKS = {
   },
 
   exit(plugin) {
-    for (const owner of [...plugin.tenants.values(), plugin]) owner.exit?.(owner);
+    for (const owner of [...plugin.modules.values(), plugin]) owner.exit?.(owner);
   },
 
   unload(plugin) {
     plugin.unloaded = true;
     plugins.delete(plugin.instance);
-    rosterChanged();
-    tenants().rehouse(plugin);
-    for (const owner of [...plugin.tenants.values(), plugin]) {
-      for (const release of owner.belongings) release();
+    pluginsChanged();
+    handOverModules(plugin);
+    for (const owner of [...plugin.modules.values(), plugin]) {
+      for (const release of owner.cleanups) release();
       owner.exit?.(owner);
     }
     ops.op_hookhost_end_children(plugin.instance);
@@ -64,11 +68,41 @@ const TASKS = {
     abortable.get(call)?.abort();
     abortable.delete(call);
   },
-
-  auth: (plugin, argument) => auth().STEPS[argument.step](plugin, argument),
-
-  tool: (plugin, argument, call) => withSignal(call, (signal) => tools().callTool(plugin, argument, signal)),
 };
+
+/** @param {Record<string, Task>} tasks */
+export function defineTasks(tasks) {
+  Object.assign(TASKS, tasks);
+}
+
+/** @param {Load} task It makes a plugin and passes that to `startPlugin`. It runs again after a restart. */
+export function defineLoad(task) {
+  load = task;
+}
+
+/**
+ * Imports a new plugin's module and hands its exports to `start`, both in the plugin's name.
+ *
+ * @template T
+ * @param {Plugin} plugin
+ * @param {number} call
+ * @param {string} url
+ * @param {(exports: Record<string, any>) => T} start
+ * @returns {Promise<Awaited<T>>}
+ */
+export async function startPlugin(plugin, call, url, start) {
+  plugins.set(plugin.instance, plugin);
+  core.setAsyncContext(newContext(plugin.instance, call));
+  setLoading(plugin);
+  try {
+    const started = await start(await importEntry(url));
+    plugin.loaded = true;
+    pluginsChanged();
+    return started;
+  } finally {
+    if (!plugin.unloaded) setLoading(undefined);
+  }
+}
 
 /**
  * @param {number} instance

@@ -13,7 +13,7 @@ use deno_core::{JsBuffer, OpState, ResourceId, ToJsBuffer, op2, v8};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus};
 use serde::{Deserialize, Serialize};
 
-use crate::vm::sentry;
+use crate::vm::interrupts;
 use crate::vm::state::State;
 use crate::watchdog::TICK;
 
@@ -64,14 +64,14 @@ pub(super) fn op_hookhost_wait_for_child(
     let kill = |signal| process::kill_process_group(pid, signal).is_ok();
     let signal = Signal::from_named_raw(child.kill_signal).unwrap_or(Signal::TERM);
     let limit = child.max_buffer;
-    let limit = limit.unwrap_or(state.shared.limits().max_command_output as u64);
+    let limit = limit.unwrap_or(state.control.limits().max_command_output as u64);
 
     let (sender, news) = mpsc::channel();
     listen(&child, pid, limit, sender)?;
     let (began, mut outcome) = (Instant::now(), Outcome::default());
     let mut timeout = child.timeout.map(Duration::from_millis);
     loop {
-        if sentry::is_overdue(scope, &state) {
+        if interrupts::is_overdue(scope, &state) {
             kill(Signal::KILL);
             wait_for_exit(pid);
             return Ok(None);
@@ -102,6 +102,7 @@ pub(super) fn op_hookhost_wait_for_child(
 }
 
 /// Starts a thread for each thing to wait for. The channel closes when all have happened.
+#[expect(unsafe_code, reason = "Deno hands pipes over as bare numbers")]
 fn listen(child: &Child, pid: Pid, limit: u64, sender: Sender<News>) -> io::Result<()> {
     let [stdin, stdout, stderr] = [child.stdin_fd, child.stdout_fd, child.stderr_fd]
         // SAFETY: Deno has just opened these and given them up, and only this op is told of them.

@@ -6,13 +6,20 @@ use std::ffi::OsString;
 
 use deno_core::{OpState, op2};
 use deno_error::JsErrorBox;
+use hookhost_backend::bytecode_folder;
 
 /// What plugins have set or deleted, on top of the process's environment.
-#[derive(Default)]
-pub(crate) struct Variables(BTreeMap<String, Option<String>>);
+/// It is in the op state of every engine.
+pub struct Variables(BTreeMap<String, Option<String>>);
 
 impl Variables {
-    pub(crate) fn all(&self) -> BTreeMap<OsString, OsString> {
+    /// The folder for bytecode is set for this process's engines, and plugins' children may have others.
+    pub(crate) fn new() -> Self {
+        Self([(bytecode_folder::VARIABLE.to_owned(), None)].into())
+    }
+
+    /// The whole environment, as plugins see it.
+    pub fn all(&self) -> BTreeMap<OsString, OsString> {
         let mut all: BTreeMap<_, _> = std::env::vars_os().collect();
         for (name, value) in &self.0 {
             match value {

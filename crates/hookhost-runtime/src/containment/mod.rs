@@ -14,11 +14,17 @@ use std::cell::RefCell;
 
 use deno_core::{Extension, OpDecl, op2};
 use deno_error::JsErrorBox;
+use hookhost_modules::embedded::{self, scripts};
 
-pub(crate) use self::children::Children;
-pub(crate) use self::env::Variables;
+pub use self::env::Variables;
 pub(crate) use self::output::{null_stdio, send_output_to_log};
-use crate::embedded::{self, scripts};
+
+/// Deno's scripts whose exports `js/containment/adopt.js` adjusts.
+pub(crate) const ADJUSTED_SCRIPTS: [&str; 3] = [
+    "ext:deno_node/dgram.ts",
+    "ext:deno_node/net.ts",
+    "ext:deno_node/sqlite.ts",
+];
 
 deno_core::extension!(
     hookhost_containment,
@@ -31,12 +37,13 @@ deno_core::extension!(
         divert::op_hookhost_divert_to,
         output::op_hookhost_open_log_pipe,
     ],
-    state = |state| state.put(Variables::default()),
+    options = { variables: Variables },
+    state = |state, options| state.put(options.variables),
 );
 
-pub(crate) fn extension() -> Extension {
+pub(crate) fn extension(variables: Variables) -> Extension {
     let mut extension = embedded::attach(
-        hookhost_containment::init(),
+        hookhost_containment::init(variables),
         scripts!["containment/main.js"],
         scripts![
             "containment/adopt.js",

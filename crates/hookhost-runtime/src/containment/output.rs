@@ -8,13 +8,15 @@ use std::path::Path;
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use deno_core::{BufMutView, BufView, JsRuntime, OpState, Resource, ResourceHandleFd, ResourceId};
-use deno_core::{WriteOutcome, op2, v8};
+use deno_core::{BufMutView, BufView, OpState, Resource, ResourceHandleFd, ResourceId};
+use deno_core::{WriteOutcome, op2};
 use deno_runtime::deno_io::fs::{File, FileResource, FsResult, FsStat};
 use deno_runtime::deno_io::{FdTable, StdFileResourceInner, Stdio, StdioPipe};
+use hookhost_backend::{RunningIsolate, Worker};
 use hookhost_context::{Level, log};
 
-use crate::vm::sentry;
+use crate::registry::UNKNOWN_PLUGIN;
+use crate::vm::interrupts;
 use crate::vm::state::State;
 
 /// A child's line that is longer than this becomes several records.
@@ -45,14 +47,12 @@ fn log_bytes(plugin: &str, level: Level, bytes: &[u8]) {
 }
 
 /// Replaces stdout and stderr, both as Deno's resources and as Node's descriptors.
-pub(crate) fn send_output_to_log(runtime: &mut JsRuntime) -> io::Result<()> {
-    // SAFETY: only the engine's own ops use the pointer, so the isolate outlives every use.
-    let isolate = unsafe { runtime.v8_isolate().as_raw_isolate_ptr() };
-    let state = runtime.op_state();
+pub(crate) fn send_output_to_log(worker: &mut Worker) -> io::Result<()> {
+    let state = worker.runtime().op_state();
     let mut state = state.borrow_mut();
     for (fd, name) in [(1, "stdout"), (2, "stderr")] {
         let file = Rc::new(LogFile {
-            isolate,
+            isolate: worker.running_isolate(),
             level: level_of(fd),
             null: Rc::new(StdFileResourceInner::file(null()?, None)),
         });
@@ -67,16 +67,19 @@ pub(crate) fn send_output_to_log(runtime: &mut JsRuntime) -> io::Result<()> {
 
 /// Like `/dev/null`, except that each write is logged in the name of the running plugin.
 struct LogFile {
-    isolate: v8::UnsafeRawIsolatePtr,
+    isolate: RunningIsolate,
     level: Level,
     null: Rc<dyn File>,
 }
 
 impl LogFile {
     fn log(&self, bytes: &[u8]) -> usize {
-        // SAFETY: files are written to by ops, which run on the isolate's thread while it is entered.
-        let mut isolate = unsafe { v8::Isolate::from_raw_isolate_ptr(self.isolate) };
-        log_bytes(&sentry::running_plugin(&mut isolate), self.level, bytes);
+        let plugin = self.isolate.with(interrupts::running_plugin).flatten();
+        log_bytes(
+            plugin.as_deref().unwrap_or(UNKNOWN_PLUGIN),
+            self.level,
+            bytes,
+        );
         bytes.len()
     }
 }
@@ -173,7 +176,7 @@ pub(super) fn op_hookhost_open_log_pipe(
     fd: u32,
 ) -> io::Result<(i32, ResourceId)> {
     let (reader, writer) = io::pipe()?;
-    let logging = state.borrow::<Rc<State>>().shared.children.logging.enter();
+    let logging = state.borrow::<Rc<State>>().control.children.logging.enter();
     std::thread::Builder::new().spawn(move || {
         let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
         while let Ok(1..) = reader.by_ref().take(MAX_LINE).read_until(b'\n', &mut line) {

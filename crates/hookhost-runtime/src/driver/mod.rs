@@ -1,7 +1,10 @@
 //! The engine's thread: runs jobs, starts events and turns the event loop, whenever it is polled.
 
+mod inbox;
 mod plugins;
+mod requests;
 mod session;
+mod thread;
 mod wakers;
 
 use std::cell::{Cell, RefCell};
@@ -21,15 +24,18 @@ use hookhost_bus::script::Failure;
 use tokio::sync::Notify;
 use tokio::time::Sleep;
 
-pub(crate) use self::plugins::Task;
+pub(crate) use self::inbox::Inbox;
+use self::inbox::Job;
+pub use self::plugins::{LoadFailure, Task};
 pub(crate) use self::session::Ticket;
 use self::wakers::Wakers;
-use crate::registry::InstanceId;
-use crate::shared::{Job, Shared};
+use crate::control::Control;
+use crate::ids::InstanceId;
 use crate::vm::Vm;
 
 pub(crate) struct Driver {
-    pub(crate) shared: Arc<Shared>,
+    control: Arc<Control>,
+    inbox: Arc<Inbox>,
     /// How many threads were given up before this one.
     pub(crate) thread: u32,
     /// Started by the first load, and replaced by a restart.
@@ -41,7 +47,8 @@ pub(crate) struct Driver {
     recovered: Notify,
     /// Loads take turns, so that code without an async context has only one possible owner.
     load_turn: tokio::sync::Mutex<()>,
-    inbox: RefCell<VecDeque<Job>>,
+    /// Taken from the inbox, and about to start.
+    arrived: RefCell<VecDeque<Job>>,
     jobs: RefCell<FuturesUnordered<LocalBoxFuture<'static, ()>>>,
     next_deadline: RefCell<Option<Pin<Box<Sleep>>>>,
     wakers: Arc<Wakers>,
@@ -58,18 +65,20 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
-    pub(crate) fn new(shared: Arc<Shared>) -> Rc<Self> {
+    pub(crate) fn new(inbox: Arc<Inbox>) -> Rc<Self> {
+        let control = inbox.control.clone();
         let wakers = Arc::new(Wakers::default());
         let driver = Rc::new(Self {
             // A thread that replaces a blocked one finds plugins to load.
-            recovering: Cell::new(!shared.registry.lock().running().is_empty()),
-            thread: shared.health.borrow().abandoned,
-            shared: shared.clone(),
+            recovering: Cell::new(!control.registry.lock().running().is_empty()),
+            thread: control.health.borrow().abandoned,
+            control: control.clone(),
             vm: RefCell::default(),
             generation: Cell::new(0),
             recovered: Notify::new(),
             load_turn: tokio::sync::Mutex::default(),
-            inbox: RefCell::default(),
+            inbox,
+            arrived: RefCell::default(),
             jobs: RefCell::default(),
             next_deadline: RefCell::default(),
             waker: Waker::from(wakers.clone()),
@@ -140,10 +149,10 @@ impl Driver {
     }
 
     fn run_jobs(self: &Rc<Self>, cx: &mut Context<'_>) {
-        let (mut inbox, mut jobs) = (self.inbox.borrow_mut(), self.jobs.borrow_mut());
-        self.shared.take_jobs(cx.waker(), &mut inbox);
-        self.had_job.set(self.had_job.get() || !inbox.is_empty());
-        jobs.extend(inbox.drain(..).map(|job| job(self.clone())));
+        let (mut arrived, mut jobs) = (self.arrived.borrow_mut(), self.jobs.borrow_mut());
+        self.inbox.take_jobs(cx.waker(), &mut arrived);
+        self.had_job.set(self.had_job.get() || !arrived.is_empty());
+        jobs.extend(arrived.drain(..).map(|job| job(self.clone())));
         while let Poll::Ready(Some(())) = jobs.poll_next_unpin(cx) {}
     }
 
@@ -151,7 +160,7 @@ impl Driver {
         let Some(vm) = self.vm() else { return };
         vm.turn_event_loop(cx);
         if vm.modules.count() != self.listed_modules.get() {
-            self.shared.has_new_imports.store(true, Ordering::Release);
+            self.control.has_new_imports.store(true, Ordering::Release);
         }
         let earliest = vm.state.calls.borrow().earliest();
         if let Some((deadline, _)) = earliest {
@@ -196,10 +205,10 @@ impl Driver {
         {
             return;
         }
-        self.shared
+        self.control
             .registry
             .lock()
-            .strike(culprit.map(|owner| owner.instance), cause);
+            .count_restart(culprit.map(|owner| owner.instance), cause);
         self.generation.set(self.generation.get() + 1);
         self.recovering.set(true);
         self.discard_vm();
@@ -216,7 +225,7 @@ impl Driver {
 
     /// Waits until the plugins are back after a restart, for as long as one load may take.
     async fn ready(&self) -> Result<(), Failure> {
-        let timeout = self.shared.limits().load_timeout;
+        let timeout = self.control.limits().load_timeout;
         let waited = tokio::time::timeout(timeout, self.until_recovering_is(false)).await;
         waited
             .map_err(|_| Failure::Broken(format!("the engine did not restart within {timeout:?}")))
@@ -232,13 +241,13 @@ impl Driver {
         loop {
             self.until_recovering_is(false).await;
             self.start_events();
-            self.shared.config.bus.delivery_queued().await;
+            self.control.config.bus.delivery_queued().await;
         }
     }
 
     #[inline]
     fn start_events(&self) {
-        let mut deliveries = self.shared.config.bus.deliveries();
+        let mut deliveries = self.control.config.bus.deliveries();
         while !self.recovering.get()
             && !self.must_close()
             && let Some(delivery) = deliveries.next()
@@ -260,10 +269,10 @@ impl Driver {
         // The call that was at fault must be answered first, or it would be made again too.
         tokio::task::yield_now().await;
         self.replaced.set(true);
-        self.shared
+        self.control
             .health
             .send_modify(|health| health.abandoned += 1);
-        crate::thread::spawn(&self.shared);
+        thread::spawn(&self.inbox);
     }
 
     fn is_abandoned(&self) -> bool {
@@ -272,11 +281,11 @@ impl Driver {
                 .vm
                 .borrow()
                 .as_ref()
-                .is_some_and(|vm| vm.state.watch.abandoned.load(Ordering::Acquire))
+                .is_some_and(|vm| vm.state.activity.abandoned.load(Ordering::Acquire))
     }
 
     fn must_close(&self) -> bool {
-        self.shared.closing.load(Ordering::Acquire) || self.is_abandoned()
+        self.control.closing.load(Ordering::Acquire) || self.is_abandoned()
     }
 
     /// Ends the engine. Jobs hold the driver, so this is also what lets it be dropped.
@@ -288,12 +297,12 @@ impl Driver {
         self.discard_vm();
         drop((
             self.jobs.take(),
-            self.inbox.take(),
+            self.arrived.take(),
             self.next_deadline.take(),
         ));
         self.recovered.notify_waiters();
         if !abandoned {
-            self.shared.finish_closing();
+            self.inbox.finish_closing();
         }
     }
 }

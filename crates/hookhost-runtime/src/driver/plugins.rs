@@ -6,39 +6,32 @@ use std::time::{Duration, Instant};
 
 use futures::future::{Either, select};
 use hookhost_bus::script::Failure;
+use hookhost_modules::Modules;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Driver, Ticket};
-use crate::modules::Modules;
-use crate::registry::InstanceId;
-use crate::script::{LoadError, Summary};
-use crate::shared::Owner;
+use super::{Driver, Ticket, thread};
+use crate::boot;
+use crate::ids::{InstanceId, PluginCall};
+use crate::values::json;
+use crate::vm::Vm;
 use crate::vm::calls::Stop;
-use crate::vm::state::Instance;
-use crate::vm::{Vm, deadline, json};
-use crate::watchdog::Hold;
+use crate::vm::state::{Instance, deadline};
+use crate::watchdog::LongTask;
 
-/// A call of one of the functions in `js/host/tasks.js`: anything a plugin does that is not a hook.
-#[derive(Clone)]
-pub(crate) struct Task {
-    pub(crate) instance: InstanceId,
-    pub(crate) name: &'static str,
-    pub(crate) argument: Value,
-    /// `None` lets it run until it is aborted.
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) abort: CancellationToken,
+/// A call of one of the tasks of `js/host/tasks.js`: anything a plugin does that is not a hook.
+pub struct Task {
+    name: &'static str,
+    argument: Value,
+    pub(super) timeout: Option<Duration>,
+    /// Ends the wait for it, and fires its signal.
+    pub abort: CancellationToken,
 }
 
 impl Task {
-    pub(crate) fn new(
-        instance: InstanceId,
-        name: &'static str,
-        argument: Value,
-        timeout: Option<Duration>,
-    ) -> Self {
+    /// Without a `timeout`, it may run until it is aborted.
+    pub fn new(name: &'static str, argument: Value, timeout: Option<Duration>) -> Self {
         Self {
-            instance,
             name,
             argument,
             timeout,
@@ -47,9 +40,23 @@ impl Task {
     }
 }
 
+/// Why a plugin did not load.
+#[derive(Debug)]
+pub struct LoadFailure {
+    /// What went wrong.
+    pub failure: Failure,
+    /// Packages that it imports and that are not installed.
+    pub missing_packages: Vec<String>,
+}
+
 impl Driver {
     /// Runs a task of a loaded plugin.
-    pub(crate) async fn task(&self, task: &Task, ticket: Option<&Ticket>) -> Result<Value, Stop> {
+    pub(crate) async fn task(
+        &self,
+        instance: InstanceId,
+        task: &Task,
+        ticket: Option<&Ticket>,
+    ) -> Result<Value, Stop> {
         self.ready().await?;
         self.start_events();
         if ticket.is_some_and(Ticket::is_cancelled) {
@@ -57,12 +64,12 @@ impl Driver {
         }
         if !self
             .vm()
-            .is_some_and(|vm| vm.state.instances.borrow().contains_key(&task.instance))
+            .is_some_and(|vm| vm.state.instances.borrow().contains_key(&instance))
         {
-            let registry = self.shared.registry.lock();
+            let registry = self.control.registry.lock();
             let outage = registry
                 .records
-                .get(&task.instance)
+                .get(&instance)
                 .and_then(|record| record.outage.as_deref());
             return Err(Failure::Broken(format!(
                 "the plugin no longer runs: {}",
@@ -70,20 +77,25 @@ impl Driver {
             ))
             .into());
         }
-        self.run_task(task, ticket).await
+        self.run_task(instance, task, ticket).await
     }
 
-    async fn run_task(&self, task: &Task, ticket: Option<&Ticket>) -> Result<Value, Stop> {
+    async fn run_task(
+        &self,
+        instance: InstanceId,
+        task: &Task,
+        ticket: Option<&Ticket>,
+    ) -> Result<Value, Stop> {
         let vm = self.vm().ok_or(Stop::Lost)?;
         let (state, now) = (vm.state.clone(), Instant::now());
-        let owner = Owner {
-            instance: task.instance,
+        let owner = PluginCall {
+            instance,
             call: state.next_call(),
         };
         let until = task.timeout.map(|timeout| deadline(now, timeout));
-        state.watch.holds.lock().insert(
+        state.activity.long_tasks.lock().insert(
             owner.call,
-            Hold {
+            LongTask {
                 until,
                 abort: task.abort.clone(),
             },
@@ -102,23 +114,23 @@ impl Driver {
             Either::Left((settled, _)) => settled.unwrap_or(Err(Stop::Lost)),
             Either::Right(_) => {
                 state.calls.borrow_mut().remove(owner.call);
-                self.tell(task.instance, "abort", owner.call.0.into());
+                self.tell(instance, "abort", owner.call.0.into());
                 Err(Failure::Cancelled.into())
             }
         };
-        state.watch.holds.lock().remove(&owner.call);
+        state.activity.long_tasks.lock().remove(&owner.call);
         state
             .loading
             .set(state.loading.get().filter(|loading| *loading != owner));
         let text = settled?
             .ok_or_else(|| Failure::Broken("its result cannot be written as JSON".into()))?;
-        Ok(json::read(&text, self.shared.limits())?)
+        Ok(json::read(&text, self.control.limits())?)
     }
 
     /// Starts a task whose end nobody waits for.
     fn tell(&self, instance: InstanceId, name: &str, argument: Value) {
         let Some(vm) = self.vm() else { return };
-        let owner = Owner {
+        let owner = PluginCall {
             instance,
             call: vm.state.next_call(),
         };
@@ -126,7 +138,7 @@ impl Driver {
             owner,
             name,
             &argument,
-            Some(self.shared.limits().hook_timeout),
+            Some(self.control.limits().hook_timeout),
         ));
         self.after_slice(&vm);
     }
@@ -136,7 +148,7 @@ impl Driver {
         &self,
         instance: InstanceId,
         ticket: &Ticket,
-    ) -> Result<Summary, LoadError> {
+    ) -> Result<Value, LoadFailure> {
         let mut restarts_by_others = 0;
         loop {
             self.until_recovering_is(false).await;
@@ -147,10 +159,13 @@ impl Driver {
             match self.instantiate(instance, Some(ticket)).await {
                 Err((Stop::Lost, _)) if restarts_by_others < 3 => restarts_by_others += 1,
                 Err((stop, missing_packages)) => {
-                    return Err(LoadError::new(stop.into(), missing_packages));
+                    return Err(LoadFailure {
+                        failure: stop.into(),
+                        missing_packages,
+                    });
                 }
                 Ok(summary) => {
-                    if let Some(record) = self.shared.registry.lock().records.get_mut(&instance) {
+                    if let Some(record) = self.control.registry.lock().records.get_mut(&instance) {
                         record.loaded = true;
                     }
                     return Ok(summary);
@@ -159,32 +174,32 @@ impl Driver {
         }
     }
 
-    /// Imports a plugin's module and runs its factories. An error comes with the missing packages.
+    /// Runs a plugin's `load` task. An error comes with the missing packages.
     async fn instantiate(
         &self,
         instance: InstanceId,
         ticket: Option<&Ticket>,
-    ) -> Result<Summary, (Stop, Vec<String>)> {
+    ) -> Result<Value, (Stop, Vec<String>)> {
         let broken = |cause: String| (Stop::from(Failure::Broken(cause)), Vec::new());
         let known = self
-            .shared
+            .control
             .registry
             .lock()
             .records
             .get(&instance)
             .map(|record| {
                 (
-                    record.module.clone(),
+                    record.source.clone(),
                     record.entry.clone().filter(|_| record.loaded),
                 )
             });
-        let (module, running) = known.ok_or_else(|| broken("it was unloaded".into()))?;
+        let (source, running) = known.ok_or_else(|| broken("it was unloaded".into()))?;
         let (modules, url) = {
             let vm = self.started_vm().map_err(broken)?;
             let entry = running
-                .map_or_else(|| vm.modules.unstarted_entry_url(&module.path), Ok)
+                .map_or_else(|| vm.modules.unstarted_entry_url(&source.path), Ok)
                 .map_err(|error| broken(error.to_string()))?;
-            if let Some(record) = self.shared.registry.lock().records.get_mut(&instance) {
+            if let Some(record) = self.control.registry.lock().records.get_mut(&instance) {
                 record.entry = Some(entry.clone());
             }
             let loading = Instance {
@@ -196,31 +211,20 @@ impl Driver {
             (vm.modules.clone(), entry)
         };
         let argument = json!({
-            "id": &*module.id,
+            "id": &*source.id,
             "url": url.as_str(),
-            "options": module.options,
-            "toolName": module.tool_name,
-            "preferSetup": self.shared.config.prefer_setup,
-            "skipSetup": self.shared.config.skip_setup,
+            "settings": source.settings,
         });
-        let task = Task::new(
-            instance,
-            "load",
-            argument,
-            Some(self.shared.limits().load_timeout),
-        );
-        let summary = self.run_task(&task, ticket).await.and_then(|summary| {
-            serde_json::from_value(summary)
-                .map_err(|error| Failure::Broken(error.to_string()).into())
-        });
-        if let Some(record) = self.shared.registry.lock().records.get_mut(&instance)
+        let task = Task::new("load", argument, Some(self.control.limits().load_timeout));
+        let summary = self.run_task(instance, &task, ticket).await;
+        if let Some(record) = self.control.registry.lock().records.get_mut(&instance)
             && !record.loaded
         {
             record.sources = modules.sources(&url);
         }
         summary.map_err(|stop| {
-            let missing_packages = modules.missing_packages(&module.path);
-            modules.mark_failed(&module.path);
+            let missing_packages = modules.missing_packages(&source.path);
+            modules.mark_failed(&source.path);
             self.unload(instance);
             (stop, missing_packages)
         })
@@ -230,10 +234,12 @@ impl Driver {
         if let Some(vm) = self.vm() {
             return Ok(vm);
         }
-        crate::thread::count_engine()?;
+        thread::count_engine()?;
         // The plugins of an engine that was lost will start their children again.
-        self.shared.children.kill();
-        let vm = Rc::new(Vm::start(&self.shared)?);
+        self.control.children.kill();
+        let inbox = self.inbox.clone();
+        let replace_thread = Box::new(move || thread::spawn(&inbox));
+        let vm = Rc::new(boot::start(&self.control, replace_thread)?);
         *self.vm.borrow_mut() = Some(vm.clone());
         Ok(vm)
     }
@@ -241,19 +247,19 @@ impl Driver {
     pub(super) async fn recover_after_each_restart(self: Rc<Self>) {
         loop {
             self.until_recovering_is(true).await;
-            if self.shared.threaded && crate::thread::is_spent() {
+            if self.control.threaded && thread::is_spent() {
                 return self.hand_over_to_new_thread().await;
             }
             let _turn = self.load_turn.lock().await;
             let generation = self.generation.get();
-            let running = self.shared.registry.lock().running();
+            let running = self.control.registry.lock().running();
             for instance in running {
                 let failure = match self.instantiate(instance, None).await {
                     Ok(_) => self.unload_if_a_guard_is_missing(instance),
                     Err((Stop::Lost, _)) => None,
                     Err((Stop::Failed(failure), _)) => Some(failure),
                 };
-                if let Some(record) = self.shared.registry.lock().records.get_mut(&instance)
+                if let Some(record) = self.control.registry.lock().records.get_mut(&instance)
                     && let Some(failure) = failure
                 {
                     record.set_aside(format!(
@@ -274,7 +280,7 @@ impl Driver {
     /// A plugin that comes back without one of its guards must not open that gate in silence.
     fn unload_if_a_guard_is_missing(&self, instance: InstanceId) -> Option<Failure> {
         let slots = self
-            .shared
+            .control
             .registry
             .lock()
             .records
@@ -297,18 +303,17 @@ impl Driver {
 
     /// Disposes of a plugin that nothing can reach any more, and stops its timers.
     pub(crate) async fn retire(&self, instance: InstanceId) {
-        let record = self.shared.registry.lock().records.remove(&instance);
+        let record = self.control.registry.lock().records.remove(&instance);
         if let Some(record) = record.filter(|record| record.loaded && record.outage.is_none()) {
             let task = Task::new(
-                instance,
                 "dispose",
                 Value::Null,
-                Some(self.shared.limits().hook_timeout),
+                Some(self.control.limits().hook_timeout),
             );
             if !self.recovering.get()
-                && let Err(Stop::Failed(failure)) = self.run_task(&task, None).await
+                && let Err(Stop::Failed(failure)) = self.run_task(instance, &task, None).await
             {
-                tracing::error!(plugin = &*record.module.id, "dispose failed: {failure}");
+                tracing::error!(plugin = &*record.source.id, "dispose failed: {failure}");
             }
         }
         self.unload(instance);
@@ -316,7 +321,7 @@ impl Driver {
 
     /// Runs every plugin's `process.on("exit")` listeners.
     pub(crate) fn announce_exit(&self) {
-        let running = self.shared.registry.lock().running();
+        let running = self.control.registry.lock().running();
         for instance in running {
             self.tell(instance, "exit", Value::Null);
         }
@@ -334,7 +339,7 @@ impl Driver {
 
     /// Between two engines, files can still be looked at.
     fn modules(&self) -> Rc<Modules> {
-        let between_engines = || Rc::new(self.shared.new_modules());
+        let between_engines = || Rc::new(self.control.new_modules());
         self.vm()
             .map_or_else(between_engines, |vm| vm.modules.clone())
     }
@@ -343,16 +348,16 @@ impl Driver {
     pub(crate) fn refresh(&self) {
         let modules = self.modules();
         // Hooks may have imported more since the load.
-        for record in self.shared.registry.lock().records.values_mut() {
-            let current = modules.entry_url(&record.module.path).ok();
+        for record in self.control.registry.lock().records.values_mut() {
+            let current = modules.entry_url(&record.source.path).ok();
             if let Some(entry) = current.filter(|it| record.entry.as_ref() == Some(it)) {
                 record.sources = modules.sources(&entry);
             }
         }
         modules.refresh();
-        let records = &mut self.shared.registry.lock().records;
+        let records = &mut self.control.registry.lock().records;
         for record in records.values_mut().filter(|record| record.entry.is_some()) {
-            record.stale = modules.entry_url(&record.module.path).ok() != record.entry;
+            record.stale = modules.entry_url(&record.source.path).ok() != record.entry;
         }
         modules.keep_only(records.values().flat_map(|record| &record.entry));
     }
@@ -362,7 +367,7 @@ impl Driver {
     }
 
     pub(crate) fn local_files(&self) -> Vec<PathBuf> {
-        self.shared
+        self.control
             .has_new_imports
             .store(false, std::sync::atomic::Ordering::Release);
         let modules = self.modules();

@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Driver;
-use crate::registry::InstanceId;
-use crate::shared::Owner;
+use crate::ids::{InstanceId, PluginCall};
+use crate::values::json;
 use crate::vm::calls::Stop;
-use crate::vm::{Live, Started, json};
+use crate::vm::{Live, Started};
 
 /// How often a dispatch is tried when restarts that others cause keep cutting it off.
 const ATTEMPTS: usize = 4;
@@ -25,7 +25,7 @@ pub(crate) struct Ticket {
     /// The caller has gone, so no more of its handlers are called.
     pub(crate) cancelled: AtomicBool,
     /// The call that the job waits for, and when that began.
-    pub(crate) call: Mutex<Option<(Owner, Instant)>>,
+    pub(crate) call: Mutex<Option<(PluginCall, Instant)>>,
 }
 
 impl Ticket {
@@ -63,7 +63,7 @@ impl Driver {
                 lost: false,
             };
             let verdict = self
-                .shared
+                .control
                 .config
                 .bus
                 .dispatch_in(&mut session, attempt.payload, steps.as_deref_mut())
@@ -100,7 +100,7 @@ struct EngineSession<'a> {
     original: &'a mut Option<Payload>,
     live: Live,
     /// The last call, and the engine generation that it and `live` belong to.
-    last: Option<(Owner, u32)>,
+    last: Option<(PluginCall, u32)>,
     /// Waiting for a restart has already failed once.
     unready: Option<Failure>,
     /// Another plugin's restart cut this dispatch off.
@@ -127,7 +127,7 @@ impl EngineSession<'_> {
         if self.driver.must_close() {
             return Err(Failure::Broken("the host has shut down".into()));
         }
-        let registry = self.driver.shared.registry.lock();
+        let registry = self.driver.control.registry.lock();
         match registry.records.get(&InstanceId::of(call.handler).0) {
             Some(record) if call.point.is_guard() || *call.point == HookPoint::ToolsResult => {
                 let reason = record.outage.as_deref().unwrap_or("it is not loaded");
@@ -146,7 +146,7 @@ impl Session for EngineSession<'_> {
         if self.lost || (self.live.has_output() && self.is_outdated()) {
             return Err(self.stop(Stop::Lost));
         }
-        if driver.shared.closing.load(Ordering::Relaxed) {
+        if driver.control.closing.load(Ordering::Relaxed) {
             return self.absent(&call);
         }
         if driver.recovering.get() {
@@ -181,7 +181,7 @@ impl Session for EngineSession<'_> {
         };
         match settled.map_err(|stop| self.stop(stop))? {
             _ if !call.wants_value => Ok(Value::Null),
-            Some(text) => json::read(&text, driver.shared.limits()),
+            Some(text) => json::read(&text, driver.control.limits()),
             None if matches!(
                 call.point,
                 HookPoint::TuiInteraction | HookPoint::LspDiagnostics

@@ -1,11 +1,10 @@
-//! The thread of an [`Engine`](crate::Engine).
+//! The thread of a [`Runtime`](crate::Runtime).
 
 use std::cell::Cell;
 use std::sync::Arc;
 use std::task::Context;
 
-use crate::driver::Driver;
-use crate::shared::Shared;
+use super::{Driver, Inbox};
 
 /// The TypeScript compiler recurses deeply on generated code.
 const STACK_SIZE: usize = 64 << 20;
@@ -23,11 +22,11 @@ thread_local! {
 }
 
 /// Whether this thread can start no more engines.
-pub(crate) fn is_spent() -> bool {
+pub(super) fn is_spent() -> bool {
     ENGINES_STARTED.get() >= MAX_ENGINES
 }
 
-pub(crate) fn count_engine() -> Result<(), String> {
+pub(super) fn count_engine() -> Result<(), String> {
     if is_spent() {
         return Err(format!(
             "one thread can start only {MAX_ENGINES} JavaScript engines, restarts included; \
@@ -38,27 +37,27 @@ pub(crate) fn count_engine() -> Result<(), String> {
     Ok(())
 }
 
-pub(crate) fn spawn(shared: &Arc<Shared>) {
-    let own = shared.clone();
+pub(super) fn spawn(inbox: &Arc<Inbox>) {
+    let own = inbox.clone();
     let thread = std::thread::Builder::new()
         .name("hookhost-engine".into())
         .stack_size(STACK_SIZE);
     if let Err(error) = thread.spawn(move || run(&own)) {
-        give_up(shared, &error);
+        give_up(inbox, &error);
     }
 }
 
-fn run(shared: &Arc<Shared>) {
+fn run(inbox: &Arc<Inbox>) {
     let runtime = match tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
     {
         Ok(runtime) => runtime,
-        Err(error) => return give_up(shared, &error),
+        Err(error) => return give_up(inbox, &error),
     };
     let served = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         runtime.block_on(async {
-            let driver = Driver::new(shared.clone());
+            let driver = Driver::new(inbox.clone());
             let serve = |cx: &mut Context<'_>| {
                 let closed = driver.poll(cx);
                 driver.linger();
@@ -68,13 +67,13 @@ fn run(shared: &Arc<Shared>) {
         });
     }));
     if served.is_err() {
-        give_up(shared, &"it panicked");
+        give_up(inbox, &"it panicked");
     }
     // A plugin's blocking read must not keep the thread alive.
     runtime.shutdown_background();
 }
 
-fn give_up(shared: &Shared, cause: &dyn std::fmt::Display) {
+fn give_up(inbox: &Inbox, cause: &dyn std::fmt::Display) {
     tracing::error!("the JavaScript engine has no thread: {cause}");
-    shared.finish_closing();
+    inbox.finish_closing();
 }

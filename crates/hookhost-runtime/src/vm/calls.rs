@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use hookhost_bus::script::Failure;
 use tokio::sync::oneshot;
 
-use crate::shared::CallId;
+use crate::ids::CallId;
 
 /// Why a call gave no value.
 #[derive(Clone, Debug)]
@@ -71,14 +71,14 @@ impl Calls {
         self.deadlines.first().copied()
     }
 
-    /// Gives every call but `hog` back the time for which that one kept the engine to itself.
-    pub(crate) fn refund(&mut self, hog: CallId, time: Duration) {
+    /// Gives every call but the `slow` one back the time for which that kept the engine to itself.
+    pub(crate) fn refund(&mut self, slow: CallId, time: Duration) {
         self.deadlines.clear();
         for (&call, pending) in &mut self.pending {
             let Some(deadline) = &mut pending.deadline else {
                 continue;
             };
-            if call != hog {
+            if call != slow {
                 *deadline += time;
             }
             self.deadlines.insert((*deadline, call));

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use deno_core::v8;
+use hookhost_backend::lend;
 use hookhost_bus::Payload;
 use hookhost_bus::script::{Argument, Call, Delivery, Failure, ShellStart};
 use serde_json::Value;
@@ -13,13 +14,11 @@ use tokio::sync::oneshot;
 use super::built_ins::{self, Blame};
 use super::calls::{Pending, Settled, Stop};
 use super::contexts::{enter_context, keep_context, numbers, resume_context};
-use super::handles::lend;
 use super::live::{Half, Live};
-use super::state::{Function, State};
-use super::values::{self, FieldsPatch, Unconvertible};
-use super::{Vm, deadline, sentry};
-use crate::registry::InstanceId;
-use crate::shared::{CallId, Owner};
+use super::state::{Function, State, deadline};
+use super::{Vm, interrupts};
+use crate::ids::{CallId, InstanceId, PluginCall};
+use crate::values::{self, FieldsPatch, Unconvertible};
 
 type Local<'s> = v8::Local<'s, v8::Value>;
 
@@ -32,14 +31,14 @@ pub(crate) enum Started {
 impl Vm {
     /// The owner that the next call of this plugin will have, or `None` if it is not loaded here.
     #[inline]
-    pub(crate) fn next_owner(&self, instance: InstanceId) -> Option<Owner> {
+    pub(crate) fn next_owner(&self, instance: InstanceId) -> Option<PluginCall> {
         let instances = self.state.instances.borrow();
         let reused = instances
             .get(&instance)?
             .context
             .as_ref()
             .map(|(call, _)| *call);
-        Some(Owner {
+        Some(PluginCall {
             instance,
             call: reused.unwrap_or_else(|| self.state.next_call()),
         })
@@ -48,12 +47,12 @@ impl Vm {
     #[inline]
     pub(crate) fn call(
         &self,
-        owner: Owner,
+        owner: PluginCall,
         call: &Call<'_>,
         live: &mut Live,
     ) -> Result<Started, Stop> {
         let state = &*self.state;
-        let timeout = state.shared.limits().hook_timeout;
+        let timeout = state.control.limits().hook_timeout;
         let result = self.with_scope(call.started, timeout, Some(owner), |scope| {
             let Some(callee) = handler(state, owner, call) else {
                 return Ok(Started::Returned(Value::Null));
@@ -74,7 +73,7 @@ impl Vm {
     }
 
     /// Starts an event's handler. The delivery is finished when the handler ends.
-    pub(crate) fn deliver(&self, owner: Owner, delivery: Delivery) {
+    pub(crate) fn deliver(&self, owner: PluginCall, delivery: Delivery) {
         let state = &*self.state;
         let (started, timeout) = (Instant::now(), delivery.timeout());
         let result = self.with_scope(started, timeout, Some(owner), |scope| {
@@ -84,7 +83,11 @@ impl Vm {
                     .and_then(|()| arguments(scope, state, &callee, &call, &mut Live::default()));
                 Some((callee, arguments))
             });
-            state.watch.deliveries.lock().insert(owner.call, delivery);
+            state
+                .activity
+                .deliveries
+                .lock()
+                .insert(owner.call, delivery);
             let Some((callee, arguments)) = prepared else {
                 return Ok(Started::Returned(Value::Null));
             };
@@ -110,7 +113,7 @@ impl Vm {
     /// Starts one of the tasks of `js/host/tasks.js`.
     pub(crate) fn start_task(
         &self,
-        owner: Owner,
+        owner: PluginCall,
         name: &str,
         argument: &Value,
         timeout: Option<Duration>,
@@ -120,11 +123,11 @@ impl Vm {
         let (reply, settled) = oneshot::channel();
         let pending = Pending {
             deadline: timeout.map(|timeout| deadline(started, timeout)),
-            timeout: timeout.unwrap_or(state.shared.limits().hook_timeout),
+            timeout: timeout.unwrap_or(state.control.limits().hook_timeout),
             reply: Some(reply),
         };
         state.calls.borrow_mut().insert(owner.call, pending);
-        let limits = state.shared.limits();
+        let limits = state.control.limits();
         let result = self.with_scope(started, limits.hook_timeout, Some(owner), |scope| {
             v8::tc_scope!(let scope, scope);
             let [instance, call] = numbers(scope, owner);
@@ -148,12 +151,12 @@ impl Vm {
     /// How the live output differs from `payload`'s, if it does.
     pub(crate) fn changed_output(
         &self,
-        owner: Owner,
+        owner: PluginCall,
         live: &Live,
         payload: &Payload,
     ) -> Result<Option<FieldsPatch>, Stop> {
         let state = &*self.state;
-        let limits = state.shared.limits();
+        let limits = state.control.limits();
         let output = self.with_scope(Instant::now(), limits.hook_timeout, Some(owner), |scope| {
             v8::tc_scope!(let scope, scope);
             let Some(output) = live.get(scope, state, Half::Output) else {
@@ -164,8 +167,8 @@ impl Vm {
             match values::changed_fields(scope, &state.api, limits, output, payload.output()) {
                 Ok(output) => Ok(output),
                 Err(Unconvertible::Refused(failure)) => Err(failure),
-                Err(Unconvertible::Threw) if state.sentry.lift(scope) => {
-                    Err(state.sentry.failure(limits.hook_timeout))
+                Err(Unconvertible::Threw) if state.interrupter.lift(scope) => {
+                    Err(state.interrupter.failure(limits.hook_timeout))
                 }
                 Err(Unconvertible::Threw) => {
                     let error = scope
@@ -183,7 +186,7 @@ impl Vm {
 
     /// What a call hears when the engine has died.
     #[cold]
-    pub(crate) fn fatal_stop(&self, owner: Owner) -> Stop {
+    pub(crate) fn fatal_stop(&self, owner: PluginCall) -> Stop {
         match self.state.fatal.get() {
             Some((Some(culprit), cause)) if culprit.call == owner.call => {
                 Failure::Broken(cause.clone()).into()
@@ -194,19 +197,19 @@ impl Vm {
 
     /// Calls that were waiting are not charged for a slice that kept them from running.
     #[inline]
-    fn refund_others(&self, hog: Owner) {
+    fn refund_others(&self, slow: PluginCall) {
         let mut calls = self.state.calls.borrow_mut();
         if calls.earliest().is_some() {
             let took = self.state.slice.get().started.elapsed();
-            if took > 2 * sentry::LONG_SLICE {
-                calls.refund(hog.call, took);
+            if took > 2 * interrupts::LONG_SLICE {
+                calls.refund(slow.call, took);
             }
         }
     }
 }
 
 #[inline]
-fn handler(state: &State, owner: Owner, call: &Call<'_>) -> Option<Rc<Function>> {
+fn handler(state: &State, owner: PluginCall, call: &Call<'_>) -> Option<Rc<Function>> {
     let (_, slot) = InstanceId::of(call.handler);
     let instances = state.instances.borrow();
     instances.get(&owner.instance)?.functions.get(slot)?.clone()
@@ -220,7 +223,7 @@ fn arguments<'s>(
     call: &Call<'_>,
     live: &mut Live,
 ) -> Result<SmallVec<[Local<'s>; 3]>, Failure> {
-    let limits = state.shared.limits();
+    let limits = state.control.limits();
     let (input, output) = (call.payload.input(), call.payload.output());
     let mut arguments = SmallVec::new();
     for argument in call.arguments {
@@ -253,7 +256,7 @@ fn arguments<'s>(
 
 struct Invocation<'a> {
     state: &'a State,
-    owner: Owner,
+    owner: PluginCall,
     started: Instant,
     timeout: Duration,
     awaited: bool,
@@ -272,11 +275,11 @@ impl Invocation<'_> {
         v8::tc_scope!(let scope, scope);
         let returned = function.call(scope, this, arguments);
         // Native code, such as that of `node:vm`, can return as if it had not been stopped.
-        if self.state.sentry.has_stopped(self.owner)
+        if self.state.interrupter.has_stopped(self.owner)
             || (returned.is_none() && scope.is_execution_terminating())
         {
             keep_context(self.state, self.owner);
-            return Err(self.state.sentry.failure(self.timeout).into());
+            return Err(self.state.interrupter.failure(self.timeout).into());
         }
         let Some(returned) = returned else {
             let error = scope
@@ -297,10 +300,10 @@ impl Invocation<'_> {
             return Ok(Started::Returned(Value::Null));
         }
         if let Ok(text) = value.try_cast::<v8::String>() {
-            let text = values::read_text(scope, self.state.shared.limits(), text)?;
+            let text = values::read_text(scope, self.state.control.limits(), text)?;
             return Ok(Started::Returned(text.into()));
         }
-        Ok(self.hand_over(scope, &self.state.api.watch, returned, wants_value))
+        Ok(self.hand_over(scope, &self.state.api.await_result, returned, wants_value))
     }
 
     /// Leaves the answer to a function of `api.js`, which settles the call now or later.

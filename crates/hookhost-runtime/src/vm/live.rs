@@ -10,16 +10,9 @@ use deno_core::v8;
 use hookhost_bus::Object;
 use hookhost_bus::script::Failure;
 
+use super::places::Places;
 use super::state::State;
-use super::values;
-
-#[derive(Default)]
-pub(crate) struct Places {
-    count: u32,
-    /// Free, but still holding a payload, which is dropped when it is reused or swept.
-    used: Vec<u32>,
-    swept: Vec<u32>,
-}
+use crate::values;
 
 /// The engine's copy of a payload, which consecutive handlers share.
 #[derive(Default)]
@@ -69,7 +62,7 @@ impl Live {
         if let Some(value) = self.get(scope, state, half) {
             return Ok(value);
         }
-        let value = values::write_object(scope, state.shared.limits(), source)?;
+        let value = values::write_object(scope, state.control.limits(), source)?;
         let (place, _) = self
             .place
             .get_or_insert_with(|| (state.places.borrow_mut().take(), state.places.clone()));
@@ -89,18 +82,6 @@ impl Drop for Live {
         if let Some((place, places)) = &self.place {
             places.borrow_mut().used.push(*place);
         }
-    }
-}
-
-impl Places {
-    fn take(&mut self) -> u32 {
-        self.used
-            .pop()
-            .or_else(|| self.swept.pop())
-            .unwrap_or_else(|| {
-                self.count += 2;
-                self.count - 2
-            })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The ops through which `js/host/` talks to Rust.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use deno_core::{Extension, OpState, op2, v8};
@@ -7,34 +8,30 @@ use deno_error::JsErrorBox;
 use hookhost_bus::HookPoint;
 use hookhost_bus::script::Failure;
 use hookhost_context::Level;
+use hookhost_modules::Modules;
+use hookhost_modules::embedded::{self, scripts};
 
 use super::built_ins::{self, Blame};
-use super::state::{Api, Function, State};
-use super::{commands, sentry};
-use crate::embedded::{self, scripts};
-use crate::registry::InstanceId;
-use crate::shared::CallId;
+use super::interrupts;
+use super::state::{Function, State};
+use crate::api::Api;
+use crate::ids::{CallId, InstanceId};
 
 deno_core::extension!(
     hookhost_host,
     ops = [
         op_hookhost_bind,
-        op_hookhost_check_hook,
         op_hookhost_register,
         op_hookhost_resolve_call,
         op_hookhost_reject_call,
         op_hookhost_guarded,
         op_hookhost_is_overdue,
         op_hookhost_log,
-        built_ins::op_hookhost_watch_built_ins,
-        built_ins::op_hookhost_have_built_ins_changed,
-        built_ins::op_hookhost_unlock_built_in,
-        commands::op_hookhost_parse_script,
-        commands::op_hookhost_ask_commands,
+        op_hookhost_find_users,
     ],
 );
 
-pub(super) fn extension() -> Extension {
+pub(crate) fn extension() -> Extension {
     embedded::attach(
         hookhost_host::init(),
         scripts![
@@ -42,18 +39,17 @@ pub(super) fn extension() -> Extension {
             "host/built-ins.js",
             "host/console.js",
             "host/errors.js",
-            "host/hooks.js",
-            "host/load.js",
+            "host/module-owners.js",
             "host/owner.js",
             "host/tasks.js",
             "host/timers.js",
         ],
-        scripts!["host/script.js"],
+        Vec::new(),
     )
 }
 
 /// The engine's state. Ops run inside the isolate, which has it from before any plugin's code runs.
-pub(super) fn state(scope: &v8::PinScope) -> Result<Rc<State>, JsErrorBox> {
+fn state(scope: &v8::PinScope) -> Result<Rc<State>, JsErrorBox> {
     scope
         .get_slot::<Rc<State>>()
         .cloned()
@@ -83,7 +79,7 @@ fn op_hookhost_bind(
     state.put(Api {
         install: member(scope, api, "install")?,
         new_context: member(scope, api, "newContext")?,
-        watch: member(scope, api, "watch")?,
+        await_result: member(scope, api, "awaitResult")?,
         fail: member(scope, api, "fail")?,
         task: member(scope, api, "task")?,
         stringify: member(scope, api, "stringify")?,
@@ -93,16 +89,6 @@ fn op_hookhost_bind(
         plain_prototype: member(scope, api, "plainPrototype")?,
     });
     Ok(())
-}
-
-/// What is wrong with this hook name, or an empty string.
-#[op2]
-#[string]
-fn op_hookhost_check_hook(#[string] name: &str) -> String {
-    name.parse::<HookPoint>()
-        .err()
-        .map(|unknown| unknown.to_string())
-        .unwrap_or_default()
 }
 
 #[op2(fast, reentrant)]
@@ -119,7 +105,7 @@ fn op_hookhost_register(
         .parse()
         .map_err(|unknown| JsErrorBox::type_error(format!("{unknown}")))?;
     let mut instances = state.instances.borrow_mut();
-    let mut registry = state.shared.registry.lock();
+    let mut registry = state.control.registry.lock();
     let (Some(instance), Some(record)) = (instances.get_mut(&id), registry.records.get_mut(&id))
     else {
         return Ok(());
@@ -147,7 +133,7 @@ fn op_hookhost_register(
     let is_news = known.is_none() && record.loaded;
     drop((registry, instances));
     if is_news {
-        state.shared.plugins_changed();
+        state.control.plugins_changed();
     }
     Ok(())
 }
@@ -186,12 +172,12 @@ fn op_hookhost_guarded(
     callback: v8::Local<v8::Function>,
 ) -> Result<bool, JsErrorBox> {
     let state = state(scope)?;
-    state.watch.running.set(sentry::current_owner(scope));
+    state.activity.running.set(interrupts::current_owner(scope));
     v8::tc_scope!(let scope, scope);
     let returned = callback
         .call(scope, v8::undefined(scope).into(), &[])
         .is_some();
-    if state.sentry.lift(scope) {
+    if state.interrupter.lift(scope) {
         scope.reset();
     }
     if returned {
@@ -203,10 +189,37 @@ fn op_hookhost_guarded(
 #[op2(fast)]
 fn op_hookhost_is_overdue(scope: &mut v8::PinScope) -> Result<bool, JsErrorBox> {
     let state = state(scope)?;
-    Ok(sentry::is_overdue(scope, &state))
+    Ok(interrupts::is_overdue(scope, &state))
 }
 
 #[op2(fast)]
 fn op_hookhost_log(#[string] plugin: &str, #[string] level: &str, #[string] message: &str) {
     hookhost_context::log(plugin, level.parse().unwrap_or(Level::INFO), message, None);
+}
+
+/// For each module, a loaded plugin that uses it, or else zero.
+#[op2]
+#[serde]
+fn op_hookhost_find_users(state: &OpState, #[serde] urls: Vec<String>) -> Vec<u32> {
+    let instances = state.borrow::<Rc<State>>().instances.borrow();
+    let entries: Vec<_> = instances
+        .iter()
+        .map(|(id, instance)| (id.0, instance.entry.clone()))
+        .collect();
+    let users = state.borrow::<Rc<Modules>>().find_users(&urls, &entries);
+    users.into_iter().map(Option::unwrap_or_default).collect()
+}
+
+/// For an extension's op: calls [`Config::on_change`](crate::Config::on_change), unless the plugin's
+/// first load has yet to end.
+pub fn report_change(state: &RefCell<OpState>, instance: InstanceId) {
+    let Some(state) = state.borrow().try_borrow::<Rc<State>>().cloned() else {
+        return;
+    };
+    let registry = state.control.registry.lock();
+    let is_news = registry.records.get(&instance).is_some_and(|it| it.loaded);
+    drop(registry);
+    if is_news {
+        state.control.plugins_changed();
+    }
 }

@@ -4,34 +4,25 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use deno_core::url::Url;
 use deno_core::v8;
+use hookhost_backend::BuiltIns;
 
 use super::calls::{Calls, Settled};
-use crate::registry::InstanceId;
-use crate::shared::{CallId, Owner, Shared};
-use crate::watchdog::Watch;
-
-/// What `js/host/api.js` hands to Rust.
-pub(crate) struct Api {
-    pub(crate) install: v8::Global<v8::Function>,
-    pub(crate) new_context: v8::Global<v8::Function>,
-    pub(crate) watch: v8::Global<v8::Function>,
-    pub(crate) fail: v8::Global<v8::Function>,
-    pub(crate) task: v8::Global<v8::Function>,
-    pub(crate) stringify: v8::Global<v8::Function>,
-    pub(crate) spin: v8::Global<v8::Function>,
-    pub(crate) restore_built_ins: v8::Global<v8::Function>,
-    pub(crate) payloads: v8::Global<v8::Array>,
-    pub(crate) plain_prototype: v8::Global<v8::Value>,
-}
+use super::interrupter::Interrupter;
+use super::places::Places;
+use crate::api::Api;
+use crate::control::Control;
+use crate::ids::{CallId, InstanceId, PluginCall};
+use crate::watchdog::Activity;
 
 pub(crate) struct Function {
     pub(crate) function: v8::Global<v8::Function>,
     pub(crate) this: v8::Global<v8::Value>,
-    /// It is the wrapper that `js/host/script.js` puts around a guard that may use `script`.
+    /// It is called with where a shell command starts, from which it can have that parsed.
     pub(crate) takes_script: bool,
 }
 
@@ -51,22 +42,22 @@ pub(crate) struct Slice {
 }
 
 pub(crate) struct State {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) watch: Arc<Watch>,
+    pub(crate) control: Arc<Control>,
+    pub(crate) activity: Arc<Activity>,
     pub(crate) api: Api,
     pub(crate) context: v8::Global<v8::Context>,
     pub(crate) instances: RefCell<BTreeMap<InstanceId, Instance>>,
-    pub(crate) built_ins: super::built_ins::BuiltIns,
+    pub(crate) built_ins: Rc<BuiltIns>,
     pub(crate) calls: RefCell<Calls>,
-    pub(crate) places: Rc<RefCell<super::live::Places>>,
+    pub(crate) places: Rc<RefCell<Places>>,
     pub(crate) slice: Cell<Slice>,
-    pub(crate) sentry: super::sentry::Sentry,
+    pub(crate) interrupter: Interrupter,
     /// The handler that this slice calls, if it is not a turn of the event loop.
-    pub(crate) direct: Cell<Option<Owner>>,
+    pub(crate) direct: Cell<Option<PluginCall>>,
     /// The load in progress. Code with no async context is taken to be its code.
-    pub(crate) loading: Cell<Option<Owner>>,
+    pub(crate) loading: Cell<Option<PluginCall>>,
     /// Why this engine cannot go on, and who made it so.
-    pub(crate) fatal: OnceCell<(Option<Owner>, String)>,
+    pub(crate) fatal: OnceCell<(Option<PluginCall>, String)>,
     pub(super) last_call: Cell<u32>,
 }
 
@@ -90,13 +81,43 @@ impl State {
     }
 
     pub(crate) fn finish_delivery(&self, call: CallId, settled: Settled) {
-        let delivery = self.watch.deliveries.lock().remove(&call);
+        let delivery = self.activity.deliveries.lock().remove(&call);
         if let Some(delivery) = delivery {
             delivery.finish(settled.err().map(Into::into));
         }
     }
 
-    pub(crate) fn condemn(&self, culprit: Option<Owner>, cause: impl Into<String>) {
+    pub(crate) fn mark_broken(&self, culprit: Option<PluginCall>, cause: impl Into<String>) {
         self.fatal.get_or_init(|| (culprit, cause.into()));
     }
+
+    /// When the watchdog should look at a slice: at its own deadline, or at a pending call's.
+    #[inline]
+    pub(super) fn alarm(&self, deadline: Instant) -> Instant {
+        self.calls
+            .borrow()
+            .earliest()
+            .map_or(deadline, |(earliest, _)| earliest.min(deadline))
+    }
+
+    /// Why the engine is terminating, when the interrupt handler did not ask for it.
+    pub(super) fn termination_cause(&self) -> String {
+        if self.control.closing.load(Ordering::Acquire) {
+            "the host is shutting down".into()
+        } else if self.activity.terminated.load(Ordering::Acquire) {
+            "it timed out in native code".into()
+        } else {
+            format!(
+                "it ran out of memory (the heap limit is {} MiB)",
+                self.control.limits().max_heap >> 20
+            )
+        }
+    }
+}
+
+/// `from + timeout`, where a timeout too long to add means a very late deadline.
+#[inline]
+pub(crate) fn deadline(from: Instant, timeout: Duration) -> Instant {
+    const DECADE: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+    from + timeout.min(DECADE)
 }

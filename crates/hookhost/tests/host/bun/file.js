@@ -134,4 +134,9 @@ export default {
     ];
   },
   "media types": () => ["a.md", "a.ts", "a.PNG", "a.yml", "a.svg", "a", "a.unknown"].map((name) => Bun.file(name).type),
+  "media types of common endings": () =>
+    `avif bmp cjs css csv cts docx gif gz htm html ico ini jpeg jpg js json jsx log map mjs mov mp3 mp4 mts ogg pdf sh
+    sql tar toml tsx ttf txt wasm wav webm webp woff woff2 xml yaml zip`
+      .split(/\s+/)
+      .map((ending) => [ending, Bun.file(`a.b/c.${ending}`).type]),
 };

@@ -1,9 +1,9 @@
 //! Plugins that hang, crash or exhaust the engine, with a healthy guard behind them.
 
 mod abandoned;
-mod belongings;
 mod blocking;
 mod built_ins;
+mod cleanup;
 mod crashes;
 mod deadlines;
 mod memory;

@@ -1,10 +1,10 @@
 //! Builds QuickJS values from JSON values.
 
+use hookhost_backend::quickjs::{Realm, Value};
 use hookhost_bus::{Limits, Object};
 use serde_json::Value as Json;
 
 use super::{Budget, Unconvertible};
-use crate::quickjs::{Realm, Value};
 
 pub(super) struct Builder<'a, 's> {
     realm: Realm<'s>,

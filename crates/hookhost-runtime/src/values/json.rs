@@ -2,10 +2,10 @@
 
 use hookhost_bus::Limits;
 use hookhost_bus::script::Failure;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(super) fn write(value: &impl Serialize, limits: &Limits) -> Result<String, Failure> {
+#[cfg(not(feature = "quickjs"))]
+pub(super) fn write(value: &impl serde::Serialize, limits: &Limits) -> Result<String, Failure> {
     let text = serde_json::to_string(value).map_err(|error| Failure::Broken(error.to_string()))?;
     check_size(text.len(), limits)?;
     check_depth(text.as_bytes(), limits.max_depth, limits)?;

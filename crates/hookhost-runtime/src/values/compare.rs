@@ -1,14 +1,14 @@
 //! Compares QuickJS values with the JSON they were built from, and converts what differs.
 
 use deno_core::v8;
+use hookhost_backend::lend;
+use hookhost_backend::quickjs::{Key, Kind, Realm, Thrown, Value};
 use hookhost_bus::{Failure, Limits, Object};
 use serde_json::{Number, Value as Json};
 
 use super::patch::{Change, FieldsPatch, Patch};
 use super::{Budget, Unconvertible, read_as_json};
-use crate::quickjs::{Key, Kind, Realm, Thrown, Value};
-use crate::vm::handles::lend;
-use crate::vm::state::Api;
+use crate::api::Api;
 
 /// What a JavaScript value is, next to the JSON that stood in its place.
 enum Read {

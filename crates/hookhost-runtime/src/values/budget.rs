@@ -3,7 +3,7 @@
 use hookhost_bus::{Failure, Limits};
 use serde_json::Value as Json;
 
-use crate::vm::json;
+use super::json;
 
 pub(super) struct Budget<'a> {
     pub(super) limits: &'a Limits,

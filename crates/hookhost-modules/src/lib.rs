@@ -1,0 +1,45 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod analysis;
+mod builtins;
+mod cache;
+mod compile;
+mod content;
+mod cycles;
+mod data;
+mod deno_sources;
+pub mod embedded;
+mod error;
+mod exports;
+mod function;
+mod glue;
+mod graph;
+mod id;
+mod kind;
+mod loader;
+mod lookup;
+mod manifest;
+mod modules;
+mod nesting;
+mod node_services;
+mod ops;
+mod packages;
+mod recovery;
+mod request;
+mod resolve;
+mod scanner;
+mod source_map;
+mod structured;
+mod transpile;
+mod tsconfig;
+
+pub use crate::builtins::EmbeddedModules;
+pub use crate::cache::bytecode_variable;
+pub use crate::deno_sources::DenoSources;
+pub use crate::error::ModuleError;
+pub use crate::graph::{Graph, SourceFile};
+pub use crate::modules::{Modules, ModulesConfig};
+pub use crate::ops::{RunningEntry, extension};
+pub use crate::resolve::find_import;
+pub use crate::structured::Data;
