@@ -19,6 +19,7 @@ mod dist;
 mod fuzz;
 mod licences;
 mod lint;
+mod npm;
 mod opencode2;
 mod peers;
 mod process;
@@ -48,7 +49,7 @@ const TASKS: &[Task] = &[
     ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),
     ("fuzz", "[--seconds N] [TARGET]  Fuzz each target, or one, for 300 seconds", fuzz::run),
     ("soak", "[dispatches|hooks] [--dispatches N] [--hooks N]  Dispatch, save and reload at length", soak::run),
-    ("dist", "[--binary PATH]  Pack a release archive for this machine", dist::run),
+    ("dist", "[--binary PATH]  Pack a release archive and the npm packages for this machine", dist::run),
     ("release", "VERSION [--dry-run]  Set the version and package every crate", release::run),
 ];
 
