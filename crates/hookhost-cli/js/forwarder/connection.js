@@ -1,6 +1,7 @@
 // One `hookhost serve` process.
 
 import { spawn } from "node:child_process";
+import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import { SETTINGS } from "./settings.js";
 
@@ -17,7 +18,7 @@ import { SETTINGS } from "./settings.js";
 
 export const METHOD_NOT_FOUND = -32601;
 const INSTALL =
-  "install it on the PATH, from a release archive or with `cargo install --locked --path crates/hookhost-cli` in its source";
+  "install it from its npm package, from a release archive or with `cargo install --locked --path crates/hookhost-cli` in its source";
 
 export class Connection {
   /** @type {Map<number, PromiseWithResolvers<any> & { supervisor?: Supervisor }>} */
@@ -39,7 +40,8 @@ export class Connection {
     const notStarted = (error) =>
       this.#end(`\`${program}\` cannot be started (${error.code}); ${INSTALL}, then run \`hookhost setup opencode\``);
     try {
-      const child = (this.#child = spawn(program, args, { cwd: directory }));
+      const path = program.replace(/^~(?=\/)/, () => homedir());
+      const child = (this.#child = spawn(path, args, { cwd: directory }));
       child.on("error", notStarted);
       let complaint = "";
       child.stderr.on("data", (text) => (complaint = (complaint + text).slice(-2000)));

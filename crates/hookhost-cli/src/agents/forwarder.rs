@@ -40,6 +40,8 @@ pub(crate) const AGENT: &str = "opencode";
 pub(crate) const AGENT_TITLE: &str = "OpenCode";
 /// The names of its program, any of which shows that it is installed.
 pub(crate) const PROGRAMS: &[&str] = &["opencode", "opencode2"];
+/// OpenCode loads a plugin whose name starts with a dot, and we do not.
+pub(crate) const PROJECT_FILE: &str = ".opencode/plugins/.hookhost.js";
 /// What the plugin asks of our program.
 pub(crate) const COMMAND: &[&str] = &["serve", "--nested-only", "--remember-guards"];
 
@@ -76,13 +78,12 @@ pub(crate) fn why_inactive(plugin: &PluginReport, hook: &str) -> Option<&'static
     })
 }
 
-/// OpenCode loads a plugin whose name starts with a dot, and we do not.
+/// Where the plugin goes in a project, or else for the user.
 pub(crate) fn path(project: Option<&Path>, environment: &Environment) -> PathBuf {
-    let folder = match project {
-        Some(project) => project.join(".opencode"),
-        None => environment.config_dir().join("opencode"),
-    };
-    folder.join("plugins/.hookhost.js")
+    match project {
+        Some(project) => project.join(PROJECT_FILE),
+        None => (environment.config_dir()).join(PROJECT_FILE.trim_start_matches('.')),
+    }
 }
 
 /// The plugin's text, set to run `command`.

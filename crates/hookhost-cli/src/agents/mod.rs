@@ -3,8 +3,11 @@
 pub(crate) mod flags;
 pub(crate) mod forwarder;
 pub(crate) mod inactive;
+pub(crate) mod invocation;
+pub(crate) mod program;
 pub(crate) mod protection;
 pub(crate) mod settings;
+pub(crate) mod target;
 
 use std::sync::Arc;
 

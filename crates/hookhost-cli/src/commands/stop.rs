@@ -20,17 +20,10 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     let environment = Environment::from_process();
     let own = Place::of(&project_root(&app.directory)?, &environment);
     let log = Some(own.log_path()).filter(|log| log.exists());
-    let places = match args.all {
-        true => Place::all(&environment)
-            .into_diagnostic()
-            .context("cannot list the hosts")?,
-        false => vec![own],
+    let stopped = match args.all {
+        true => all_hosts(&environment)?,
+        false => hosts_in(&own)?,
     };
-    let stopped = places
-        .iter()
-        .filter(|place| place.path().is_dir())
-        .map(hosts_in)
-        .sum::<miette::Result<usize>>()?;
     if app.options.json {
         let log = log.as_deref().map(|log| log.to_string_lossy());
         app.stdout
@@ -46,7 +39,16 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     Ok(Exit::Done)
 }
 
+pub(super) fn all_hosts(environment: &Environment) -> miette::Result<usize> {
+    let places = Place::all(environment).into_diagnostic();
+    let places = places.context("cannot list the hosts")?;
+    places.iter().map(hosts_in).sum()
+}
+
 pub(super) fn hosts_in(place: &Place) -> miette::Result<usize> {
+    if !place.path().is_dir() {
+        return Ok(0);
+    }
     let stopped = place.stop().into_diagnostic();
     stopped.with_context(|| format!("cannot stop the host in {}", short_path(place.path())))
 }

@@ -37,6 +37,8 @@ mod session_files;
 mod session_limits;
 mod setup;
 mod setup_agents;
+mod setup_npm;
+mod setup_remove;
 mod setup_tools;
 mod situations;
 mod steering;

@@ -17,7 +17,7 @@ const QWEN: &str = ".qwen/settings.json";
 const FORWARDER: &str = ".opencode/plugins/.hookhost.js";
 
 /// Each agent with command hooks, its file, its event before a tool and that at the end of a turn.
-const AGENTS: &[(&str, &str, &str, &str)] = &[
+pub(crate) const AGENTS: &[(&str, &str, &str, &str)] = &[
     ("claude-code", CLAUDE, "PreToolUse", "Stop"),
     ("codex", CODEX, "PreToolUse", "Stop"),
     ("gemini", GEMINI, "BeforeTool", "AfterAgent"),
@@ -27,7 +27,7 @@ const AGENTS: &[(&str, &str, &str, &str)] = &[
 ];
 
 /// A folder for the `PATH` that has hookhost and these programs.
-fn programs(project: &Project, names: &[&str]) -> PathBuf {
+pub(crate) fn programs(project: &Project, names: &[&str]) -> PathBuf {
     let folder = project.home.join("bin");
     fs::create_dir_all(&folder).unwrap();
     let _linked_already =
@@ -38,17 +38,17 @@ fn programs(project: &Project, names: &[&str]) -> PathBuf {
     folder
 }
 
-fn setup(project: &Project, folder: impl AsRef<Path>, args: &[&str]) -> Run {
+pub(crate) fn setup(project: &Project, folder: impl AsRef<Path>, args: &[&str]) -> Run {
     let mut command = project.command(&[&["setup"], args].concat());
     command.env("PATH", programs(project, &[]));
     Run::of(command.current_dir(project.dir.join(folder)), "")
 }
 
-fn settings(project: &Project, file: impl AsRef<Path>) -> Value {
+pub(crate) fn settings(project: &Project, file: impl AsRef<Path>) -> Value {
     serde_json::from_str(&project.read(file)).unwrap()
 }
 
-fn command_at(settings: &Value, event: &str) -> String {
+pub(crate) fn command_at(settings: &Value, event: &str) -> String {
     let first = &settings["hooks"][event][0];
     let hook = first.pointer("/hooks/0").unwrap_or(first);
     hook["command"].as_str().unwrap().into()

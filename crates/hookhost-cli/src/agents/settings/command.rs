@@ -6,17 +6,22 @@ use std::path::Path;
 use hookhost_bridge::agent_settings::Settings;
 use hookhost_bridge::{Agent, HookEvent};
 
+use crate::agents::program::KEPT;
+
 /// The command that runs `words` at `event`. When all is well the shell does nothing else.
 pub(super) fn line(words: &[String], event: HookEvent, settings: &Settings) -> String {
+    let advice = match words[0].ends_with(KEPT.trim_start_matches('~')) {
+        true => "Install it from its npm package, then run hookhost setup",
+        false => {
+            "Install it on the PATH, from a release archive or with cargo install --locked --path \
+             crates/hookhost-cli in its source, then run hookhost setup"
+        }
+    };
     let words = Vec::from_iter(words.iter().map(|word| quote(word)));
     let (program, run) = (&words[0], words.join(" "));
     if event.is_guarded() {
         // Agents go on after a crash or a missing program, but not after status 2.
-        let missing = quote(
-            "Blocked, because hookhost is missing. Install it on the PATH, from a release archive \
-             or with cargo install --locked --path crates/hookhost-cli in its source, then run \
-             hookhost setup",
-        );
+        let missing = quote(&format!("Blocked, because hookhost is missing. {advice}"));
         format!("{run} && exit 0; command -v {program} >/dev/null || echo {missing} >&2; exit 2")
     } else if settings.blocks_on_any_failure {
         // A block here would drop a result, or keep the agent working.
@@ -42,9 +47,10 @@ pub(super) fn words_of(line: &str, program: &str, agent: Agent) -> Option<Vec<St
 /// quotes, so a quote must follow each dollar sign.
 fn quote(word: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
-    if word
-        .chars()
-        .all(|c| is_plain(c) || (c == '=' && word.starts_with("--")))
+    if word == KEPT
+        || word
+            .chars()
+            .all(|c| is_plain(c) || (c == '=' && word.starts_with("--")))
     {
         return word.to_owned();
     }

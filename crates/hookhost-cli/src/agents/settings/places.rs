@@ -7,11 +7,11 @@ use hookhost_bridge::agent_settings::{Base, Coverage, HomeVariable, Layer, Setti
 
 pub(crate) struct Places {
     pub(crate) environment: Environment,
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     /// The root of the folder's checkout, or the folder itself outside git.
     pub(crate) root: PathBuf,
     /// The main checkout in a linked worktree, and otherwise the root.
-    repository: PathBuf,
+    pub(super) repository: PathBuf,
 }
 
 impl Places {

@@ -9,7 +9,7 @@ use hookhost_bridge::agent_settings::{Base, Document, Objection, Review, Syntax}
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ast};
-use serde_json::Value;
+use serde_json::{Value, json};
 use toml::de::DeValue;
 
 use super::json::BOM;
@@ -23,6 +23,33 @@ pub(crate) struct Problem {
     pub(crate) place: Option<(usize, usize)>,
     pub(crate) fault: String,
     pub(crate) fix: String,
+}
+
+impl Problem {
+    pub(crate) fn new(fault: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            file: None,
+            place: None,
+            fault: fault.into(),
+            fix: fix.into(),
+        }
+    }
+
+    pub(crate) fn in_file(self, file: &Path) -> Self {
+        Self {
+            file: Some(file.to_owned()),
+            ..self
+        }
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        json!({
+            "file": self.file.as_ref().map(|file| file.to_string_lossy()),
+            "line": self.place.map(|(line, _)| line),
+            "message": self.fault,
+            "fix": self.fix,
+        })
+    }
 }
 
 impl fmt::Display for Problem {

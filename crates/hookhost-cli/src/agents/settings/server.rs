@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 
 use super::json::{BOM, edit, last, remove_if_bare, set};
 use super::{Places, toml_table};
+use crate::agents::program::KEPT;
 use crate::terminal::plain;
 
 const JSON_LIST: &str = "mcpServers";
@@ -63,11 +64,16 @@ impl Server<'_> {
         {
             bail!("the agent may take the `$` in {word:?} for a variable");
         }
-        let mut args = vec!["mcp".to_owned(), self.agent.name().to_owned()];
+        // Agents start a server without a shell, and only a shell knows each user's home.
+        let (program, mut args) = match self.program {
+            KEPT => ("sh", Vec::from(through_shell())),
+            program => (program, Vec::new()),
+        };
+        args.extend(["mcp".to_owned(), self.agent.name().to_owned()]);
         args.extend((self.servers.folder_placeholder).map(|it| format!("--project={it}")));
         args.extend_from_slice(flags);
         let mut fields = Map::new();
-        fields.insert("command".into(), self.program.into());
+        fields.insert("command".into(), program.into());
         fields.insert("args".into(), args.into());
         match self.list(text)?.get(SERVER) {
             Some(entry) => fields.retain(|key, value| entry[key] != *value),
@@ -130,6 +136,11 @@ impl Server<'_> {
     fn arguments_of<'a>(&self, entry: &'a Value) -> Option<Vec<&'a str>> {
         let command = entry["command"].as_str()?;
         let args = Vec::from_iter(entry["args"].as_array()?.iter().filter_map(Value::as_str));
+        if let Some((start, rest)) = args.split_first_chunk::<3>()
+            && *start == through_shell()
+        {
+            return Some(rest.to_vec());
+        }
         let is_us = command == self.program || Path::new(command).ends_with("hookhost");
         (is_us && args.contains(&"mcp")).then_some(args)
     }
@@ -175,6 +186,11 @@ pub(crate) fn missing_server(
             owners.join(", ")
         )
     })
+}
+
+/// The arguments with which `sh` runs the kept program with those that follow.
+fn through_shell() -> [String; 3] {
+    ["-c".into(), format!("exec {KEPT} \"$@\""), "sh".into()]
 }
 
 fn input(value: &Value) -> CstInputValue {

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Args;
 use super::change::{Change, read};
-use super::invocation::Invocation;
-use super::target::Target;
+use super::ledger::Ledger;
+use super::{Args, removal};
 use crate::agents::describe;
+use crate::agents::invocation::Invocation;
 use crate::agents::settings::{Places, Problem};
+use crate::agents::target::Target;
 use crate::terminal::{plain, short_path};
 
 pub(super) struct Job {
@@ -27,7 +28,12 @@ pub(super) struct Job {
 
 impl Job {
     /// Nothing is written unless each of the agent's files can be edited.
-    pub(super) fn run(target: Target, args: &Args, places: &Places) -> miette::Result<Self> {
+    pub(super) fn run(
+        target: Target,
+        args: &Args,
+        places: &Places,
+        ledger: &mut Ledger,
+    ) -> miette::Result<Self> {
         let given = Invocation::given(places, args.flags.deadline, target.foreign_flags())?;
         let existing = |file: &Path| target.invocation_in(&read(file).ok()??, &given);
         let global = target.global_file(places);
@@ -41,20 +47,29 @@ impl Job {
                 program: given.program.clone(),
                 ..earlier.unwrap_or_else(|| given.clone())
             };
-            job.add(global.clone(), &invocation, args, places)?;
+            job.add(
+                global.clone(),
+                &invocation.personal(places),
+                args,
+                places,
+                ledger,
+            )?;
         }
-        for file in target
-            .project_files(places)
-            .into_iter()
-            .filter(|_| !args.global)
-        {
+        let mut files = target.project_files(places);
+        if args.removes_all() {
+            let mut noted = removal::noted_files(target, places, ledger);
+            noted.retain(|file| !files.contains(file));
+            files.extend(noted);
+        }
+        for file in files.into_iter().filter(|_| !args.global) {
             let invocation = match args.agent {
                 Some(_) => Some(given.clone()),
+                None if args.remove => (file != global).then(|| given.clone()),
                 // Hooks that the project has already are brought up to date, and stay its own.
                 None => (existing(&file).filter(|_| file != global)).map(|it| it.upgraded(&given)),
             };
             if let Some(invocation) = invocation {
-                job.add(file, &invocation, args, places)?;
+                job.add(file, &invocation, args, places, ledger)?;
             }
         }
 
@@ -77,15 +92,18 @@ impl Job {
         Ok(job)
     }
 
-    pub(super) fn failed(target: Target, error: &miette::Report) -> Self {
+    pub(super) fn failed(target: Target, error: &miette::Report, args: &Args) -> Self {
         let problem = Problem {
             file: None,
             place: None,
             fault: describe(error),
-            fix: format!(
-                "`hookhost setup {} --global` sets up this agent alone",
-                target.name()
-            ),
+            fix: match args.remove {
+                true => "the other agents are not held up by it".into(),
+                false => format!(
+                    "`hookhost setup {} --global` sets up this agent alone",
+                    target.name()
+                ),
+            },
         };
         Self {
             problems: vec![problem],
@@ -94,7 +112,15 @@ impl Job {
     }
 
     pub(super) fn changes_anything(&self) -> bool {
-        (self.changes.iter().chain(&self.servers)).any(Change::is_needed)
+        self.all_changes().any(Change::is_needed)
+    }
+
+    pub(super) fn all_changes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().chain(&self.servers)
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.problems.is_empty() && self.server_faults.is_empty()
     }
 
     fn new(target: Target) -> Self {
@@ -115,11 +141,19 @@ impl Job {
         invocation: &Invocation,
         args: &Args,
         places: &Places,
+        ledger: &mut Ledger,
     ) -> miette::Result<()> {
-        let old = read(&file)?;
-        let new = self
-            .target
-            .rewrite(&file, old.as_deref(), invocation, args.remove)?;
+        let (target, old) = (self.target, read(&file)?);
+        let had_ours = old.as_deref().is_some_and(|it| target.is_named_in(it));
+        let mut new = match args.removes_all() && !had_ours {
+            // It may be broken, which is none of our business.
+            true => old.clone(),
+            false => target.rewrite(&file, old.as_deref(), invocation, args.remove)?,
+        };
+        if args.remove && new != old {
+            new = ledger.restore(&file, new);
+        }
+        new.take_if(|it| args.removes_all() && ledger.is_leftover(&file, it, had_ours));
         if let Some(text) = new.as_deref().filter(|_| !args.remove) {
             for problem in self.target.problems(&file, text, invocation, places) {
                 if !self.problems.contains(&problem) {
@@ -128,6 +162,12 @@ impl Job {
             }
             let earlier =
                 (old.as_deref()).and_then(|old| self.target.invocation_in(old, invocation));
+            if earlier.is_some() {
+                ledger.note(&file);
+            } else {
+                let rest = target.rewrite(&file, Some(text), invocation, true)?;
+                ledger.note_first(&file, old.as_deref(), rest.as_deref());
+            }
             let name = |flag: &str| flag.split('=').next().unwrap_or_default().to_owned();
             let kept = Vec::from_iter(invocation.flags.iter().map(|it| name(it)));
             let dropped = earlier

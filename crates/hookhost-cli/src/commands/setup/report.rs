@@ -5,13 +5,15 @@ use serde_json::{Value, json};
 use super::Args;
 use super::change::Change;
 use super::job::Job;
+use super::removal::Removal;
 use super::survey::Survey;
-use super::target::Target;
+use crate::agents::program::KEPT;
 use crate::agents::settings::{Places, Problem};
+use crate::agents::target::Target;
 use crate::app::App;
 use crate::commands::trust;
 use crate::resident::place::Place;
-use crate::terminal::{note, plain, short_path};
+use crate::terminal::{counted, note, plain, short_path};
 
 /// How many problems of one agent are shown.
 const SHOWN: usize = 10;
@@ -22,6 +24,9 @@ pub(super) struct Report<'a> {
     pub(super) jobs: &'a [Job],
     pub(super) survey: &'a Survey,
     pub(super) trusts: bool,
+    /// Whether this program was put where the hooks call it.
+    pub(super) kept_program: bool,
+    pub(super) removal: Option<Removal>,
 }
 
 impl Report<'_> {
@@ -34,10 +39,11 @@ impl Report<'_> {
             target, problems, ..
         } in self.jobs.iter().filter(|job| !job.problems.is_empty())
         {
-            note(format!(
-                "{} will not run the hooks until you mend this:",
-                target.title()
-            ));
+            let outcome = match self.args.remove {
+                true => "keeps the hooks",
+                false => "will not run the hooks",
+            };
+            note(format!("{} {outcome} until you mend this:", target.title()));
             for problem in problems.iter().take(SHOWN) {
                 note(format!("  {problem}"));
             }
@@ -52,20 +58,12 @@ impl Report<'_> {
     }
 
     fn to_json(&self) -> Value {
-        let problem = |it: &Problem| {
-            json!({
-                "file": it.file.as_ref().map(|file| file.to_string_lossy()),
-                "line": it.place.map(|(line, _)| line),
-                "message": it.fault,
-                "fix": it.fix,
-            })
-        };
         let agent = |job: &Job| {
             json!({
                 "agent": job.target.name(),
                 "files": job.changes.iter().map(|it| it.file.to_string_lossy()).collect::<Value>(),
                 "changed": job.changes_anything(),
-                "problems": job.problems.iter().map(problem).collect::<Value>(),
+                "problems": job.problems.iter().map(Problem::to_json).collect::<Value>(),
                 "notes": job.notes,
                 "tools": {
                     "files": job.servers.iter().map(|it| it.file.to_string_lossy()).collect::<Value>(),
@@ -74,21 +72,29 @@ impl Report<'_> {
             })
         };
         let first = self.jobs.iter().flat_map(|job| &job.changes).next();
-        json!({
+        let mut report = json!({
             "file": first.map(|it| it.file.to_string_lossy()),
             "changed": self.jobs.iter().any(Job::changes_anything),
             "project": (!self.args.global).then(|| self.places.root.to_string_lossy()),
             "trusted": self.trusts,
             "dryRun": self.args.dry_run,
             "agents": self.jobs.iter().map(agent).collect::<Value>(),
-        })
+        });
+        if let Some(removal) = &self.removal {
+            let elsewhere = removal.elsewhere.iter().map(|it| it.to_string_lossy());
+            report["stopped"] = removal.stopped.into();
+            report["elsewhere"] = elsewhere.collect();
+        }
+        report
     }
 
     fn lines(&self) -> Vec<String> {
         let Places {
             root, environment, ..
         } = self.places;
-        let mut lines = Vec::new();
+        let mut lines = Vec::from_iter(
+            (self.kept_program).then(|| format!("Put this program at {KEPT}, for the hooks.")),
+        );
         for job in self.jobs {
             lines.extend(
                 job.changes
@@ -101,7 +107,9 @@ impl Report<'_> {
                     .flat_map(|it| self.server_outcome(job, it)),
             );
         }
-        if self.trusts && self.args.dry_run {
+        if let Some(removal) = &self.removal {
+            lines.extend(self.removal_outcome(removal));
+        } else if self.trusts && self.args.dry_run {
             lines.push(format!("Would trust {}.", trust::extent(root, environment)));
         } else if self.trusts {
             lines.push(format!("Trusted {}.", trust::extent(root, environment)));
@@ -143,6 +151,28 @@ impl Report<'_> {
         lines
     }
 
+    fn removal_outcome(&self, removal: &Removal) -> Vec<String> {
+        let is_idle = |job: &Job| job.is_done() && !job.changes_anything();
+        let mut lines = Vec::new();
+        if self.jobs.iter().all(is_idle) {
+            lines.push("No agent was set up here.".into());
+        }
+        if removal.stopped > 0 {
+            lines.push(format!(
+                "Stopped {}.",
+                counted(removal.stopped, "resident host")
+            ));
+        }
+        if removal.deleted_program {
+            lines.push(format!("Deleted {KEPT}."));
+        }
+        lines.extend(removal.elsewhere.iter().map(|file| {
+            let file = short_path(file);
+            format!("{file} still has the hooks. Run `hookhost setup --remove` in its project.")
+        }));
+        lines
+    }
+
     fn server_outcome(&self, job: &Job, change: &Change) -> Vec<String> {
         let (file, agent) = (short_path(&change.file), job.target.title());
         vec![match self.args.remove {
@@ -161,6 +191,7 @@ impl Report<'_> {
         ) {
             (true, ..) if self.args.dry_run => return change.difference(),
             (true, true, _) => format!("Removed hookhost from {file}."),
+            (false, true, _) if self.removal.is_some() => return Vec::new(),
             (false, true, _) => format!("{file} has nothing of hookhost."),
             (true, false, true) => format!("Set up {file} for {agent}."),
             (false, false, true) => format!("{file} is set up already."),

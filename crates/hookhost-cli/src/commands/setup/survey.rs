@@ -3,9 +3,8 @@
 use hookhost::PluginReport;
 use hookhost::discovery::SkipReason;
 
-use super::target::Target;
 use crate::agents::describe;
-use crate::agents::inactive::Carrier;
+use crate::agents::target::Target;
 use crate::app::{App, with_host};
 use crate::terminal::{log, plain};
 
@@ -46,10 +45,7 @@ impl Survey {
 
     /// A line that names the hooks which the agent cannot carry, if there are any.
     pub(super) fn inactive_under(&self, target: Target) -> Option<String> {
-        let carrier = match target {
-            Target::Hooks(agent, _) => Carrier::Hooks(agent),
-            Target::Forwarder => Carrier::Forwarder,
-        };
+        let carrier = target.carrier();
         let of_plugin = |plugin: &PluginReport| {
             let hooks = Vec::from_iter(carrier.inactive(plugin).into_iter().map(|it| it.0));
             (!hooks.is_empty()).then(|| plain(format!("{} ({})", plugin.id, hooks.join(", "))))

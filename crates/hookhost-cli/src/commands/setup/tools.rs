@@ -10,19 +10,26 @@ use miette::{IntoDiagnostic, bail};
 use super::Args;
 use super::change::{Change, read};
 use super::job::Job;
-use super::target::Target;
+use super::ledger::Ledger;
 use crate::agents::describe;
 use crate::agents::settings::{Listing, Places, Server};
+use crate::agents::target::Target;
 use crate::terminal::{plain, short_path};
 
 impl Job {
     /// Lists our server beside each file of hooks if plugins `have_tools`. An entry that is there is
     /// kept up to date either way, as other projects and branches may need it.
-    pub(super) fn offer_tools(&mut self, have_tools: bool, args: &Args, places: &Places) {
+    pub(super) fn offer_tools(
+        &mut self,
+        have_tools: bool,
+        args: &Args,
+        places: &Places,
+        ledger: &mut Ledger,
+    ) {
         let Target::Hooks(agent, settings) = self.target else {
             return;
         };
-        for (hooks, invocation) in std::mem::take(&mut self.invocations) {
+        for (hooks, invocation) in self.invocations.clone() {
             let is_global = hooks == places.global_file(settings);
             let depth = Path::new(settings.project_file).components().count();
             let file = match hooks.ancestors().nth(depth).filter(|_| !is_global) {
@@ -37,7 +44,7 @@ impl Job {
             };
             // Plain `setup` adds nothing to a project's files.
             let is_wanted = have_tools && (is_global || args.agent.is_some());
-            let change = self.change_for(&server, &invocation.flags, is_wanted, args);
+            let change = self.change_for(&server, &invocation.flags, is_wanted, args, ledger);
             let saved = change.and_then(|change| {
                 let Some(change) = change else { return Ok(()) };
                 if change.is_needed() && !args.dry_run {
@@ -72,6 +79,7 @@ impl Job {
         flags: &[String],
         is_wanted: bool,
         args: &Args,
+        ledger: &mut Ledger,
     ) -> miette::Result<Option<Change>> {
         let old = match read(server.file) {
             Err(_) if !is_wanted && !args.remove => return Ok(None),
@@ -83,13 +91,20 @@ impl Job {
         }
         let new = match server.find(text)? {
             Listing::Ours if args.remove => {
-                let rest = server.remove_from(text)?;
-                let is_bare = ["", "{}"].contains(&&*rest.split_whitespace().collect::<String>());
-                (!is_bare || server.file.is_symlink()).then_some(rest)
+                let rest = ledger.restore(server.file, Some(server.remove_from(text)?));
+                rest.filter(|it| !ledger.is_leftover(server.file, it, true))
             }
             Listing::Ours => Some(server.add_to(text, flags)?),
             _ if !is_wanted => return Ok(None),
-            Listing::Nothing => Some(server.add_to(text, flags)?),
+            Listing::Nothing => {
+                let new = server.add_to(text, flags)?;
+                // A file that has our hooks too was noted before it got those.
+                if self.changes.iter().all(|it| it.file != server.file) {
+                    let rest = server.remove_from(&new)?;
+                    ledger.note_first(server.file, old.as_deref(), Some(&rest));
+                }
+                Some(new)
+            }
             Listing::NameTaken => bail!("another server is called `{SERVER}`; rename it"),
             Listing::ByHand(name) => {
                 self.notes.push(format!(

@@ -6,20 +6,21 @@ use hookhost_bridge::Agent;
 use hookhost_bridge::agent_settings::{Coverage, Settings, is_on};
 use miette::{bail, miette};
 
+use super::inactive::Carrier;
 use super::invocation::Invocation;
-use crate::agents::settings::{self, Hooks, Places, Problem};
-use crate::agents::{describe, forwarder};
+use super::settings::{self, Hooks, Places, Problem};
+use super::{describe, forwarder};
 use crate::options::duration;
 use crate::terminal::short_path;
 
 #[derive(Clone, Copy)]
-pub(super) enum Target {
+pub(crate) enum Target {
     Hooks(Agent, &'static Settings),
     Forwarder,
 }
 
 impl Target {
-    pub(super) fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
         let with_hooks = |agent: &Agent| Some(Self::Hooks(*agent, agent.settings()?));
         Agent::ALL
             .iter()
@@ -27,22 +28,29 @@ impl Target {
             .chain([Self::Forwarder])
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Hooks(agent, _) => agent.name(),
             Self::Forwarder => forwarder::AGENT,
         }
     }
 
-    pub(super) fn title(self) -> &'static str {
+    pub(crate) fn title(self) -> &'static str {
         match self {
             Self::Hooks(agent, _) => agent.title(),
             Self::Forwarder => forwarder::AGENT_TITLE,
         }
     }
 
+    pub(crate) fn carrier(self) -> Carrier {
+        match self {
+            Self::Hooks(agent, _) => Carrier::Hooks(agent),
+            Self::Forwarder => Carrier::Forwarder,
+        }
+    }
+
     /// An editor need not be on the `PATH`, so the folder that an agent keeps counts too.
-    pub(super) fn is_installed(self, places: &Places) -> bool {
+    pub(crate) fn is_installed(self, places: &Places) -> bool {
         let (programs, folder) = match self {
             Self::Hooks(_, settings) => (settings.programs, places.home(settings)),
             Self::Forwarder => (
@@ -54,7 +62,7 @@ impl Target {
     }
 
     /// The flags of `setup` that its command does not take.
-    pub(super) fn foreign_flags(self) -> &'static [&'static str] {
+    pub(crate) fn foreign_flags(self) -> &'static [&'static str] {
         match self {
             Self::Hooks(..) => &[],
             Self::Forwarder => &[
@@ -67,15 +75,23 @@ impl Target {
         }
     }
 
-    pub(super) fn global_file(self, places: &Places) -> PathBuf {
+    pub(crate) fn global_file(self, places: &Places) -> PathBuf {
         match self {
             Self::Hooks(_, settings) => places.global_file(settings),
             Self::Forwarder => forwarder::path(None, &places.environment),
         }
     }
 
+    /// The project's file, from the project's folder.
+    pub(crate) fn project_file(self) -> &'static str {
+        match self {
+            Self::Hooks(_, settings) => settings.project_file,
+            Self::Forwarder => forwarder::PROJECT_FILE,
+        }
+    }
+
     /// The files that the project needs for the agent to be guarded in this folder.
-    pub(super) fn project_files(self, places: &Places) -> Vec<PathBuf> {
+    pub(crate) fn project_files(self, places: &Places) -> Vec<PathBuf> {
         match self {
             Self::Hooks(_, settings) => (places.project_folders(settings).into_iter())
                 .map(|folder| folder.join(settings.project_file))
@@ -84,8 +100,16 @@ impl Target {
         }
     }
 
+    /// Whether a file with this `text` is meant to run us, even if it is broken.
+    pub(crate) fn is_named_in(self, text: &str) -> bool {
+        match self {
+            Self::Hooks(agent, _) => text.contains(&format!(" hook {agent}")),
+            Self::Forwarder => forwarder::is_ours(text),
+        }
+    }
+
     /// How a file with this `text` runs us, if it does. `like` fills in what it does not say.
-    pub(super) fn invocation_in(self, text: &str, like: &Invocation) -> Option<Invocation> {
+    pub(crate) fn invocation_in(self, text: &str, like: &Invocation) -> Option<Invocation> {
         let (words, deadline) = match self.hooks(like) {
             Some(hooks) => {
                 let (_, words) = hooks.find(text).into_iter().next()?;
@@ -100,7 +124,7 @@ impl Target {
     }
 
     /// What `file` holds once it runs `invocation` or, to `remove` us, once it does not.
-    pub(super) fn rewrite(
+    pub(crate) fn rewrite(
         self,
         file: &Path,
         old: Option<&str>,
@@ -138,7 +162,7 @@ impl Target {
     }
 
     /// Why the agent would not run us from `file`, when it is started in `places`.
-    pub(super) fn problems(
+    pub(crate) fn problems(
         self,
         file: &Path,
         text: &str,
@@ -164,7 +188,7 @@ impl Target {
     }
 
     /// Where the project's file does not guard.
-    pub(super) fn uncovered(self) -> &'static str {
+    pub(crate) fn uncovered(self) -> &'static str {
         let coverage = match self {
             Self::Hooks(_, settings) => settings.coverage,
             Self::Forwarder => Coverage::Checkout,
@@ -176,14 +200,14 @@ impl Target {
     }
 
     /// What the user must still do in the agent.
-    pub(super) fn approval(self) -> Option<&'static str> {
+    pub(crate) fn approval(self) -> Option<&'static str> {
         match self {
             Self::Hooks(_, settings) => settings.approval,
             Self::Forwarder => None,
         }
     }
 
-    fn hooks(self, invocation: &Invocation) -> Option<Hooks<'_>> {
+    pub(crate) fn hooks(self, invocation: &Invocation) -> Option<Hooks<'_>> {
         match self {
             Self::Hooks(agent, settings) => Some(Hooks {
                 agent,
