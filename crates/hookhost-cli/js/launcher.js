@@ -3,6 +3,7 @@
 // package for this platform. Hooks do not come through here: `setup` has them call that program.
 
 import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
@@ -21,7 +22,7 @@ function fail(message) {
 }
 
 function findProgram() {
-  const { version, optionalDependencies } = require("../package.json");
+  const { version, optionalDependencies } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
   if (!(native in optionalDependencies)) {
     fail(`there is no build for this platform, only ${Object.keys(optionalDependencies).join(", ")}`);
   }

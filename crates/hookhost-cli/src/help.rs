@@ -25,6 +25,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("dev", "Keep it open while you edit"),
     ("setup", "Set up every installed agent"),
     ("setup claude-code --dry-run", "Preview it for one"),
+    ("setup --remove", "Undo it for every agent"),
+    ("doctor", "Is each agent guarded in this folder?"),
     ("hook claude-code", "What `setup` has Claude Code run"),
     ("trust", "Once you have read the project's plugins"),
     ("trust --revoke", "Take that back"),
@@ -37,6 +39,7 @@ const EXAMPLES: &[(&str, &str)] = &[
 const FIRST_STEPS: &[(&str, &str)] = &[
     ("new protect-secrets", "Write a guard and its test"),
     ("setup", "Make your agents run it"),
+    ("doctor", "See that it is on"),
     ("help test", "Explain a command, with examples"),
     ("help limits", "List the flags for deadlines and sizes"),
 ];

@@ -9,6 +9,7 @@ mod deliveries;
 mod envelope;
 mod message;
 mod patch;
+mod probe;
 mod profile;
 mod profiles;
 mod respond;

@@ -97,6 +97,12 @@ pub(super) enum Kind {
 }
 
 impl Tools {
+    /// The agent's usual name for its shell.
+    pub(super) fn shell(&self) -> Option<&'static str> {
+        let tool = self.built_in.iter().find(|it| it.ours == Some("bash"))?;
+        tool.names.first().copied()
+    }
+
     pub(super) fn has(&self, name: &str) -> bool {
         self.built_in.iter().any(|tool| tool.names.contains(&name))
     }

@@ -11,10 +11,12 @@ use hookhost_bridge::Bridge;
 use crate::Cli;
 use crate::options::duration;
 
+const DEADLINE: &str = "25s";
+
 #[derive(Args, Clone, Debug)]
 pub(crate) struct HookFlags {
     /// How long to wait for the plugins before blocking; keep it under the agent's own timeout
-    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "25s")]
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = DEADLINE)]
     pub(crate) deadline: Duration,
     /// How long the resident host stays without a message
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30m")]
@@ -31,6 +33,10 @@ pub(crate) struct HookFlags {
     /// Append every hook and its outcome to FILE, as a session for `hookhost test`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) record: Option<PathBuf>,
+}
+
+pub(crate) fn default_deadline() -> Duration {
+    duration(DEADLINE).unwrap_or_default()
 }
 
 /// The options on this process's command line, as words, but for those with the ids in `except`.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use hookhost::PluginReport;
 use hookhost::discovery::Environment;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 macro_rules! modules {
     ($($name:literal),*) => { [$(include_str!(concat!("../../js/forwarder/", $name, ".js"))),*] };
@@ -35,6 +36,8 @@ const MODULES: &[&str] = &modules![
 /// The only module whose exports OpenCode may see, since it takes each for a plugin.
 const MAIN: &str = include_str!("../../js/forwarder/main.js");
 const SETTINGS_LINE: &str = "const SETTINGS = ";
+/// The [`digest`] of each earlier release's forwarder.
+const RELEASED: &[&str] = &["ab51cea0abd80b9aed0954749de7584c4549133eeb4dfa22f18144f2624702d1"];
 
 pub(crate) const AGENT: &str = "opencode";
 pub(crate) const AGENT_TITLE: &str = "OpenCode";
@@ -112,6 +115,20 @@ pub(crate) fn settings(text: &str) -> Option<(Vec<String>, Duration)> {
         serde_json::from_value(settings["command"].take()).ok()?,
         deadline,
     ))
+}
+
+/// Whether the code in `text` is as this release or an earlier one wrote it.
+pub(crate) fn is_intact(text: &str) -> bool {
+    let found = digest(text);
+    RELEASED.contains(&found.as_str()) || found == digest(&source(&[], Duration::ZERO))
+}
+
+/// The SHA-256 of all lines but the settings.
+fn digest(text: &str) -> String {
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    let code = lines.filter(|it| !it.starts_with(SETTINGS_LINE));
+    let bytes = Sha256::digest(String::from_iter(code.flat_map(|it| [it, "\n"])));
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Whether `text` is a forwarder, of this release or another.

@@ -7,6 +7,7 @@ pub(crate) mod invocation;
 pub(crate) mod program;
 pub(crate) mod protection;
 pub(crate) mod settings;
+pub(crate) mod survey;
 pub(crate) mod target;
 
 use std::sync::Arc;

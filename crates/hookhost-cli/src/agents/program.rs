@@ -32,6 +32,21 @@ pub(crate) fn is_from_npm(program: &Path) -> bool {
     program.iter().any(|part| part == "node_modules")
 }
 
+/// Whether `path` leads to npm's Node script rather than to the program behind it.
+pub(crate) fn is_launcher(path: &Path) -> bool {
+    (path.canonicalize()).is_ok_and(|it| it.ends_with("hookhost/bin/hookhost.js"))
+}
+
+/// The file that a hook starts by this `name`.
+pub(crate) fn find(name: &str, places: &Places) -> Option<PathBuf> {
+    let path = match name {
+        KEPT => kept_path(&places.environment),
+        path if path.contains('/') => places.folder.join(path),
+        name => places.program(name)?,
+    };
+    path.is_file().then_some(path)
+}
+
 /// What hooks are to call this program.
 pub(crate) fn name(places: &Places) -> miette::Result<PathBuf> {
     let program = current()?;

@@ -1,5 +1,6 @@
 //! What `setup` can set up: an agent with command hooks, or the one that loads our forwarder.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use hookhost_bridge::Agent;
@@ -100,10 +101,26 @@ impl Target {
         }
     }
 
+    /// The files that could have the agent run us when it starts here, each once.
+    pub(crate) fn files_read(self, places: &Places) -> Vec<PathBuf> {
+        let mut files = match self {
+            Self::Hooks(_, settings) => places.hook_files(settings),
+            Self::Forwarder => {
+                let folders = [None].into_iter().chain(places.up_to_root().map(Some));
+                (folders.map(|it| forwarder::path(it, &places.environment))).collect()
+            }
+        };
+        let mut seen = HashSet::new();
+        files.retain(|file| seen.insert(file.clone()));
+        files
+    }
+
     /// Whether a file with this `text` is meant to run us, even if it is broken.
     pub(crate) fn is_named_in(self, text: &str) -> bool {
         match self {
-            Self::Hooks(agent, _) => text.contains(&format!(" hook {agent}")),
+            Self::Hooks(agent, _) => {
+                text.contains("hookhost") && text.contains(&format!(" hook {agent}"))
+            }
             Self::Forwarder => forwarder::is_ours(text),
         }
     }

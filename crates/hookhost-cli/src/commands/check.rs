@@ -151,7 +151,7 @@ fn with_trace(error: &str) -> String {
         .join("\n")
 }
 
-fn to_json(plugin: &PluginReport, agent: Option<Carrier>, off: Option<String>) -> Value {
+pub(super) fn to_json(plugin: &PluginReport, agent: Option<Carrier>, off: Option<String>) -> Value {
     let mut report = json!({
         "id": plugin.id,
         "source": plugin.source.as_ref().map(ToString::to_string),

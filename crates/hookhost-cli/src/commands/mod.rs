@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod dev;
+mod doctor;
 pub(crate) mod hook;
 mod install;
 mod list;
@@ -42,6 +43,8 @@ pub(crate) enum Command {
     Dev(test::Args),
     /// Make your agents run the plugins, and trust this project
     Setup(setup::Args),
+    /// Say whether each agent is guarded in this folder, and how to mend it if not
+    Doctor,
     /// Answer an agent's hook message on stdin
     Hook(hook::Args),
     /// Let `hook` run this project's own plugins
@@ -72,6 +75,7 @@ impl Command {
             Self::Test(args) => app.block_on(test::run(app, &args)),
             Self::Dev(args) => app.block_on(dev::run(app, &args)),
             Self::Setup(args) => setup::run(app, &args),
+            Self::Doctor => app.block_on(doctor::run(app)),
             Self::Hook(args) => hook::run(app, &args),
             Self::Trust(args) => trust::run(app, &args),
             Self::Stop(args) => stop::run(app, &args),

@@ -23,6 +23,7 @@ use super::log_file::LogFile;
 use super::place::Place;
 use super::plugins::Plugins;
 use super::protocol::{self, Header, Reply};
+use super::{PROBE_SESSION, RECEIPT};
 use crate::agents::flags::HookFlags;
 use crate::app::App;
 use crate::exit::Exit;
@@ -199,7 +200,6 @@ impl<'a> Resident<'a> {
         header: Header,
         message: Vec<u8>,
     ) -> io::Result<()> {
-        self.is_provisional.set(false);
         let agent = Agent::ALL.iter().find(|agent| agent.name() == header.agent);
         let envelope = agent.and_then(|agent| Envelope::read(*agent, &message).ok());
         let envelope = envelope.ok_or_else(|| io::Error::other("it names no known event"))?;
@@ -207,7 +207,13 @@ impl<'a> Resident<'a> {
 
         stream.write_all(&protocol::line(&Reply::Taken)?).await?;
         let abandoned = hang_up(stream.get_ref())?;
-        let reply = match envelope.parse(&message) {
+        let message = envelope.parse(&message);
+        let is_probe =
+            (message.as_ref()).is_ok_and(|it| it.session_id().starts_with(PROBE_SESSION));
+        // A host that `doctor` starts has a terminal's variables, so it too gives way to an agent's.
+        let is_unused = self.is_provisional.get() || !self.plugins.are_loaded();
+        self.is_provisional.set(is_probe && is_unused);
+        let mut reply = match message {
             Err(cause) => Reply::Answer(event.failure(cause)),
             Ok(message) => match self.plugins.answer(message, &header, abandoned).await {
                 Ok(Some(reply)) => reply,
@@ -223,6 +229,9 @@ impl<'a> Resident<'a> {
                 }
             },
         };
+        if is_probe && let Reply::Answer(answer) = &mut reply {
+            (answer.output).insert(RECEIPT.into(), env!("CARGO_PKG_VERSION").into());
+        }
         stream.write_all(&protocol::line(&reply)?).await
     }
 }

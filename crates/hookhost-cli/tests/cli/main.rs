@@ -6,6 +6,7 @@ mod commands;
 mod conversation;
 mod custom_tools;
 mod dev;
+mod doctor;
 mod faults;
 mod flags;
 mod forwarder;

@@ -59,6 +59,9 @@ pub(super) static PROFILE: Profile = Profile {
         ],
         off_variables: OFF_VARIABLES,
         review,
+        consent: |_| None,
+        has_env_key: true,
+        env_files: &[],
         project_variable: Some("CLAUDE_PROJECT_DIR"),
         approval: None,
         servers: Servers {
@@ -292,15 +295,20 @@ fn review(review: &Review<'_>) -> Vec<Objection> {
         }
     }
 
+    let managed = layers
+        .iter()
+        .filter(|it| matches!(it.base, Base::Machine(_)));
+    // Only the administrator can switch the administrator's hooks off.
+    if matches!(written.base, Base::Machine(_)) {
+        found.extend(switch(managed, "/disableAllHooks", true));
+        return found;
+    }
     // A project's shared file cannot turn on what the user has turned off.
     let unshared = layers.iter().filter(|it| !is_shared(it));
     found.extend(
         switch(layers, "/disableAllHooks", true)
             .or_else(|| switch(unshared, "/disableAllHooks", true)),
     );
-    let managed = layers
-        .iter()
-        .filter(|it| matches!(it.base, Base::Machine(_)));
     found.extend(switch(managed.clone(), "/allowManagedHooksOnly", true));
     for layer in managed.chain(layers.iter().filter(|it| it.base == Base::User)) {
         for (name, pointer) in layer.members("/env") {

@@ -1,9 +1,11 @@
 //! Codex.
 
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::common;
 use crate::agents::call::Call;
@@ -13,8 +15,8 @@ use crate::agents::profile::{
     Subagents, Tools,
 };
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Kind, Layer, Objection, Review, Servers, Settings, Shape,
-    Strictness, Syntax, TimeUnit, switch,
+    Base, Coverage, HomeVariable, Kind, Lack, Layer, Objection, Review, Servers, Settings, Shape,
+    Start, Strictness, Syntax, TimeUnit, switch,
 };
 use crate::agents::tools::{Reach, Tool};
 use crate::agents::{Answer, Moment};
@@ -50,6 +52,9 @@ pub(super) static PROFILE: Profile = Profile {
         ],
         off_variables: &[],
         review,
+        consent,
+        has_env_key: false,
+        env_files: &[],
         project_variable: None,
         approval: Some("Codex skips new hooks until you approve them in /hooks."),
         servers: Servers {
@@ -221,4 +226,52 @@ fn rule_for(call: &Call<'_>, input: &Value) -> Option<String> {
             file.display()
         ))
     })
+}
+
+fn consent(start: &Start<'_>) -> Option<Lack> {
+    let Review {
+        written,
+        ours,
+        layers,
+    } = *start.review;
+    let user = layers.iter().find(|it| it.base == Base::User);
+    let config = user.map_or(&Value::Null, |it| &it.value);
+    let level = |folder: &&Path| config["projects"][folder.to_str()?]["trust_level"].as_str();
+    if start.is_projects() && start.folders.iter().find_map(level) != Some("trusted") {
+        return Some(Lack {
+            fault: "Codex does not trust this project, and so skips its hooks",
+            fix: "run `codex` here, trust the folder, and approve the hooks in /hooks",
+        });
+    }
+    let is_approved = |pointer: &str| {
+        let (group, index) = pointer
+            .strip_prefix("/hooks/PreToolUse/")?
+            .split_once("/hooks/")?;
+        let key = format!("{}:pre_tool_use:{group}:{index}", written.file.display());
+        let group = &written.value["hooks"]["PreToolUse"][group.parse::<usize>().ok()?];
+        let digest = digest(group, written.value.pointer(pointer)?);
+        Some(config["hooks"]["state"][key]["trusted_hash"] == digest)
+    };
+    let approvals = Vec::from_iter(ours.iter().filter_map(|it| is_approved(it)));
+    approvals.contains(&false).then_some(Lack {
+        fault: "Codex skips these hooks, as they are new or have changed since you approved them",
+        fix: "run `codex` and approve them in /hooks",
+    })
+}
+
+/// What Codex stores when the user approves a hook before tool calls.
+fn digest(group: &Value, hook: &Value) -> String {
+    let mut handler = json!({ "async": false, "timeout": 600 });
+    for key in ["async", "command", "statusMessage", "timeout", "type"] {
+        if let Some(value) = hook.get(key) {
+            handler[key] = value.clone();
+        }
+    }
+    let mut identity = json!({ "event_name": "pre_tool_use", "hooks": [handler] });
+    if let Some(matcher) = group.get("matcher") {
+        identity["matcher"] = matcher.clone();
+    }
+    identity.sort_all_objects();
+    let bytes = Sha256::digest(identity.to_string()).into_iter();
+    bytes.fold("sha256:".into(), |text, byte| format!("{text}{byte:02x}"))
 }

@@ -24,8 +24,8 @@ use crate::agents::profile::{
 };
 use crate::agents::result::Outcome;
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Layer, Objection, Review, Servers, Settings, Shape, Syntax,
-    TimeUnit, switch,
+    Base, Coverage, HomeVariable, Lack, Layer, Objection, Review, Servers, Settings, Shape, Start,
+    Syntax, TimeUnit, switch,
 };
 use crate::agents::tools::{Reach, Renames, Tool};
 use crate::agents::{Agent, Answer, HookEvent, Moment};
@@ -60,6 +60,9 @@ pub(super) static PROFILE: Profile = Profile {
         ],
         off_variables: &[],
         review,
+        consent,
+        has_env_key: false,
+        env_files: &[],
         project_variable: Some("COPILOT_PROJECT_DIR"),
         approval: Some(
             "Copilot CLI runs a project's own hooks only once you trust the folder there.",
@@ -360,4 +363,15 @@ fn review(review: &Review<'_>) -> Vec<Objection> {
     found.extend(switch([review.written], "/disableAllHooks", true));
     found.extend(switch(review.layers, "/disableAllHooks", true));
     found
+}
+
+fn consent(start: &Start<'_>) -> Option<Lack> {
+    let config = (start.read)(&start.home.join("config.json")).unwrap_or_default();
+    let folders = config["trustedFolders"].as_array().into_iter().flatten();
+    let is_trusted = start.variable("COPILOT_ALLOW_ALL") == Some("true")
+        || (folders.filter_map(|it| it.as_str())).any(|it| start.is_in(it.as_ref()));
+    (start.is_projects() && !is_trusted).then_some(Lack {
+        fault: "Copilot CLI does not trust this folder, and so skips the project's hooks",
+        fix: "run `copilot` here and trust the folder",
+    })
 }

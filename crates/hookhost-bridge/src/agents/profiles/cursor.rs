@@ -38,6 +38,9 @@ pub(super) static PROFILE: Profile = Profile {
         layers: &[],
         off_variables: &[],
         review: |it| it.written.expect_flat_file(),
+        consent: |_| None,
+        has_env_key: false,
+        env_files: &[],
         project_variable: Some("CURSOR_PROJECT_DIR"),
         approval: None,
         servers: Servers {

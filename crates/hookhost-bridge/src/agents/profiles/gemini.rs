@@ -18,8 +18,8 @@ use crate::agents::profile::{
     Tools,
 };
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Layer, Objection, Review, Servers, Settings, Shape, Syntax,
-    TimeUnit, switch,
+    Base, Coverage, HomeVariable, Lack, Layer, Objection, Review, Servers, Settings, Shape, Start,
+    Syntax, TimeUnit, switch,
 };
 use crate::agents::subjects::{Source, Subject};
 use crate::agents::tools::{Reach, Renames, Tool};
@@ -68,6 +68,9 @@ pub(super) static PROFILE: Profile = Profile {
         ],
         off_variables: &[],
         review,
+        consent,
+        has_env_key: false,
+        env_files: &[".gemini/.env", ".env"],
         project_variable: Some("GEMINI_PROJECT_DIR"),
         approval: Some("Gemini CLI runs no hooks in a folder until you trust the folder there."),
         servers: Servers {
@@ -357,4 +360,19 @@ fn review(review: &Review<'_>) -> Vec<Objection> {
         found.extend(disabled.iter().map(|it| layer.switches_off(it)));
     }
     found
+}
+
+fn consent(start: &Start<'_>) -> Option<Lack> {
+    let is_trusted = match start.variable("GEMINI_CLI_TRUST_WORKSPACE") {
+        _ if start.variable("GEMINI_RESTRICTED_MODE") == Some("true") => false,
+        Some(word @ ("true" | "false")) => word == "true",
+        _ => {
+            start.own_setting("/security/folderTrust/enabled") == Some(&false.into())
+                || start.listed_trust("GEMINI_CLI_TRUSTED_FOLDERS_PATH") == Some(true)
+        }
+    };
+    (!is_trusted).then_some(Lack {
+        fault: "Gemini CLI does not trust this folder, and so runs no hooks",
+        fix: "run `gemini` here and trust the folder",
+    })
 }

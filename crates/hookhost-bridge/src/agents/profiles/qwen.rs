@@ -7,7 +7,8 @@ use crate::agents::profile::{
     Tools,
 };
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Layer, Servers, Settings, Shape, Syntax, TimeUnit, switch,
+    Base, Coverage, HomeVariable, Lack, Layer, Servers, Settings, Shape, Start, Syntax, TimeUnit,
+    switch,
 };
 use crate::agents::tools::{Reach, Tool};
 use crate::agents::{Answer, Moment};
@@ -56,6 +57,9 @@ pub(super) static PROFILE: Profile = Profile {
         ],
         off_variables: &["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"],
         review: |review| Vec::from_iter(switch(review.layers, "/disableAllHooks", true)),
+        consent,
+        has_env_key: true,
+        env_files: &[".qwen/.env", ".env"],
         project_variable: Some("QWEN_PROJECT_DIR"),
         approval: None,
         servers: Servers {
@@ -197,3 +201,12 @@ const MEDIA_TOOLS: &[&str] = &[
     "omni_transcribe_audio",
     "omni_understand_video_segments",
 ];
+
+fn consent(start: &Start<'_>) -> Option<Lack> {
+    let is_refused = start.own_setting("/security/folderTrust/enabled") == Some(&true.into())
+        && start.listed_trust("QWEN_CODE_TRUSTED_FOLDERS_PATH") == Some(false);
+    (is_refused && start.is_projects()).then_some(Lack {
+        fault: "Qwen Code does not trust this folder, and so skips the project's hooks",
+        fix: "run `qwen` here and trust the folder",
+    })
+}

@@ -1,7 +1,9 @@
 //! Where an agent's hooks are registered, and what it takes for the agent to run them.
 
+mod consent;
 mod review;
 
+pub use self::consent::{Lack, Start};
 pub use self::review::{Base, Document, Layer, Objection, Review, is_on};
 pub(super) use self::review::{Kind, Strictness, switch};
 
@@ -43,6 +45,12 @@ pub struct Settings {
     pub off_variables: &'static [&'static str],
     /// Why it would not run the hooks of a file whose syntax it accepts.
     pub review: fn(&Review<'_>) -> Vec<Objection>,
+    /// What the user has yet to allow in the agent before it runs the hooks of a sound file.
+    pub consent: fn(&Start<'_>) -> Option<Lack>,
+    /// Whether hooks get the variables under `env` in its layers.
+    pub has_env_key: bool,
+    /// The files of variables, of which it loads the first from its folder upwards, or else in the home.
+    pub env_files: &'static [&'static str],
     /// The variable by which it tells a hook which folder it opened.
     pub project_variable: Option<&'static str>,
     /// What the user must do before it runs a new hook.

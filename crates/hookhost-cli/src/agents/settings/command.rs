@@ -17,8 +17,7 @@ pub(super) fn line(words: &[String], event: HookEvent, settings: &Settings) -> S
              crates/hookhost-cli in its source, then run hookhost setup"
         }
     };
-    let words = Vec::from_iter(words.iter().map(|word| quote(word)));
-    let (program, run) = (&words[0], words.join(" "));
+    let (program, run) = (quote(&words[0]), spell(words));
     if event.is_guarded() {
         // Agents go on after a crash or a missing program, but not after status 2.
         let missing = quote(&format!("Blocked, because hookhost is missing. {advice}"));
@@ -29,6 +28,22 @@ pub(super) fn line(words: &[String], event: HookEvent, settings: &Settings) -> S
     } else {
         run
     }
+}
+
+/// The shell command that runs `words`.
+pub(crate) fn spell(words: &[String]) -> String {
+    Vec::from_iter(words.iter().map(|word| quote(word))).join(" ")
+}
+
+/// Whether `text` runs `words` in a form that this release or the first one writes.
+pub(super) fn is_intact(
+    text: &str,
+    words: &[String],
+    event: HookEvent,
+    settings: &Settings,
+) -> bool {
+    text == line(words, event, settings)
+        || matches!(text.strip_prefix(&spell(words)), Some("" | " || exit 2"))
 }
 
 /// The words that `line` runs, if it is our hook for `agent`: of this release or an earlier one,

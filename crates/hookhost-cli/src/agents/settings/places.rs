@@ -38,6 +38,45 @@ impl Places {
         folders
     }
 
+    /// The folder, those above it in its checkout, and the main checkout.
+    pub(crate) fn around(&self) -> impl Iterator<Item = &Path> {
+        self.up_to_root().chain([self.repository.as_path()])
+    }
+
+    pub(crate) fn up_to_root(&self) -> impl Iterator<Item = &Path> {
+        (self.folder.ancestors()).take_while(|it| it.starts_with(&self.root))
+    }
+
+    /// The files in which the agent looks for hooks when it starts here. They need not exist.
+    pub(crate) fn hook_files(&self, settings: &Settings) -> Vec<PathBuf> {
+        let project = match settings.coverage {
+            Coverage::Folder => Some(&self.folder),
+            Coverage::Checkout => Some(&self.root),
+            Coverage::Repository => Some(&self.repository).filter(|_| {
+                self.root
+                    .join(settings.project_file)
+                    .with_file_name("")
+                    .is_dir()
+            }),
+        };
+        let mut files = vec![self.global_file(settings)];
+        files.extend(project.map(|it| it.join(settings.project_file)));
+        // An agent that keeps hooks among its settings takes them from each layer.
+        if settings
+            .layers
+            .iter()
+            .any(|it| it.1 == settings.project_file)
+        {
+            files.extend(
+                settings
+                    .layers
+                    .iter()
+                    .flat_map(|it| self.files_of(*it, settings)),
+            );
+        }
+        files
+    }
+
     /// The agent's own folder.
     pub(crate) fn home(&self, settings: &Settings) -> PathBuf {
         let named = |variable| {

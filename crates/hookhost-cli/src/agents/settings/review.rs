@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use hookhost::discovery::JSONC;
-use hookhost_bridge::agent_settings::{Base, Document, Objection, Review, Syntax};
+use hookhost_bridge::agent_settings::{Base, Document, Objection, Review, Start, Syntax};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ast};
@@ -62,32 +62,57 @@ impl fmt::Display for Problem {
     }
 }
 
+/// A file with our hooks among the other settings, for an agent that is started in some folder.
+struct Reading {
+    texts: HashMap<PathBuf, String>,
+    written: Option<Document>,
+    ours: Vec<String>,
+    layers: Vec<Document>,
+}
+
+impl Reading {
+    /// Takes `file` as it will be with this `text`.
+    fn of(hooks: Hooks<'_>, file: &Path, text: &str, places: &Places) -> Self {
+        let settings = hooks.settings;
+        let mut texts = HashMap::from([(file.to_owned(), text.to_owned())]);
+        let mut read = |file: PathBuf, base| {
+            if !texts.contains_key(&file) && file.is_file() {
+                texts.insert(file.clone(), std::fs::read_to_string(&file).ok()?);
+            }
+            let value = parse(&file, texts.get(&file)?)?;
+            Some(Document { file, base, value })
+        };
+        let files = settings.layers.iter().flat_map(|layer| {
+            let files = places.files_of(*layer, settings);
+            files.into_iter().map(|file| (file, layer.0))
+        });
+        let layers = Vec::from_iter(files.filter_map(|(file, base)| read(file, base)));
+        let base = match layers.iter().find(|it| it.file == file) {
+            _ if file == places.global_file(settings) => Base::User,
+            layer => layer.map_or(Base::Folder, |it| it.base),
+        };
+        Self {
+            written: read(file.to_owned(), base),
+            ours: hooks.find(text).into_iter().map(|it| it.0).collect(),
+            texts,
+            layers,
+        }
+    }
+
+    fn review(&self) -> Option<Review<'_>> {
+        Some(Review {
+            written: self.written.as_ref()?,
+            ours: &self.ours,
+            layers: &self.layers,
+        })
+    }
+}
+
 /// Reviews `file` as it will be with this `text`, for an agent that is started in `places`.
 pub(crate) fn problems(hooks: Hooks<'_>, file: &Path, text: &str, places: &Places) -> Vec<Problem> {
-    let settings = hooks.settings;
-    let mut texts = HashMap::from([(file.to_owned(), text.to_owned())]);
-    let mut read = |file: PathBuf, base| {
-        if !texts.contains_key(&file) && file.is_file() {
-            texts.insert(file.clone(), std::fs::read_to_string(&file).ok()?);
-        }
-        let value = parse(&file, texts.get(&file)?)?;
-        Some(Document { file, base, value })
-    };
-    let files = settings.layers.iter().flat_map(|layer| {
-        let files = places.files_of(*layer, settings);
-        files.into_iter().map(|file| (file, layer.0))
-    });
-    let layers = Vec::from_iter(files.filter_map(|(file, base)| read(file, base)));
-    let ours = Vec::from_iter(hooks.find(text).into_iter().map(|(pointer, _)| pointer));
-    let objections = read(file.to_owned(), Base::Folder).map(|written| {
-        (settings.review)(&Review {
-            written: &written,
-            ours: &ours,
-            layers: &layers,
-        })
-    });
-
-    let rejected = syntax_faults(text, settings.syntax)
+    let reading = Reading::of(hooks, file, text, places);
+    let objections = reading.review().map(|it| (hooks.settings.review)(&it));
+    let rejected = syntax_faults(text, hooks.settings.syntax)
         .into_iter()
         .map(|(offset, what)| Problem {
             file: Some(file.to_owned()),
@@ -98,15 +123,43 @@ pub(crate) fn problems(hooks: Hooks<'_>, file: &Path, text: &str, places: &Place
     let located = objections
         .into_iter()
         .flatten()
-        .map(|it| locate(&texts[&it.file], it));
+        .map(|it| locate(&reading.texts[&it.file], it));
     rejected.chain(located).collect()
+}
+
+/// What the user has yet to allow in the agent before it runs the hooks of `file`.
+pub(crate) fn lack_of_consent(
+    hooks: Hooks<'_>,
+    file: &Path,
+    text: &str,
+    places: &Places,
+) -> Option<Problem> {
+    let reading = Reading::of(hooks, file, text, places);
+    let lack = (hooks.settings.consent)(&Start {
+        review: &reading.review()?,
+        folders: [&places.folder, &places.root, &places.repository],
+        home: &places.home(hooks.settings),
+        environment: &places.environment,
+        read,
+    })?;
+    Some(Problem::new(lack.fault, lack.fix).in_file(file))
+}
+
+pub(super) fn read(file: &Path) -> Option<Value> {
+    parse(
+        file,
+        &file
+            .is_file()
+            .then(|| std::fs::read_to_string(file))?
+            .ok()?,
+    )
 }
 
 fn is_toml(file: &Path) -> bool {
     file.extension().is_some_and(|it| it == "toml")
 }
 
-fn parse(file: &Path, text: &str) -> Option<Value> {
+pub(super) fn parse(file: &Path, text: &str) -> Option<Value> {
     let text = text.trim_start_matches(BOM);
     match is_toml(file) {
         true => toml::from_str(text).ok(),
@@ -156,7 +209,7 @@ fn syntax_faults(text: &str, syntax: Syntax) -> Vec<(usize, &'static str)> {
     faults
 }
 
-fn locate(text: &str, objection: Objection) -> Problem {
+pub(super) fn locate(text: &str, objection: Objection) -> Problem {
     let keys = objection.pointer.split('/').skip(1);
     let keys = Vec::from_iter(keys.map(|key| key.replace("~1", "/").replace("~0", "~")));
     let offset = match is_toml(&objection.file) {

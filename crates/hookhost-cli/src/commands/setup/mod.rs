@@ -15,11 +15,11 @@ use miette::bail;
 use self::job::Job;
 use self::ledger::Ledger;
 use self::report::Report;
-use self::survey::Survey;
 use super::trust;
 use crate::agents::flags::HookFlags;
 use crate::agents::program;
 use crate::agents::settings::Places;
+use crate::agents::survey::Survey;
 use crate::agents::target::Target;
 use crate::app::App;
 use crate::exit::Exit;
@@ -93,7 +93,7 @@ pub(crate) fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     }
     let survey = match args.remove {
         true => Survey::default(),
-        false => Survey::take(app),
+        false => app.block_on(async { Ok(Survey::take(app).await) })?,
     };
     for job in &mut jobs {
         job.offer_tools(survey.has_tools(), args, &places, &mut ledger);

@@ -6,9 +6,9 @@ use super::Args;
 use super::change::Change;
 use super::job::Job;
 use super::removal::Removal;
-use super::survey::Survey;
 use crate::agents::program::KEPT;
 use crate::agents::settings::{Places, Problem};
+use crate::agents::survey::Survey;
 use crate::agents::target::Target;
 use crate::app::App;
 use crate::commands::trust;
@@ -130,7 +130,7 @@ impl Report<'_> {
         lines.extend(self.jobs.iter().flat_map(|job| job.notes.clone()));
         let lacks_server =
             |job: &Job| matches!(job.target, Target::Hooks(..)) && job.servers.is_empty();
-        if let Some(gap) = &self.survey.gap
+        if let Some(gap) = self.survey.gap()
             && self.jobs.iter().any(lacks_server)
         {
             lines.push(format!(

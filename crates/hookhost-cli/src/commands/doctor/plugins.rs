@@ -1,0 +1,122 @@
+//! The far end of an agent's hooks: is there a guard, and is any plugin off?
+
+use std::collections::BTreeMap;
+
+use hookhost::PluginReport;
+use hookhost::discovery::SkipReason;
+
+use super::Scene;
+use super::finding::{Finding, Kind};
+use crate::agents::settings::{self, Problem, Variables};
+use crate::agents::survey::Survey;
+use crate::agents::target::Target;
+use crate::commands::list;
+use crate::terminal::excerpt;
+
+pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<Finding>> {
+    let survey = &scene.survey;
+    let mut found = Vec::from_iter(lack_of_trust(target, survey));
+    found.extend(dropped_by_variables(target, scene)?);
+    found.extend(failures(survey));
+    // Any of those may be the guard.
+    if found.is_empty() && guards(target, survey).next().is_none() {
+        let fault = "no plugin here can deny anything";
+        let fix = "`hookhost new NAME` writes a guard";
+        found.push(Kind::NoGuard.fault(Problem::new(fault, fix)));
+    }
+    for plugin in &survey.plugins {
+        found.extend(plugin.warnings.iter().map(|warning| {
+            let fault = format!("{}: {warning}", plugin.id);
+            Kind::PluginWarning.warning(Problem::new(fault, "see `hookhost check`"))
+        }));
+    }
+    Ok(found)
+}
+
+/// The plugins that can deny an action of this agent.
+pub(super) fn guards(target: Target, survey: &Survey) -> impl Iterator<Item = &PluginReport> {
+    survey.plugins.iter().filter(move |plugin| {
+        let inactive = target.carrier().inactive(plugin);
+        // OpenCode's list is of hooks that one of its two versions lacks.
+        let is_active = |hook: String| {
+            matches!(target, Target::Forwarder) || inactive.iter().all(|it| it.0 != hook)
+        };
+        plugin.guards.iter().map(ToString::to_string).any(is_active)
+    })
+}
+
+fn lack_of_trust(target: Target, survey: &Survey) -> Option<Finding> {
+    let fix = "read them, then run `hookhost trust`";
+    survey.waits_for_trust().then(|| match target {
+        Target::Hooks(..) => {
+            let fault = "this project is not trusted, so its plugins are skipped";
+            Kind::Untrusted.fault(Problem::new(fault, fix))
+        }
+        Target::Forwarder => {
+            let fault =
+                "OpenCode runs this project's plugins without trust, but they were not checked";
+            Kind::Untrusted.warning(Problem::new(fault, fix))
+        }
+    })
+}
+
+/// The variables of an agent's files may be a stranger's, so they are only planned with, which runs nothing.
+fn dropped_by_variables(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<Finding>> {
+    let variables = match target {
+        Target::Hooks(_, settings) => settings::variables(settings, &scene.places),
+        Target::Forwarder => Variables::new(),
+    };
+    let environment = (variables.iter())
+        .fold(scene.places.environment.clone(), |all, (name, it)| {
+            all.with_var(name, &it.0)
+        });
+    let builder = scene.app.builder()?.environment(environment);
+    let plan = match builder
+        .require_trust(matches!(target, Target::Hooks(..)))
+        .plan()
+    {
+        Ok(plan) => plan,
+        Err(_) if scene.survey.failure.is_some() => return Ok(Vec::new()),
+        Err(error) => return Ok(vec![unloaded(&crate::agents::describe(&error.into()))]),
+    };
+    let mut dropped = BTreeMap::<_, Vec<_>>::new();
+    for skipped in &plan.skipped {
+        if let Some(name) = skipped.reason.variable() {
+            dropped
+                .entry(name)
+                .or_default()
+                .push(list::source(&skipped.source));
+        }
+    }
+    let finding = |(name, sources): (&str, Vec<String>)| {
+        let sources = excerpt(&sources.join(", "), 300);
+        let fault = format!("the variable {name} keeps {sources} from loading");
+        Kind::Variable.fault(match variables.get(name) {
+            Some((_, file)) => Problem::new(fault, "remove it there").in_file(file),
+            None => Problem::new(fault, format!("run `unset {name}`")),
+        })
+    };
+    Ok(dropped.into_iter().map(finding).collect())
+}
+
+/// Nobody can tell whether a plugin that does not load is a guard, so each counts as one.
+fn failures(survey: &Survey) -> impl Iterator<Item = Finding> {
+    let configs = survey.skipped.iter().filter_map(|it| match &it.reason {
+        SkipReason::BrokenConfig(error) => Some(Problem::new(error.to_string(), error.fix())),
+        _ => None,
+    });
+    let plugins = survey.plugins.iter().filter_map(|plugin| {
+        let cause = plugin.error.as_ref()?.lines().next().unwrap_or_default();
+        let fault = format!("{} failed to load: {cause}", plugin.id);
+        Some(Problem::new(fault, "mend what `hookhost check` shows"))
+    });
+    let each = configs
+        .chain(plugins)
+        .map(|it| Kind::FailedPlugin.fault(it));
+    each.chain(survey.failure.as_deref().map(unloaded))
+}
+
+fn unloaded(cause: &str) -> Finding {
+    let fault = format!("the plugins do not load: {cause}");
+    Kind::FailedPlugin.fault(Problem::new(fault, "`hookhost check` shows the place"))
+}
