@@ -1,6 +1,7 @@
 // The shortest run that shows whether an agent is guarded, for scenarios about how it is started.
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { delimiter, join } from "node:path";
 
 /** @typedef {import("./stage.mjs").Stage} Stage */
@@ -61,4 +62,15 @@ export async function checkGuarded(stage, situation, options) {
     assert.match(results[0], /too dangerous/);
     assert.equal(stage.read("../heard.txt").match(/rm -rf/g)?.length, 1);
   });
+}
+
+/**
+ * What `hookhost doctor` says of an agent, with its exit status.
+ * @param {Stage} stage
+ * @param {{ cwd?: string, agent?: string }} [options]
+ * @returns {{ status: number, guarded: boolean, lastCall: string, problems: { kind: string, severity: string }[] }}
+ */
+export function diagnose(stage, { cwd = ".", agent = stage.agent } = {}) {
+  const { status, stdout } = spawnSync(stage.hookhost, ["doctor", "--json"], { cwd: stage.path(cwd), env: stage.env });
+  return { status, ...JSON.parse(stdout).agents.find((/** @type {any} */ it) => it.agent === agent) };
 }
