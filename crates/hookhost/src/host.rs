@@ -105,6 +105,13 @@ impl Host {
         self.0.news.lock().earlier_departures()
     }
 
+    /// The one of the notices that says what waits for approval in a pinned project.
+    #[doc(hidden)]
+    pub fn pin_notice(&self) -> Option<String> {
+        let generation = self.0.generation();
+        crate::notices::about_drift(&generation.drift, &generation.plan)
+    }
+
     /// The variables that configs read through `{env:NAME}`.
     #[doc(hidden)]
     pub fn config_variables(&self) -> BTreeSet<String> {

@@ -121,7 +121,7 @@ fn about_gap(gap: &Gap) -> Option<String> {
     }
 }
 
-fn about_drift(drift: &Drift, plan: &Plan) -> Option<String> {
+pub(crate) fn about_drift(drift: &Drift, plan: &Plan) -> Option<String> {
     let root = plan.worktree.as_ref().unwrap_or(&plan.directory);
     let entry = |(path, verb): (&PathBuf, _)| {
         format!(

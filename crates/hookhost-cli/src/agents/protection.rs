@@ -7,6 +7,7 @@ use hookhost::discovery::Environment;
 use hookhost_bridge::Agent;
 use hookhost_bridge::agent_settings::{Base, Layer, Settings};
 
+use super::program;
 use super::settings::Places;
 use crate::app::App;
 
@@ -16,6 +17,7 @@ pub(crate) fn protect(builder: Builder, app: &App) -> miette::Result<Builder> {
     let agents = Agent::ALL.iter().filter_map(|agent| agent.settings());
     let files = agents.flat_map(|settings| hook_settings(settings, &places));
     let files = files.chain(std::env::current_exe());
+    let files = files.chain([program::kept_path(&places.environment)]);
     Ok(builder.protect_guards(true).protect_files(files))
 }
 

@@ -11,6 +11,8 @@ use crate::terminal::log;
 pub(crate) struct Survey {
     pub(crate) plugins: Vec<PluginReport>,
     pub(crate) skipped: Vec<Skipped>,
+    /// What waits for approval in a pinned project.
+    pub(crate) pin_notice: Option<String>,
     /// Why no plugin could be tried.
     pub(crate) failure: Option<String>,
 }
@@ -25,6 +27,7 @@ impl Survey {
                 Ok(Self {
                     plugins: host.plugins(),
                     skipped: host.skipped(),
+                    pin_notice: host.pin_notice(),
                     failure: None,
                 })
             })

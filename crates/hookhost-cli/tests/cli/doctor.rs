@@ -181,6 +181,23 @@ fn trust_and_the_plugins_decide_too() {
 }
 
 #[test]
+fn a_pinned_project_is_guarded_by_what_was_approved() {
+    let project = guarded("claude-code");
+    project.write(
+        "../home/.config/opencode/hookhost.json",
+        r#"{"requirePin":true}"#,
+    );
+    mend(&project, &finds(&doctor(&project), &["untrusted"]));
+    let report = doctor(project.plugin("guard", "export default ("));
+    assert_eq!(report["trusted"], true);
+    assert!(
+        finds(&report, &["?changes-wait"])
+            .to_string()
+            .contains("guard.ts (edited)")
+    );
+}
+
+#[test]
 fn a_guard_that_the_agent_cannot_carry_is_none() {
     let project = guarded("gemini");
     project.plugin("guard", "export default () => ({ 'permission.ask'() {} })");

@@ -24,6 +24,7 @@ pub(super) enum Kind {
     Impatient,
     DeniesAll,
     PluginWarning,
+    ChangesWait,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

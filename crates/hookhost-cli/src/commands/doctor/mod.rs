@@ -10,7 +10,7 @@ mod report;
 use std::env;
 use std::path::Path;
 
-use hookhost::discovery::{Environment, TrustStore};
+use hookhost::discovery::{Environment, Standing, TrustStore};
 use miette::IntoDiagnostic;
 
 use self::checkup::Checkup;
@@ -46,11 +46,12 @@ pub(super) async fn run(app: &App) -> miette::Result<Exit> {
         checkups.extend(interruptible(Checkup::of(target, &scene)).await??);
     }
     // A damaged store is among the findings.
-    let trust = TrustStore::new(&scene.places.environment).is_trusted(&scene.places.root);
+    let trust = TrustStore::new(&scene.places.environment).standing(&scene.places.root);
     let report = Report {
         scene: &scene,
         checkups: &checkups,
-        is_trusted: trust.unwrap_or(false),
+        is_trusted: trust.is_ok_and(|it| it.0 != Standing::Refused)
+            && !scene.survey.waits_for_trust(),
     };
     report.print()?;
     Ok(Exit::done_if(report.is_well()))

@@ -10,12 +10,12 @@ use super::finding::{Finding, Kind};
 use crate::agents::settings::{self, Problem, Variables};
 use crate::agents::survey::Survey;
 use crate::agents::target::Target;
-use crate::commands::list;
+use crate::commands::{list, trust};
 use crate::terminal::excerpt;
 
 pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<Finding>> {
     let survey = &scene.survey;
-    let mut found = Vec::from_iter(lack_of_trust(target, survey));
+    let mut found = Vec::from_iter(lack_of_trust(target, scene));
     found.extend(dropped_by_variables(target, scene)?);
     found.extend(failures(survey));
     // Any of those may be the guard.
@@ -23,6 +23,11 @@ pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<
         let fault = "no plugin here can deny anything";
         let fix = "`hookhost new NAME` writes a guard";
         found.push(Kind::NoGuard.fault(Problem::new(fault, fix)));
+    }
+    // OpenCode runs the files as they are.
+    if let (Some(notice), Target::Hooks(..)) = (&survey.pin_notice, target) {
+        let fix = "`hookhost trust --pin --dry-run` shows what that approves";
+        found.push(Kind::ChangesWait.warning(Problem::new(notice, fix)));
     }
     for plugin in &survey.plugins {
         found.extend(plugin.warnings.iter().map(|warning| {
@@ -45,9 +50,12 @@ pub(super) fn guards(target: Target, survey: &Survey) -> impl Iterator<Item = &P
     })
 }
 
-fn lack_of_trust(target: Target, survey: &Survey) -> Option<Finding> {
-    let fix = "read them, then run `hookhost trust`";
-    survey.waits_for_trust().then(|| match target {
+fn lack_of_trust(target: Target, scene: &Scene<'_>) -> Option<Finding> {
+    let fix = match trust::goes_by_pin(&scene.places.root, &scene.places.environment) {
+        Ok(true) => "read them, then run `hookhost trust --pin`",
+        _ => "read them, then run `hookhost trust`",
+    };
+    scene.survey.waits_for_trust().then(|| match target {
         Target::Hooks(..) => {
             let fault = "this project is not trusted, so its plugins are skipped";
             Kind::Untrusted.fault(Problem::new(fault, fix))
