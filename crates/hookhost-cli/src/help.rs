@@ -29,6 +29,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("doctor", "Is each agent guarded in this folder?"),
     ("hook claude-code", "What `setup` has Claude Code run"),
     ("trust", "Once you have read the project's plugins"),
+    ("trust --pin", "Approve them only as they are now"),
     ("trust --revoke", "Take that back"),
     ("stop --all", "End the hosts of every project"),
     ("serve --require-trust", "Leave out an untrusted project"),

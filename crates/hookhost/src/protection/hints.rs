@@ -77,7 +77,8 @@ impl Guesses<'_> {
             return self.vault.around(&from(environment.home(), rest)?);
         }
         let way = Some(end.trim_start_matches('/')).filter(|it| !it.is_empty())?;
-        let mut near = (self.folders.iter()).flat_map(|it| [from(it, end), from(it, way)]);
+        let absolute = resolve(None, end).map(PathBuf::from);
+        let mut near = (self.folders.iter().map(|it| from(it, way))).chain([absolute]);
         near.find_map(|it| self.vault.around(&it?)).or_else(|| {
             let users = [
                 environment.home().to_owned(),
@@ -88,7 +89,7 @@ impl Guesses<'_> {
             ];
             // By itself, a word such as `hookhost` is seldom one of our folders.
             let mut far = users.iter().filter(|_| way.contains('/'));
-            far.find_map(|it| self.vault.at(&from(it, way)?))
+            far.find_map(|it| self.vault.around(&from(it, way)?))
         })
     }
 

@@ -48,10 +48,14 @@ fn among(words: &[&str]) -> Option<String> {
     starts.find_map(|at| reserved(&words[at + 1..words.len().min(at + MAX_WORDS)]))
 }
 
-/// Also as a path, a package with its version, or a script of that name.
+/// Also as a path, a package with its version, or a script or variable of that name.
 fn is_ours(word: &str) -> bool {
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
-    let name = name.split('@').next().unwrap_or(name);
+    let name = name
+        .split('@')
+        .next()
+        .unwrap_or(name)
+        .trim_start_matches('$');
     let (stem, ending) = name.split_once('.').unwrap_or((name, "js"));
     stem.eq_ignore_ascii_case(PROGRAM) && is_among(ending, "js cjs mjs cmd exe")
 }
@@ -59,8 +63,8 @@ fn is_ours(word: &str) -> bool {
 /// A word after a flag that is no known switch may be its value or the subcommand, so it is taken
 /// for both. That holds whichever flags the installed release has.
 fn reserved(args: &[&str]) -> Option<String> {
-    let only_shows = |pair: &[&str]| is_among(pair[1], ONLY_SHOWING) && pair[0] != "--";
-    if args.windows(2).any(only_shows) {
+    let mut options = args.iter().take_while(|it| **it != "--");
+    if options.any(|it| is_among(it, ONLY_SHOWING)) {
         return None;
     }
     let (mut follows_flag, mut last) = (false, "");

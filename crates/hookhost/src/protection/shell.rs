@@ -66,7 +66,8 @@ impl Run<'_> {
         }
         let removes = is_moved
             || self.is_git("rm")
-            || self.is(REMOVERS) && !command.args.iter().any(|it| it == "-empty")
+            || self.is(REMOVERS) && !self.spares_files()
+            || self.is("ln") && Path::new(target).is_symlink()
             || self.is("rsync") && command.args.iter().any(|it| it.starts_with("--del"))
             || command.via.iter().any(|it| is_among(it, "find xargs"));
         let judge = |path: &Path| {
@@ -86,6 +87,14 @@ impl Run<'_> {
             Some((folder, _)) => self.search(folder, target),
             None => matches(target).iter().find_map(|it| judge(it)),
         }
+    }
+
+    /// Whether it takes only what is empty, or sets a mode that leaves the owner all rights.
+    fn spares_files(&self) -> bool {
+        let grants =
+            |mode: &str| mode.starts_with('7') || mode.contains('+') && !mode.contains(['-', '=']);
+        self.command.args.iter().any(|it| it == "-empty")
+            || self.is("chmod") && self.command.operands().first().is_some_and(|it| grants(it))
     }
 
     /// `cp src/* .` is said to write `./*` too, which matches more than what is copied. Such an

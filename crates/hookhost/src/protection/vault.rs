@@ -133,9 +133,9 @@ impl Vault {
     /// Like [`at`](Self::at), but also for a folder such as `.opencode`, which unlike the project's
     /// root is rarely named for another reason than what is protected in it.
     pub(super) fn around(&self, path: &Path) -> Option<Protected> {
-        let is_hidden =
-            (path.file_name()).is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
-        match is_hidden && !self.holds_project(path) {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let is_for_settings = name.starts_with(b".") || name == b"opencode";
+        match is_for_settings && !self.holds_project(path) {
             true => self.within(path),
             false => self.at(path),
         }
