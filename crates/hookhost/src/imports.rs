@@ -35,6 +35,10 @@ pattern!(
     OWN_PATH,
     r"import\.meta\.(?:dir|file|path|url)|__dirname|__filename|\}\s*=\s*import\.meta"
 );
+pattern!(
+    LITERALS_IN_A_ROW,
+    r#"(?:["'][^"',\n]+["']\s*,\s*)+["'][^"',\n]+["']"#
+);
 pattern!(LITERAL, r#"["'`}]([^"'`\n${}]{1,200})"#);
 
 pub(crate) fn is_script(path: &Path) -> bool {
@@ -61,10 +65,15 @@ pub(crate) fn uses_own_path(text: &str) -> bool {
     OWN_PATH.is_match(text)
 }
 
-/// Every string, and every fixed part of a template, among much that is neither.
-pub(crate) fn literals(text: &str) -> BTreeSet<&str> {
-    let found = LITERAL.captures_iter(text);
-    found.filter_map(|it| Some(it.get(1)?.as_str())).collect()
+/// Every string, and every fixed part of a template, among much that is neither. Strings in a row,
+/// as `join` takes them, also count as one path.
+pub(crate) fn literals(text: &str) -> BTreeSet<String> {
+    let single = (LITERAL.captures_iter(text)).filter_map(|it| Some(it.get(1)?.as_str().into()));
+    let joined = LITERALS_IN_A_ROW.find_iter(text).map(|row| {
+        let parts = row.as_str().split(['"', '\'']).skip(1).step_by(2);
+        Vec::from_iter(parts).join("/")
+    });
+    single.chain(joined).collect()
 }
 
 /// These files, and all local ones that they name in imports, however deep.

@@ -13,15 +13,18 @@ const REPORTER: &str = r#"import { word } from "../../lib/static"
 import aliased from "@/aliased"
 import own from "own-package"
 import shared from "shared-package"
+import { join } from "node:path"
 import { readFileSync } from "node:fs"
 export default ({ directory }, options) => ({ shell: { async beforeExecute(command) {
   const imports = [import("../../lib/lazy.js"), import(`../rules/${command}.js`), import(`${directory}/lib/whole.js`)]
   const late = (await Promise.all(imports)).map((it) => it.default)
   late.push(require(`${directory}/lib/common.cjs`))
+  late.push((await import(join(import.meta.dir, "..", "..", "lib", "joined.js"))).default, options.file)
   const data = readFileSync(new URL("../data.txt", import.meta.url), "utf8")
   return { decision: "deny", reason: [word, aliased, own, shared, ...late, data, options.word, directory].join(" ") }
 } } })"#;
-const MODULES: [&str; 6] = [
+const MODULES: [&str; 7] = [
+    "lib/joined.js",
     "lib/aliased.js",
     "lib/lazy.js",
     "lib/whole.js",
@@ -40,7 +43,13 @@ fn write_parts(project: &Project, word: &str) {
     );
     project.write("lib/common.cjs", format!("module.exports = {word:?}"));
     project.write(".opencode/data.txt", word);
-    let entry = json!([project.dir.join(".opencode/plugins/reporter.ts"), { "word": word }]);
+    project.write("word.txt", word).write("../outside.txt", "");
+    let file = format!(
+        "{{file:{}/word.txt}}{{file:../outside.txt}}",
+        project.dir.display()
+    );
+    let options = json!({ "word": word, "file": file });
+    let entry = json!([project.dir.join(".opencode/plugins/reporter.ts"), options]);
     project.write("opencode.json", json!({ "plugin": [entry] }).to_string());
 }
 
@@ -78,7 +87,7 @@ fn every_part_runs_as_approved_until_the_next_approval() {
         .exits(0)
         .prints("lib/lazy.js")
         .logs("reporter.ts asks where its own file is");
-    let all = |word: &str| format!("{}{}", format!("{word} ").repeat(10), project.dir.display());
+    let all = |word: &str| format!("{}{}", format!("{word} ").repeat(12), project.dir.display());
 
     write_parts(&project, "new");
     let answer = project.answer("ls");

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Document;
 use super::syntax::unescape;
-use crate::{Environment, Error, ErrorKind, files};
+use crate::{Environment, Error, ErrorKind, Pin, files};
 
 const ENV: &str = "{env:";
 const FILE: &str = "{file:";
@@ -40,6 +40,8 @@ pub(crate) struct Substitution<'a> {
     pub(crate) environment: &'a Environment,
     /// The folder that relative paths start from.
     pub(crate) base: &'a Path,
+    /// The approved copy that the config is in.
+    pub(crate) pin: Option<&'a Pin>,
     /// The most that one file, and all values together, may hold.
     pub(crate) limit: u64,
     pub(crate) used: u64,
@@ -124,6 +126,7 @@ impl Substitution<'_> {
             Some(rest) => files::resolve(self.environment.home(), rest),
             None => files::resolve(self.base, name),
         };
+        let path = self.pin.map(|pin| pin.input(&path)).unwrap_or(path);
         self.inputs.read(&path, self.limit)?.ok_or_else(|| {
             let fix = "create the file or correct the path, which is relative to the config";
             Error::new(ErrorKind::Io, &path, "no such file", fix)

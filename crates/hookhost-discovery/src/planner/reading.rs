@@ -97,6 +97,7 @@ impl Planner<'_> {
         let mut substitution = Substitution {
             environment: self.environment,
             base: &self.base_of(origin),
+            pin: self.plan.pin.as_ref().filter(|_| origin.is_project()),
             limit: self.discovery.max_config_size,
             used: 0,
             inputs,

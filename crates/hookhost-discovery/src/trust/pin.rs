@@ -59,6 +59,16 @@ impl Pin {
         file.starts_with(&self.copy) && self.copy.exists() && !file.exists()
     }
 
+    /// The file that an approved config's `{file:…}` reads: the copy of one of the project's, and
+    /// any other, such as a key in the user's home, as it is now.
+    pub(crate) fn input(&self, path: &Path) -> PathBuf {
+        let (original, approved) = (self.original(path), self.locate(path));
+        match original.starts_with(&self.project) || approved.exists() {
+            true => approved,
+            false => original,
+        }
+    }
+
     /// An entry that names code by an absolute path, made to name its copy.
     pub(crate) fn redirect(&self, source: Source) -> Source {
         match source {

@@ -91,7 +91,7 @@ impl Survey<'_> {
         } else {
             Extent::Visible
         };
-        for literal in imports::literals(text) {
+        for literal in &imports::literals(text) {
             let is_relative = literal.starts_with("./") || literal.starts_with("../");
             if computes && is_relative {
                 self.want_import(literal, script);
