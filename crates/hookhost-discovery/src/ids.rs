@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use crate::{OriginKind, Plugin, Source, ToolFile};
+use crate::{OriginKind, Pin, Plugin, Source, ToolFile};
 
 /// Ever longer ways to write a plugin's name.
 const QUALIFIERS: [fn(&Plugin) -> Option<String>; 5] = [
@@ -29,7 +29,7 @@ const QUALIFIERS: [fn(&Plugin) -> Option<String>; 5] = [
 
 /// Qualifies the ids that clash. All parties to a clash are qualified, whatever their order, so a
 /// newcomer never takes over the id of another plugin. Tool files yield to plugins.
-pub(crate) fn make_unique(plugins: &mut [Plugin], tools: &mut [ToolFile]) {
+pub(crate) fn make_unique(plugins: &mut [Plugin], tools: &mut [ToolFile], pin: Option<&Pin>) {
     let mut taken = HashSet::new();
     let mut pending: Vec<&mut Plugin> = plugins.iter_mut().collect();
     for qualify in QUALIFIERS {
@@ -52,6 +52,12 @@ pub(crate) fn make_unique(plugins: &mut [Plugin], tools: &mut [ToolFile]) {
         while !taken.insert(id.clone()) {
             number += 1;
             *id = format!("{base}#{number}");
+        }
+    }
+    // A whole path is the project's own, so that pinning changes no id.
+    for Plugin { id, .. } in plugins {
+        if let Some(pin) = pin.filter(|pin| Path::new(id.as_str()).starts_with(&pin.copy)) {
+            *id = pin.original(Path::new(id.as_str())).display().to_string();
         }
     }
 }

@@ -231,6 +231,20 @@ fn a_plugin_keeps_its_storage_when_pinned() {
 }
 
 #[test]
+fn an_id_that_is_a_whole_path_stays_the_same() {
+    let project = Hosted(Project::new());
+    let files = ["./a/x/guard.ts", "./b/x/guard.ts"];
+    project.write(files[0], GUARD).write(files[1], GUARD);
+    project.write("opencode.json", json!({ "plugin": files }).to_string());
+    let [trusted, pinned] = [&["trust"][..], &["trust", "--pin"]].map(|command| {
+        project.run(command).exits(0);
+        denial(&project.answer("rm -rf x")).unwrap().to_owned()
+    });
+    assert!(trusted.contains("a/x/guard.ts"), "{trusted}");
+    assert_eq!(trusted, pinned);
+}
+
+#[test]
 fn a_link_in_place_of_the_config_folder_waits_too() {
     let project = pinned("guard", GUARD);
     project.global_plugin("quiet", "export default () => ({})");

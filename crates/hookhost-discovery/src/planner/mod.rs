@@ -337,7 +337,7 @@ impl Planner<'_> {
         });
         plan.tools = order::deduplicate_tools(plan.tools, &mut plan.skipped);
         tidy::excuse_misplaced(&mut plan, &self.meant);
-        ids::make_unique(&mut plan.plugins, &mut plan.tools);
+        ids::make_unique(&mut plan.plugins, &mut plan.tools, plan.pin.as_ref());
         tidy::forget_what_loads(&mut plan);
         if let Some(checkouts) = self.checkouts {
             tidy::forget_twins(&mut plan, checkouts);
