@@ -19,6 +19,8 @@ mod package;
 mod plan;
 mod planner;
 mod scan;
+mod stored;
+mod switches;
 mod tidy;
 mod trust;
 mod worktree;
@@ -38,6 +40,8 @@ pub use package::package_entry;
 pub use plan::{
     ConfigFolder, Origin, OriginKind, Plan, Plugin, SkipReason, Skipped, Source, ToolFile,
 };
+#[doc(hidden)]
+pub use switches::{SwitchStore, SwitchedOff};
 pub use trust::TrustStore;
 #[doc(hidden)]
 pub use trust::{Pin, Standing};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::address::without_credentials;
-use crate::{Error, Gap, LastGood, Pin, Settings};
+use crate::{Error, Gap, LastGood, Pin, Settings, SwitchedOff};
 
 /// What to install and load for one working directory, and what was left out.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,6 +50,9 @@ pub struct Plan {
     /// The configs that it had to plan around.
     #[doc(hidden)]
     pub gaps: Vec<Gap>,
+    /// All that the user has switched off, here or elsewhere.
+    #[doc(hidden)]
+    pub switched_off: SwitchedOff,
 }
 
 impl Plan {
@@ -139,6 +142,11 @@ impl Origin {
     /// Whether this came with the project, and so needs trust, rather than from the user.
     pub fn is_project(&self) -> bool {
         self.kind.is_project()
+    }
+
+    /// Whether this is the administrator's, and so not the user's to overrule.
+    pub fn is_managed(&self) -> bool {
+        self.kind == OriginKind::ManagedConfig
     }
 }
 
@@ -270,6 +278,9 @@ pub enum SkipReason {
     /// the other sources.
     #[error("the config is broken: {0}; {fix}", fix = .0.fix())]
     BrokenConfig(Error),
+    /// The user switched it off with `hookhost disable`. This is its id.
+    #[error("you disabled it; `hookhost enable {0}` turns it on again")]
+    SwitchedOff(String),
     /// It is no plugin, for the reason given: a test file, a dangling link, an empty entry.
     #[error("{0}")]
     Ignored(&'static str),

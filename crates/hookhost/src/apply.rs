@@ -312,7 +312,9 @@ fn log_skipped(plan: &Plan, previous: &Plan) {
     for skipped in (plan.skipped.iter()).filter(|it| !previous.skipped.contains(it)) {
         let (source, reason) = (&skipped.source, &skipped.reason);
         match reason {
-            SkipReason::BrokenConfig(_) => tracing::warn!("skipped {source}: {reason}"),
+            SkipReason::BrokenConfig(_) | SkipReason::SwitchedOff(_) => {
+                tracing::warn!("skipped {source}: {reason}")
+            }
             _ => tracing::debug!("skipped {source}: {reason}"),
         }
     }

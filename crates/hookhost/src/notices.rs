@@ -62,6 +62,7 @@ impl Core {
         });
         let lines = (generation.slots.iter())
             .filter_map(|slot| about_plugin(slot, withholds))
+            .chain(self.about_switched_off(&generation.plan))
             .chain(is_slow.then(|| slow.to_owned()))
             .chain(news.departures(true))
             .chain(unplannable)
@@ -70,6 +71,19 @@ impl Core {
         let skipped = about_skipped(&generation.plan, &self.options.environment);
         let drift = about_drift(&generation.drift, &generation.plan);
         lines.chain(skipped).chain(drift).collect()
+    }
+
+    fn about_switched_off(&self, plan: &Plan) -> impl Iterator<Item = String> {
+        let caveat = match self.options.nested_only || self.options.skip_setup {
+            true => ", except for the hooks that OpenCode runs itself",
+            false => "",
+        };
+        plan.skipped.iter().filter_map(move |it| match &it.reason {
+            SkipReason::SwitchedOff(id) => Some(format!(
+                "{id} is disabled{caveat}; `hookhost enable {id}` turns it on again"
+            )),
+            _ => None,
+        })
     }
 }
 

@@ -17,7 +17,7 @@ use crate::config::{self, Config, Document, Entry, Inputs, settings};
 use crate::layout::{self, INLINE, Step};
 use crate::{
     ConfigFolder, Discovery, Environment, Error, Origin, OriginKind, Plan, Plugin, Scope,
-    SkipReason, Skipped, Source, TrustStore, Worktree, entry, files, ids, order, tidy,
+    SkipReason, Skipped, Source, SwitchStore, TrustStore, Worktree, entry, files, ids, order, tidy,
 };
 
 pub(crate) fn plan(
@@ -328,7 +328,7 @@ impl Planner<'_> {
         let Self {
             mut plan,
             mut settings,
-            watch,
+            mut watch,
             environment,
             ..
         } = self;
@@ -341,6 +341,11 @@ impl Planner<'_> {
         tidy::forget_what_loads(&mut plan);
         if let Some(checkouts) = self.checkouts {
             tidy::forget_twins(&mut plan, checkouts);
+        }
+        if self.discovery.scope != Scope::NoGlobal {
+            let switches = SwitchStore::new(environment);
+            switches.apply(&mut plan);
+            watch.insert(switches.path().to_owned());
         }
 
         // An approved copy has its packages as they were approved.

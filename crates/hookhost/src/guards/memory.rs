@@ -199,14 +199,17 @@ impl Place {
         slots: impl Iterator<Item = &'a Slot> + Clone,
         skips_setup: bool,
     ) -> Guards {
-        // Another project may load what is outranked in this one.
+        // Another project may load what is outranked in this one, and `enable` what is switched off.
         let kept = self.guards().filter(|(name, guard)| {
             let who = self.identify(name, guard);
             // OpenCode runs a guard that waits for approval here.
             let waits = pin_of(&self.origin, plan).is_some_and(|pin| {
                 Path::new(name).is_absolute() && pin.original(Path::new(name)).is_file()
             });
-            waits || who.is_outranked(plan) || slots.clone().any(|slot| slot.who.is(&who))
+            waits
+                || who.is_switched_off(plan)
+                || who.is_outranked(plan)
+                || slots.clone().any(|slot| slot.who.is(&who))
         });
         let mut guards = Guards::from_iter(kept.map(|(name, it)| (name.clone(), it.clone())));
         // One that is gone is not written anew, since another host may have let it go.

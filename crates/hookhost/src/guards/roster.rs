@@ -71,6 +71,15 @@ impl Identity {
         is_duplicate || (self.is_in_main_checkout(plan) && self.has_namesake(plan))
     }
 
+    /// Whether the user has switched it off, or the worktree's copy that took its place.
+    pub(crate) fn is_switched_off(&self, plan: &Plan) -> bool {
+        let is_skipped = plan.skipped.iter().any(|it| {
+            matches!(&it.reason, SkipReason::SwitchedOff(id) if *id == self.id)
+                && (it.origin.file == self.origin.file || self.is_in_main_checkout(plan))
+        });
+        is_skipped || plan.switched_off.covers(&self.source, &self.origin)
+    }
+
     fn has_namesake(&self, plan: &Plan) -> bool {
         let mut others = plan.plugins.iter();
         others.any(|it| {
@@ -195,7 +204,8 @@ fn why_absent(slot: &Slot, present: &[Slot], plan: &Plan) -> Option<Trouble> {
     // Trust and variables take whole places away, on purpose. Inline config cannot be half saved.
     let place = slot.who.origin.file.as_ref()?;
     let place_counts = plan.places.iter().any(|it| it.file.as_ref() == Some(place));
-    if !matters || !place_counts || slot.who.is_outranked(plan) || has_moved(slot, present) {
+    let yields = slot.who.is_outranked(plan) || slot.who.is_switched_off(plan);
+    if !matters || !place_counts || yields || has_moved(slot, present) {
         return None;
     }
     // An approved copy cannot be half saved either.
