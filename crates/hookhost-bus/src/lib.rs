@@ -10,6 +10,7 @@ pub mod hooks;
 mod kind;
 mod limits;
 mod notice;
+mod overseer;
 mod paths;
 mod payload;
 mod plugin;
@@ -34,7 +35,9 @@ pub use crate::failure::Failure;
 pub use crate::kind::{HookKind, UnknownHook};
 pub use crate::limits::Limits;
 #[doc(hidden)]
-pub use crate::notice::one_line;
+pub use crate::notice::{escaped, one_line, shortened, withheld_by};
+#[doc(hidden)]
+pub use crate::overseer::Overseer;
 pub use crate::paths::patch_paths;
 #[doc(hidden)]
 pub use crate::paths::{FileAccess, edits_files, permission_for};

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::HookKind;
 use crate::hooks::Hook;
 use crate::shell::ShellReader;
+use crate::{HookKind, Overseer};
 
 /// A JSON object.
 pub type Object = serde_json::Map<String, Value>;
@@ -23,6 +23,8 @@ pub struct Payload {
     output: Arc<Object>,
     /// Lent by the bus, so that a Rust guard can have a command parsed. It is no part of the data.
     pub(crate) shell_reader: Option<Arc<ShellReader>>,
+    /// For the next dispatch only. It is no part of the data either.
+    pub(crate) overseer: Option<Arc<dyn Overseer>>,
 }
 
 impl PartialEq for Payload {
@@ -98,6 +100,7 @@ impl Payload {
             input: Arc::new(input),
             output: Arc::new(output),
             shell_reader: None,
+            overseer: None,
         }
     }
 
@@ -129,6 +132,12 @@ impl Payload {
     /// The typed view, if this is that hook.
     pub fn downcast_ref<H: Hook>(&self) -> Option<&H> {
         (self.kind == H::KIND).then(|| H::view(self))
+    }
+
+    /// Has `overseer` follow the next dispatch.
+    #[doc(hidden)]
+    pub fn oversee(&mut self, overseer: Arc<dyn Overseer>) {
+        self.overseer = Some(overseer);
     }
 
     pub(crate) fn input_mut(&mut self) -> &mut Object {

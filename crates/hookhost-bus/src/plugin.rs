@@ -97,6 +97,7 @@ pub struct Plugin {
     tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
     pub(crate) withholds: bool,
     pub(crate) judges_shell_files: bool,
+    is_mandatory: bool,
 }
 
 type SyncFn = dyn Fn(&mut Payload) -> Result<Verdict, BoxError> + Send + Sync;
@@ -120,6 +121,7 @@ impl Plugin {
             tools: Vec::new(),
             withholds: false,
             judges_shell_files: false,
+            is_mandatory: false,
         }
     }
 
@@ -213,6 +215,22 @@ impl Plugin {
             judges_shell_files,
             ..self
         }
+    }
+
+    /// Keeps an [`Overseer`](crate::Overseer) from lifting its denials.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn mandatory(self, is_mandatory: bool) -> Self {
+        Self {
+            is_mandatory,
+            ..self
+        }
+    }
+
+    /// Whether it was made [`mandatory`](Self::mandatory).
+    #[doc(hidden)]
+    pub fn is_mandatory(&self) -> bool {
+        self.is_mandatory
     }
 
     /// Drops the handlers at the points that `keep` turns down.

@@ -25,6 +25,8 @@ pub(crate) struct Handler {
     pub(crate) withholds: bool,
     /// Which of the files that a shell command names it is asked about.
     pub(crate) shell_files: Option<Use>,
+    /// No overseer can lift its denial.
+    pub(crate) is_mandatory: bool,
 }
 
 impl Handler {
@@ -58,6 +60,7 @@ impl Table {
                 owner: owner.clone(),
                 withholds: plugin.withholds && point == HookPoint::ToolsResult,
                 shell_files: Use::guarded_at(&point).filter(|_| plugin.judges_shell_files),
+                is_mandatory: plugin.is_mandatory(),
                 point,
                 callee,
             });

@@ -112,7 +112,10 @@ impl Core {
         let is_wanted =
             |point: &HookPoint| !(self.options.nested_only && matches!(point, HookPoint::Flat(_)));
         let withholds = generation.plan.settings.withhold_unchecked_results;
-        let scripts = generation.scripts().map(Script::plugin);
+        let scripts = generation.slots.iter().filter_map(|slot| {
+            let plugin = slot.judge.version()?.script.plugin();
+            Some(plugin.mandatory(slot.who.origin.is_managed()))
+        });
         // Stand-ins keep their flat hooks: what fails to load here has failed in the agent too.
         (self.options.first_plugins.iter().cloned())
             .chain(generation.stand_ins.iter().cloned())
@@ -139,6 +142,11 @@ impl Core {
         let is_guarded =
             !generation.stand_ins.is_empty() || own.any(has_duty) || versions.any(is_guard);
         is_guarded.then(|| protection.clone())
+    }
+
+    pub(crate) fn is_mandatory(&self, id: &str) -> bool {
+        let plugins = self.plugins(&self.generation());
+        plugins.iter().any(|it| it.id() == id && it.is_mandatory())
     }
 
     /// The custom tools by name. A later plugin's beats an earlier one's, and any beats a tool file's.

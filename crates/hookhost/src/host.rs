@@ -118,6 +118,12 @@ impl Host {
         self.0.generation().plan.variables.clone()
     }
 
+    /// Whether this plugin is the administrator's, whose denials the user cannot lift.
+    #[doc(hidden)]
+    pub fn is_mandatory(&self, plugin: &str) -> bool {
+        self.0.is_mandatory(plugin)
+    }
+
     /// A number that changes whenever plugins may have been loaded.
     #[doc(hidden)]
     pub fn loads(&self) -> u64 {

@@ -43,7 +43,9 @@ pub use hookhost_bus::{
     async_trait, commands, hooks, patch_paths, tools,
 };
 #[doc(hidden)]
-pub use hookhost_bus::{edits_files, one_line, permission_for};
+pub use hookhost_bus::{
+    Overseer, edits_files, escaped, one_line, permission_for, shortened, withheld_by,
+};
 pub use hookhost_context as context;
 pub use hookhost_discovery as discovery;
 #[cfg(feature = "js")]

@@ -6,8 +6,6 @@ use super::call::Call;
 use super::result::Outcome;
 use super::{Answer, HookEvent, Moment};
 
-const REASON: &str = "hookhost could not check this result, so it is withheld";
-
 impl HookEvent {
     /// The answer that keeps the result in `message` from the model, if it is one and the agent can.
     #[doc(hidden)]
@@ -17,7 +15,8 @@ impl HookEvent {
         }
         let message = self.parse(message).ok()?;
         let call = Call::new(&message, project);
-        let answer = (self.profile().replies.replace)(&Outcome::new(&call), REASON)?;
-        Some(answer.and(self.deny(REASON)))
+        let reason = hookhost::withheld_by("hookhost");
+        let answer = (self.profile().replies.replace)(&Outcome::new(&call), &reason)?;
+        Some(answer.and(self.deny(&reason)))
     }
 }

@@ -15,11 +15,12 @@ use self::native::call_sync;
 pub(crate) use self::nested::{event_arguments, hears_event};
 use crate::hooks::sealed::View;
 use crate::hooks::{FileEdit, PermissionAsk};
-use crate::notice::one_line;
+use crate::notice::{one_line, withheld_by};
+use crate::overseer::SLOW;
 use crate::plugin::Callee;
 use crate::script::{Call, Failure, ScriptHandler, Session, ShellReader};
 use crate::table::{Handler, Table};
-use crate::{Cause, Decision, HookKind, HookPoint, Object, Payload, Settings, Verdict};
+use crate::{Cause, Decision, HookKind, HookPoint, Object, Overseer, Payload, Settings, Verdict};
 
 /// One handler's part in a traced dispatch.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +60,7 @@ pub(crate) struct Run<'a, S> {
     steps: Option<&'a mut Vec<Step>>,
     verdict: Verdict,
     notices: Vec<String>,
+    overseer: Option<Arc<dyn Overseer>>,
     /// The last script to be handed the live payload since it was copied back.
     editor: Option<&'a Handler>,
     /// When the previous handler ended, so that each handler costs one clock reading.
@@ -78,6 +80,7 @@ impl<'a, S: Session> Run<'a, S> {
             settings,
             shell_reader,
             session,
+            overseer: payload.overseer.take(),
             payload,
             steps,
             verdict,
@@ -191,6 +194,11 @@ impl<'a, S: Session> Run<'a, S> {
         let now = Instant::now();
         let time = now.duration_since(std::mem::replace(&mut self.clock, now));
         handler.owner.counters.add_call(time);
+        if let Some(overseer) = &self.overseer
+            && time >= SLOW
+        {
+            overseer.was_slow(&handler.owner.id, time);
+        }
         time
     }
 
@@ -246,7 +254,11 @@ impl<'a, S: Session> Run<'a, S> {
         };
         match self.session.copy_back(self.payload, is_last) {
             Ok(()) => Continue(()),
-            Err(failure) => self.fail(editor, failure),
+            Err(failure) => {
+                // The changes that are lost may be a mandatory plugin's.
+                self.overseer = None;
+                self.fail(editor, failure)
+            }
         }
     }
 
@@ -264,10 +276,21 @@ impl<'a, S: Session> Run<'a, S> {
         {
             verdict.reason = Some(format!("denied by {id} ({})", handler.point));
         }
-        self.verdict = Verdict {
-            by: Some(id.clone()),
-            ..verdict
+        verdict.by = Some(id.clone());
+        self.adopt(handler, verdict)
+    }
+
+    /// Makes a handler's verdict that of the dispatch, unless the overseer lifts it.
+    fn adopt(&mut self, handler: &Handler, verdict: Verdict) -> Flow {
+        // Whoever asks, it is the user who answers.
+        let can_be_lifted = match verdict.decision {
+            Decision::Deny => !handler.is_mandatory,
+            decision => decision == Decision::Ask,
         };
+        if can_be_lifted && self.overseer.as_ref().is_some_and(|it| it.lifts(&verdict)) {
+            return Continue(());
+        }
+        self.verdict = verdict;
         if self.verdict.is_deny() {
             Break(())
         } else {
@@ -316,12 +339,12 @@ impl<'a, S: Session> Run<'a, S> {
             Failure::Blocked { by, cause } => (by, cause),
             failure => (id.clone(), format!("{id}: {point} failed: {failure}")),
         };
-        self.verdict = Verdict {
+        let denial = Verdict {
             by: Some(by),
             cause,
             ..Verdict::deny(reason)
         };
-        Break(())
+        self.adopt(handler, denial)
     }
 
     /// A failure where handlers cannot deny is told to the user, and may still hold a result back.
@@ -338,8 +361,7 @@ impl<'a, S: Session> Run<'a, S> {
         if !handler.withholds {
             return Continue(());
         }
-        // The model reads this, and an error's message may quote the result.
-        let reason = format!("{id} could not check this result, so it is withheld");
+        let reason = withheld_by(id);
         self.verdict = Verdict {
             by: Some(id.clone()),
             cause: Cause::Crash,

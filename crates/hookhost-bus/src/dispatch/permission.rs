@@ -68,21 +68,25 @@ impl<'a, S: Session> Run<'a, S> {
         self.call(handler, None).await?;
         self.copy_back()?;
         match self.status() {
-            status if status == answer.decision => Continue(()),
-            Decision::Deny => self.accept(handler, Verdict::bare(Decision::Deny)),
+            status if status == answer.decision => return Continue(()),
+            Decision::Deny => self.accept(handler, Verdict::bare(Decision::Deny))?,
             Decision::None => {
                 let cause =
                     "it set output.status to something other than \"allow\", \"ask\" or \"deny\"";
-                self.fail(handler, Failure::Broken(cause.into()))
+                self.fail(handler, Failure::Broken(cause.into()))?;
             }
             status => {
                 *answer = Verdict {
                     by: Some(handler.owner.id.clone()),
                     ..Verdict::bare(status)
                 };
-                Continue(())
+                return Continue(());
             }
         }
+        // The denial was lifted, so later handlers must not find it.
+        self.session.forget();
+        PermissionAsk::view_mut(self.payload).set_status(answer.decision);
+        Continue(())
     }
 
     /// One entry for each call of the guard `permission.<name>`, if the request concerns it. An

@@ -35,7 +35,7 @@ impl<'a, S: Session> Run<'a, S> {
 
     async fn shell_stage(&mut self, guards: &'a [Arc<Handler>]) -> Flow {
         if self.call_view().text_arg("command").is_none() {
-            return self.cannot_judge(&guards[0], "command");
+            return (guards.iter()).try_for_each(|guard| self.cannot_judge(guard, "command"));
         }
         if let [only] = guards {
             self.call(only, None).await?;
@@ -61,6 +61,9 @@ impl<'a, S: Session> Run<'a, S> {
                     "{again} rewrote the command again after {other} did, so no final command was \
                      seen by every guard"
                 );
+                if guards.iter().any(|guard| guard.is_mandatory) {
+                    self.overseer = None;
+                }
                 return self.deny_unjudged(guard, reason);
             }
         }

@@ -1,5 +1,6 @@
 //! Hooks around a tool call.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use hookhost_commands::Script;
@@ -61,6 +62,18 @@ impl ToolCall {
     /// The argument `name`, if it is a string.
     pub fn text_arg(&self, name: &str) -> Option<&str> {
         field(self.args().as_object()?, name).as_str()
+    }
+
+    /// The paths, the command and the URL that it acts on. Relative paths start at `folder`.
+    #[doc(hidden)]
+    pub fn targets(&self, folder: &Path) -> Vec<String> {
+        let paths = named_paths(self.args()).into_iter();
+        let paths = paths.map(|path| folder.join(path).to_string_lossy().into_owned());
+        let others = ["command", "url"].into_iter();
+        let others = others.filter(|_| !edits_files(self.tool()));
+        paths
+            .chain(others.filter_map(|key| Some(self.text_arg(key)?.to_owned())))
+            .collect()
     }
 }
 
@@ -224,11 +237,13 @@ impl PermissionAsk {
 
     /// The prompt for `call`, with its session, its id and what it acts on.
     pub fn for_call(call: &ToolCall) -> Self {
-        let mut patterns = named_paths(call.args());
-        let others = ["command", "url"].map(|key| call.text_arg(key).map(str::to_owned));
-        if !edits_files(call.tool()) {
-            patterns.extend(others.into_iter().flatten());
-        }
+        Self::for_call_in(call, Path::new(""))
+    }
+
+    /// Like [`for_call`](Self::for_call), with relative paths made to start at `folder`.
+    #[doc(hidden)]
+    pub fn for_call_in(call: &ToolCall, folder: &Path) -> Self {
+        let patterns = call.targets(folder);
         let patterns: Vec<_> = patterns.iter().map(String::as_str).collect();
         let ask = Self::new(permission_for(call.tool()), &patterns)
             .in_session(call.0.input_text("sessionID"))

@@ -19,16 +19,7 @@ static NOTES: OnceLock<Writer> = OnceLock::new();
 
 /// Text from a plugin or a file as one line that cannot move the cursor or recolour the terminal.
 pub(crate) fn plain(text: impl Display) -> String {
-    let mut shown = String::new();
-    for character in text.to_string().chars() {
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (character.is_control() && character != '\t') {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
+    hookhost::escaped(&text.to_string())
 }
 
 /// Like [`plain`], but with line breaks kept. Later lines are indented, so none passes for ours.
@@ -39,10 +30,7 @@ pub(crate) fn block(text: impl Display, indent: usize) -> String {
 
 /// Like [`plain`], but cut to `most` characters.
 pub(crate) fn excerpt(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => plain(&text[..end]) + "…",
-        None => plain(text),
-    }
+    plain(hookhost::shortened(text, most))
 }
 
 /// A path as short as it can be said: from the working directory, or else from home.

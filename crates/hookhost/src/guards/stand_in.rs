@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use hookhost_bus::{Cause, FileAccess, HookKind, HookPoint, Payload, Plugin, Settings, Verdict};
+use hookhost_bus::{
+    Cause, FileAccess, HookKind, HookPoint, Payload, Plugin, Settings, Verdict, withheld_by,
+};
 use hookhost_discovery::Source;
 
 use super::judge::{Judge, Trouble};
@@ -17,6 +19,7 @@ pub(super) const EVERY_CALL: HookPoint = HookPoint::ToolsCall;
 /// Denies what a guard guarded, except for the work of mending it.
 pub(crate) struct StandIn {
     id: String,
+    is_mandatory: bool,
     duty: Duty,
     reason: String,
     /// The real paths of the files in which the fault may lie.
@@ -72,6 +75,7 @@ impl StandIn {
         };
         Self {
             id: id.clone(),
+            is_mandatory: who.origin.is_managed(),
             suspects: suspects.iter().filter_map(|it| real_path(it)).collect(),
             duty,
             reason,
@@ -83,7 +87,7 @@ impl StandIn {
         let results = HookPoint::Flat(HookKind::ToolResult);
         let mut points = self.duty.guards.clone();
         points.extend((withholds && self.duty.checks_results).then_some(results));
-        let plugin = Plugin::new(self.id.as_str());
+        let plugin = Plugin::new(self.id.as_str()).mandatory(self.is_mandatory);
         let shared = std::sync::Arc::new((self, settings.clone()));
         points.into_iter().fold(plugin, |plugin, point| {
             let shared = shared.clone();
@@ -102,9 +106,7 @@ impl StandIn {
                     "{id} cannot be loaded, and this changes one of its files"
                 )),
             },
-            _ if is_result => Verdict::deny(format!(
-                "{id} could not check this result, so it is withheld"
-            )),
+            _ if is_result => Verdict::deny(withheld_by(id)),
             _ => Verdict::deny(&self.reason),
         };
         verdict.caused_by(Cause::Crash)

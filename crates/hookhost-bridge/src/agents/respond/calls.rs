@@ -1,7 +1,7 @@
 //! A tool call, and the request for permission to run it.
 
 use hookhost::hooks::{Hook, PermissionAsk};
-use hookhost::{Decision, HookKind, Verdict, permission_for};
+use hookhost::{Decision, HookKind, Verdict};
 use serde_json::{Value, json};
 
 use super::Exchange;
@@ -153,17 +153,9 @@ impl Exchange<'_> {
 
     pub(super) async fn permission(&mut self) -> Answer {
         let call = self.call();
-        let files = call.files();
-        let others = ["command", "url"]
-            .into_iter()
-            .filter_map(|key| call.args[key].as_str());
-        let patterns: Vec<_> = files.iter().map(String::as_str).chain(others).collect();
-        let permission = permission_for(&call.tool);
-        let hook = PermissionAsk::new(permission, &patterns)
-            .in_session(self.message.own_session())
-            .with_input("id", self.message.call_id())
-            .with_input("metadata", call.args.clone());
-        let mut hook = call.with_origin(hook);
+        let asked = call.hook(&call.tool, call.args.clone());
+        let hook = PermissionAsk::for_call_in(&asked, self.bridge.host.directory());
+        let mut hook = call.with_origin(hook.with_input("id", asked.call_id()));
         let hearing = self.hear(&mut hook).await;
         let denial = (hearing.verdict.is_deny()).then(|| explain(&hearing.verdict));
         let grants =
@@ -176,6 +168,7 @@ impl Exchange<'_> {
         }
         let answer = (self.agent.replies.grant)(self.event).filter(|_| grants);
         if answer.is_none() && self.agent.conversation.asking_notification.is_none() {
+            let (permission, patterns) = (hook.permission(), Vec::from_iter(hook.patterns()));
             let request =
                 json!({ "permission": permission, "patterns": patterns, "metadata": call.args });
             self.advance(|session| session.ask_permission(&call.tool, request))
