@@ -9,6 +9,7 @@ use hookhost::{Host, Payload, Verdict};
 
 use crate::Sessions;
 use crate::agents::{Deliveries, Suggestions};
+use crate::decisions::{Clerk, Trials};
 use crate::mcp::expected::Expected;
 
 /// Offers a [`Host`] to other programs. Cheap to clone.
@@ -26,6 +27,7 @@ pub struct Bridge {
     /// The load whose inactive hooks have been logged.
     pub(crate) surveyed: Arc<AtomicU64>,
     pub(crate) suggestions: Arc<Suggestions>,
+    pub(crate) trials: Option<Arc<Trials>>,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -63,6 +65,7 @@ impl Bridge {
             configured: Arc::default(),
             surveyed: Arc::new(u64::MAX.into()),
             suggestions: Arc::default(),
+            trials: None,
             observer: None,
         }
     }
@@ -102,6 +105,14 @@ impl Bridge {
     #[must_use]
     pub fn observer(mut self, observer: impl Observer) -> Self {
         self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Tells `clerk` of each decision, and asks it for the user's allowances.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn clerk(mut self, clerk: impl Clerk) -> Self {
+        self.trials = Some(Arc::new(Trials::new(clerk, self.host.clone())));
         self
     }
 

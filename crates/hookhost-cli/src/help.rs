@@ -31,6 +31,18 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("trust", "Once you have read the project's plugins"),
     ("trust --pin", "Approve them only as they are now"),
     ("trust --revoke", "Take that back"),
+    (
+        "log --denied --since 1d",
+        "What was blocked in the last day",
+    ),
+    ("log --follow", "Watch while an agent works"),
+    (
+        "explain 'sudo rm -rf /opt'",
+        "Ask the guards about a command",
+    ),
+    ("allow 3jppdq3s", "With the id that a denial showed"),
+    ("disable careful", "Switch off .opencode/plugins/careful.ts"),
+    ("enable careful", "Undo `disable careful`"),
     ("stop --all", "End the hosts of every project"),
     ("serve --require-trust", "Leave out an untrusted project"),
     ("mcp", "Give this command to an MCP client"),

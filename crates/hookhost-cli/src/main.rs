@@ -5,6 +5,7 @@
 mod agents;
 mod app;
 mod commands;
+mod decisions;
 mod exit;
 mod help;
 mod options;

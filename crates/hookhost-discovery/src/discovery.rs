@@ -44,6 +44,7 @@ pub struct Discovery {
     pub(crate) max_config_size: u64,
     pub(crate) max_depth: usize,
     pub(crate) only: Vec<PathBuf>,
+    pub(crate) keeps_disabled: bool,
     pub(crate) last_good: Option<LastGood>,
     pub(crate) named: Vec<(Source, Option<Value>)>,
 }
@@ -59,6 +60,7 @@ impl Discovery {
             max_config_size: DEFAULT_MAX_CONFIG_SIZE,
             max_depth: DEFAULT_MAX_DEPTH,
             only: Vec::new(),
+            keeps_disabled: false,
             last_good: None,
             named: Vec::new(),
         }
@@ -97,6 +99,13 @@ impl Discovery {
     /// A relative path starts at the working directory that is searched.
     pub fn plugin(mut self, source: Source, options: Option<Value>) -> Self {
         self.named.push((source, options));
+        self
+    }
+
+    /// Plans the plugins that the user has disabled too, for a record that must outlast the switch.
+    #[doc(hidden)]
+    pub fn keep_disabled(mut self) -> Self {
+        self.keeps_disabled = true;
         self
     }
 

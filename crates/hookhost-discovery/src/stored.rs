@@ -27,15 +27,16 @@ pub(crate) fn save(store: &Path, content: &impl Serialize) -> io::Result<()> {
 
 /// Creates a file that only the user can open.
 fn create_private(path: &Path) -> io::Result<File> {
-    let (mut folder, mut file) = (DirBuilder::new(), OpenOptions::new());
+    let mut file = OpenOptions::new();
     #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-        folder.mode(0o700);
-        file.mode(0o600);
-    }
-    if let Some(parent) = path.parent() {
-        folder.recursive(true).create(parent)?;
-    }
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    path.parent().map(create_private_folder).transpose()?;
     file.write(true).create(true).truncate(true).open(path)
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut folder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)
 }

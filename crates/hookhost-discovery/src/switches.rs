@@ -1,6 +1,7 @@
 //! The plugins that the user has switched off.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -25,24 +26,30 @@ pub struct SwitchStore {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SwitchedOff {
     version: u32,
-    /// From each plugin's [key](Self::key) to the id that it had.
+    /// From each plugin's [key](Plan::switch_key) to the id that it had.
     pub plugins: BTreeMap<String, String>,
 }
 
-impl SwitchedOff {
-    /// A file's real path, or a package's name, which stays when its version changes.
-    pub fn key(source: &Source) -> String {
-        match Identity::of(source) {
+#[doc(hidden)]
+impl Plan {
+    /// What a plugin is switched by: a file's real path, or a package's name, which stays when its
+    /// version changes. An approved copy has the key of its original.
+    pub fn switch_key(&self, source: &Source) -> String {
+        let key = match Identity::of(source) {
             Identity::RealFile(path) => path.to_string_lossy().into_owned(),
             Identity::Package(name) => Source::Package(name).to_string(),
-        }
+        };
+        let copies = (self.pin.iter()).flat_map(|it| [files::real_path(&it.copy), it.copy.clone()]);
+        copies.fold(key, |key, copy| {
+            key.replacen(&*copy.to_string_lossy(), "", 1)
+        })
     }
 
-    /// Whether this plugin is off. The administrator's never is.
-    pub fn covers(&self, source: &Source, origin: &Origin) -> bool {
-        !self.plugins.is_empty()
-            && !origin.is_managed()
-            && self.plugins.contains_key(&Self::key(source))
+    /// Whether this plugin is off. The administrator's never is, nor one that a program names.
+    pub fn switches_off(&self, source: &Source, origin: &Origin) -> bool {
+        let off = &self.switched_off.plugins;
+        let is_the_users = !origin.is_managed() && origin.kind != OriginKind::Program;
+        is_the_users && !off.is_empty() && off.contains_key(&self.switch_key(source))
     }
 }
 
@@ -87,7 +94,7 @@ impl SwitchStore {
         serde_json::from_str(&text).map_err(damaged)
     }
 
-    /// Switches the plugin with this [key](SwitchedOff::key). Returns whether that changed anything.
+    /// Switches the plugin with this [key](Plan::switch_key). Returns whether that changed anything.
     ///
     /// # Errors
     ///
@@ -109,7 +116,7 @@ impl SwitchStore {
 
     /// Moves what is off among the plan's skipped. Ids are settled by then, so none changes with it.
     pub(crate) fn apply(&self, plan: &mut Plan) {
-        let off = self.load().unwrap_or_else(|error| {
+        plan.switched_off = self.load().unwrap_or_else(|error| {
             plan.skipped.push(Skipped {
                 source: Source::File(self.path.clone()),
                 origin: Origin::new(OriginKind::GlobalConfig, &self.path),
@@ -117,8 +124,9 @@ impl SwitchStore {
             });
             SwitchedOff::default()
         });
+        let (mut plugins, mut tools) = (take(&mut plan.plugins), take(&mut plan.tools));
         let mut stays = |id: &str, source: &Source, origin: &Origin| {
-            let is_off = off.covers(source, origin);
+            let is_off = plan.switches_off(source, origin);
             plan.skipped.extend(is_off.then(|| Skipped {
                 source: source.clone(),
                 origin: origin.clone(),
@@ -126,8 +134,8 @@ impl SwitchStore {
             }));
             !is_off
         };
-        (plan.plugins).retain(|it| stays(&it.id, &it.source, &it.origin));
-        (plan.tools).retain(|it| stays(&it.id, &Source::File(it.path.clone()), &it.origin));
-        plan.switched_off = off;
+        plugins.retain(|it| stays(&it.id, &it.source, &it.origin));
+        tools.retain(|it| stays(&it.id, &Source::File(it.path.clone()), &it.origin));
+        (plan.plugins, plan.tools) = (plugins, tools);
     }
 }

@@ -1,6 +1,7 @@
 //! The command hooks of other agents. All that is particular to one is in its file in `profiles/`.
 
 mod abilities;
+mod action;
 mod answer;
 mod call;
 mod conversation;
@@ -144,6 +145,12 @@ impl HookEvent {
     #[doc(hidden)]
     pub const fn ends_session(self) -> bool {
         matches!(self.moment, Moment::SessionEnd)
+    }
+
+    /// The name of its sender, or of no agent if the message is in no known form.
+    #[doc(hidden)]
+    pub const fn sender_name(self) -> &'static str {
+        self.profile().name
     }
 
     const fn profile(self) -> &'static Profile {

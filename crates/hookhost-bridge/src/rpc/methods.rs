@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use hookhost::tools::{ToolError, ToolOutput, ToolRequest};
-use hookhost::{HookKind, HookPoint, Payload, PluginReport};
+use hookhost::{Decision, HookKind, HookPoint, Payload, PluginReport};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -12,15 +12,24 @@ use tokio_util::sync::CancellationToken;
 
 use super::peer::{CallerSupervisor, Peer};
 use super::wire::{self, Fault, HOST_ERROR, INVALID_PARAMS, Id, Outcome, Request};
-use crate::Bridge;
+use crate::bridge::explain;
+use crate::{Action, Bridge};
 
 #[derive(Clone)]
 pub(super) struct Methods {
     pub(super) bridge: Bridge,
     pub(super) peer: Arc<Peer>,
     pub(super) follows_edits: bool,
+    pub(super) caller: Option<Caller>,
     /// Cancelled when `shutdown` is asked for, and with it every tool.
     pub(super) stopping: CancellationToken,
+}
+
+/// The agent that the caller works for.
+#[derive(Clone, Copy)]
+pub(super) struct Caller {
+    pub(super) name: &'static str,
+    pub(super) can_ask: bool,
 }
 
 #[derive(Deserialize)]
@@ -68,10 +77,40 @@ impl Methods {
         if has_output {
             self.refresh().await;
         }
-        let mut result = json!(self.bridge.dispatch(&mut payload).await);
+        let mut result = self.judge(&mut payload).await;
         result["hook"] = kind.name().into();
         if has_output {
             result["output"] = payload.into_output().into();
+        }
+        result
+    }
+
+    /// The verdict as JSON. Every forwarder shows a denial's reason, so that carries the id.
+    async fn judge(&self, payload: &mut Payload) -> Value {
+        let trial = (self.caller.zip(self.bridge.trials.as_ref())).and_then(|(caller, trials)| {
+            let action = Action::of_hook(caller.name, payload, self.bridge.host.directory())?;
+            trials.clerk.heard_from(action.agent, &action.session);
+            Some((trials.open(action), caller.can_ask))
+        });
+        let Some((trial, can_ask)) = trial else {
+            return json!(self.bridge.dispatch(payload).await);
+        };
+        let hearing = trial.hear(&self.bridge, payload).await;
+        let verdict = hearing.verdict.clone();
+        hearing.close(payload, true);
+        let (mut result, kind) = (json!(verdict), payload.kind());
+        let is_denied = match verdict.decision {
+            Decision::Ask if kind == HookKind::PermissionAsk => false,
+            Decision::Ask => !can_ask || kind != HookKind::ToolCall,
+            decision => decision == Decision::Deny,
+        };
+        if is_denied {
+            let reason = verdict.reason.clone().unwrap_or_else(|| explain(&verdict));
+            if let Some(hint) = trial.deny(&reason) {
+                result["reason"] = format!("{reason} ({hint})").into();
+            }
+        } else if let Some(hint) = trial.pass(|| None) {
+            result["hint"] = hint.into();
         }
         result
     }

@@ -20,7 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::inbox::Delivery;
 use self::lines::Lines;
-use self::methods::Methods;
+use self::methods::{Caller, Methods};
 use self::outbox::Outbox;
 use self::peer::{CallerClient, Peer};
 use crate::Bridge;
@@ -33,6 +33,7 @@ pub struct Rpc {
     peer: Arc<Peer>,
     requests: mpsc::UnboundedReceiver<Delivery>,
     follows_edits: bool,
+    caller: Option<Caller>,
     _reader: AbortOnDropHandle<()>,
 }
 
@@ -54,6 +55,7 @@ impl Rpc {
             peer,
             requests,
             follows_edits: false,
+            caller: None,
             _reader: AbortOnDropHandle::new(reader),
         }
     }
@@ -63,6 +65,15 @@ impl Rpc {
     #[must_use]
     pub fn follow_edits(mut self, follow: bool) -> Self {
         self.follows_edits = follow;
+        self
+    }
+
+    /// Says that the caller works for this agent, so that the bridge's [clerk](Bridge::clerk) hears
+    /// of its actions. Unless it `can_ask` the user, it takes an "ask" for a denial.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn for_agent(mut self, name: &'static str, can_ask: bool) -> Self {
+        self.caller = Some(Caller { name, can_ask });
         self
     }
 
@@ -94,6 +105,7 @@ impl Rpc {
             bridge: bridge.clone(),
             peer: self.peer.clone(),
             follows_edits: self.follows_edits,
+            caller: self.caller,
             stopping: CancellationToken::new(),
         };
         server::run(methods, &mut self.requests).await;

@@ -8,7 +8,7 @@ import { Connection, METHOD_NOT_FOUND } from "./connection.js";
  * @property {(conversation: string, message: string) => void} tell
  * @property {(notice: string) => Promise<boolean>} [isMoot] Whether a notice is of a plugin that the agent runs itself.
  *
- * @typedef {{ decision: string, by?: string, reason?: string, output: any, notices?: string[] }} Answer
+ * @typedef {{ decision: string, by?: string, reason?: string, hint?: string, output: any, notices?: string[] }} Answer
  */
 
 /** Hooks whose action is blocked when hookhost cannot be asked. */

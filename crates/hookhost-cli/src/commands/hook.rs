@@ -8,7 +8,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hookhost::Host;
@@ -18,6 +18,7 @@ use miette::{Context, IntoDiagnostic, bail, miette};
 use crate::agents::describe;
 use crate::agents::flags::HookFlags;
 use crate::app::App;
+use crate::decisions::Desk;
 use crate::exit::{self, Exit};
 use crate::resident::client::Client;
 use crate::terminal::plain;
@@ -26,6 +27,9 @@ use crate::terminal::plain;
 static EVENT: OnceLock<HookEvent> = OnceLock::new();
 /// What it asks of a host, once it does.
 static QUESTION: OnceLock<Question> = OnceLock::new();
+
+/// The agent whose settings run this process, and since when.
+static CALLER: OnceLock<(Agent, Instant)> = OnceLock::new();
 
 struct Question {
     message: Vec<u8>,
@@ -119,6 +123,20 @@ fn failure(event: HookEvent, cause: &str) -> Answer {
     }
 }
 
+/// Logs that the agent was blocked unjudged, with as much as is known of the message.
+fn log_failure(cause: &str) -> Option<()> {
+    let (agent, began) = CALLER.get()?;
+    let (event, question) = (EVENT.get(), QUESTION.get());
+    let directory = question.map(|it| it.directory.clone());
+    let directory = (directory.or_else(|| agent.opened_folder())).unwrap_or_else(|| ".".into());
+    let message = (event.zip(question)).and_then(|(event, it)| event.parse(&it.message).ok());
+    let action = message.and_then(|it| it.action(&directory));
+    let sender = event.map_or(agent.name(), |event| event.sender_name());
+    let desk = Desk::of(&directory).ok()?;
+    desk.record_failure(sender, action.as_ref(), cause, began.elapsed());
+    Some(())
+}
+
 /// If this process is a hook that could not even start, answers as the event calls for and exits.
 /// The usual status 2 would block a tool, but at the end of a turn it would keep the agent working.
 pub(crate) fn answer_if_hook(cause: impl Display) {
@@ -130,9 +148,9 @@ pub(crate) fn answer_if_hook(cause: impl Display) {
     };
     let limit = hookhost::Limits::default().max_payload;
     if after(Duration::from_secs(5), || Exit::Invalid.now()).is_ok()
-        && let Ok((envelope, _)) = read_message(agent, io::stdin(), limit)
+        && read_message(agent, io::stdin(), limit).is_ok()
     {
-        conclude(Ok(envelope.event().failure(cause)), io::stdout())
+        conclude(Err(miette!("{cause}")), io::stdout())
     }
 }
 
@@ -142,6 +160,7 @@ fn read_message(
     stdin: impl Read,
     limit: usize,
 ) -> miette::Result<(Envelope, Vec<u8>)> {
+    CALLER.get_or_init(|| (agent, Instant::now()));
     let mut message = Vec::new();
     stdin
         .take(limit as u64 + 1)
@@ -171,6 +190,11 @@ fn after(time: Duration, give_up: impl FnOnce() + Send + 'static) -> miette::Res
 fn conclude(outcome: miette::Result<Answer>, mut stdout: impl Write) -> ! {
     static FIRST: Mutex<()> = Mutex::new(());
     let _until_exit = FIRST.lock();
+    if let Err(error) = &outcome
+        && EVENT.get().is_none_or(|event| event.is_guarded())
+    {
+        log_failure(&describe(error));
+    }
     let Some(event) = EVENT.get() else {
         // It may have been a guarded one, and an error's exit status blocks.
         exit::finish(outcome.map(|_| Exit::Invalid))

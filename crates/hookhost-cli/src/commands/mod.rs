@@ -1,12 +1,15 @@
 //! The subcommands. Each module has its `Args` and a `run`.
 
+mod allow;
 mod check;
 mod completions;
 mod dev;
 mod doctor;
+mod explain;
 pub(crate) mod hook;
 mod install;
 mod list;
+mod log;
 mod mcp;
 mod new;
 mod replay;
@@ -14,6 +17,7 @@ mod serve;
 mod setup;
 mod stop;
 mod subject;
+mod switch;
 mod test;
 mod trust;
 
@@ -49,6 +53,16 @@ pub(crate) enum Command {
     Hook(hook::Args),
     /// Let `hook` run this project's own plugins
     Trust(trust::Args),
+    /// Show what the guards decided in this project
+    Log(log::Args),
+    /// Show how a shell command is parsed and what each guard says, without running it
+    Explain(explain::Args),
+    /// Let one denied call through, once
+    Allow(allow::Args),
+    /// Switch a plugin off for yourself, without touching the repository
+    Disable(switch::Args),
+    /// Switch a disabled plugin on again
+    Enable(switch::Args),
     /// End the resident host that `hook` started
     Stop(stop::Args),
     /// Speak JSON-RPC on stdin and stdout, for a host in another language
@@ -78,6 +92,11 @@ impl Command {
             Self::Doctor => app.block_on(doctor::run(app)),
             Self::Hook(args) => hook::run(app, &args),
             Self::Trust(args) => trust::run(app, &args),
+            Self::Log(args) => app.block_on(log::run(app, &args)),
+            Self::Explain(args) => app.block_on(explain::run(app, &args)),
+            Self::Allow(args) => allow::run(app, &args),
+            Self::Disable(args) => switch::disable(app, &args),
+            Self::Enable(args) => switch::enable(app, &args),
             Self::Stop(args) => stop::run(app, &args),
             Self::Serve(args) => app.block_on(serve::run(app, &args)),
             Self::Mcp(args) => app.block_on(mcp::run(app, &args)),

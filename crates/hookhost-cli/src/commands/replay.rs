@@ -145,7 +145,7 @@ fn heading(line: &Line, outcome: &Outcome, time: Duration) -> String {
     format!("{number:>4}  {}{answer}  {time}", line.action.summary())
 }
 
-fn coloured(decision: Decision) -> impl Display {
+pub(super) fn coloured(decision: Decision) -> impl Display {
     match decision {
         Decision::Deny => style(decision.as_str()).red().bold(),
         Decision::Ask => style(decision.as_str()).yellow().bold(),

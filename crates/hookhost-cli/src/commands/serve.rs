@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use clap::ValueHint;
 use hookhost::context::{Context, StandaloneClient};
-use hookhost_bridge::Rpc;
+use hookhost_bridge::{Bridge, Rpc};
 use miette::IntoDiagnostic;
 use tokio::fs::File;
 
 use crate::agents;
 use crate::app::{App, with_host};
+use crate::decisions::Desk;
 use crate::exit::Exit;
 use crate::session::Recorder;
 use crate::terminal::log;
@@ -37,6 +38,13 @@ pub(crate) struct Args {
     skip_setup: bool,
 }
 
+impl Args {
+    /// Whether these are the flags that the OpenCode forwarder of every release passes.
+    fn is_forwarder(&self) -> bool {
+        self.remember_guards && (self.nested_only || self.skip_setup)
+    }
+}
+
 pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     let recorder = args.record.as_deref().map(Recorder::open).transpose()?;
     let mut builder = app
@@ -45,16 +53,22 @@ pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         .remember_guards(args.remember_guards)
         .nested_only(args.nested_only)
         .skip_setup(args.skip_setup);
-    // A forwarder that an earlier release wrote is known only by these flags.
-    let is_for_opencode = args.remember_guards && (args.nested_only || args.skip_setup);
-    if args.protect || is_for_opencode {
+    if args.protect || args.is_forwarder() {
         builder = agents::protection::protect(builder, app)?;
     }
     let plan = builder.plan()?;
 
     let (input, output) = streams(app)?;
-    let rpc = Rpc::new(input, output, app.options.limits().max_payload)
+    let mut rpc = Rpc::new(input, output, app.options.limits().max_payload)
         .follow_edits(args.remember_guards);
+    if args.is_forwarder() {
+        // Only OpenCode 2 lets a plugin ask the user.
+        rpc = rpc.for_agent("opencode", args.skip_setup);
+    }
+    let desk = args
+        .is_forwarder()
+        .then(|| Desk::for_host(&app.directory))
+        .transpose()?;
     let (send, level) = (rpc.logger(), app.options.log_level);
     let _logs = log::divert(move |record| {
         if record.level <= level {
@@ -72,7 +86,8 @@ pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         builder = builder.client(rpc.client(standalone));
     }
     with_host(builder, async |host| {
-        rpc.serve(&agents::bridge(app, host, recorder.map(Arc::new)))
+        let bridge = agents::bridge(app, host, recorder.map(Arc::new));
+        rpc.serve(&desk.into_iter().fold(bridge, Bridge::clerk))
             .await;
         Ok(Exit::Done)
     })

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hookhost::discovery::Plan;
+use hookhost::discovery::{Plan, SkipReason};
 use miette::miette;
 
 use crate::app::App;
@@ -38,7 +38,9 @@ pub(super) fn package_around(path: &Path, plan: &Plan) -> Option<PathBuf> {
 
 /// The package around the working directory, if there are no plugins and it may be one itself.
 pub(super) fn own_package(plan: &Plan) -> Option<PathBuf> {
-    let is_turned_off = plan.skipped.iter().any(|it| it.reason.variable().is_some());
+    let is_turned_off = plan.skipped.iter().any(|it| {
+        it.reason.variable().is_some() || matches!(it.reason, SkipReason::SwitchedOff(_))
+    });
     if !plan.plugins.is_empty() || !plan.tools.is_empty() || is_turned_off {
         return None;
     }

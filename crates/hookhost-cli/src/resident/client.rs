@@ -90,12 +90,18 @@ impl Client {
         let answer = self.try_hosts(agent, stamp, message).into_diagnostic();
         let place = self.place.path().display();
         match answer.with_context(|| format!("cannot use the resident host in {place}"))? {
-            Some(answer) => Ok(answer),
+            Some(answer) => answer.map_err(miette::Report::msg),
             None => bail!("the resident host ended without an answer; see {place}/host.log"),
         }
     }
 
-    fn try_hosts(&self, agent: Agent, stamp: &Stamp, message: &[u8]) -> io::Result<Option<Answer>> {
+    /// A host's answer, or its reason for having none.
+    fn try_hosts(
+        &self,
+        agent: Agent,
+        stamp: &Stamp,
+        message: &[u8],
+    ) -> io::Result<Option<Result<Answer, String>>> {
         let header = Header {
             build: protocol::build(&self.program)?,
             agent: agent.name().into(),
@@ -126,8 +132,11 @@ impl Client {
             }
             match replies.next() {
                 Some(Reply::Answer(answer)) => {
-                    return Ok(Some(notice.into_iter().fold(answer, Answer::with_notice)));
+                    return Ok(Some(Ok(notice
+                        .into_iter()
+                        .fold(answer, Answer::with_notice))));
                 }
+                Some(Reply::Failed(cause)) => return Ok(Some(Err(cause))),
                 Some(Reply::DependsOn(names)) => read_by_config.extend(names),
                 Some(Reply::Taken | Reply::Tools(_)) | None => break,
             }

@@ -16,6 +16,7 @@ use crate::agents::flags::HookFlags;
 use crate::agents::protection::protect;
 use crate::agents::settings::missing_server;
 use crate::app::App;
+use crate::decisions::Desk;
 use crate::session::Recorder;
 use crate::terminal::plain;
 
@@ -71,7 +72,7 @@ impl<'a> Plugins<'a> {
             }
             let must_be_trusted = header.is_required && message.event().is_guarded();
             if let Some(fault) = must_be_trusted.then(|| lack_of_trust(host)).flatten() {
-                return Reply::Answer(message.event().failure(fault));
+                return Reply::Failed(fault);
             }
             let time_left =
                 |due: SystemTime| due.duration_since(SystemTime::now()).unwrap_or_default();
@@ -154,6 +155,7 @@ impl<'a> Plugins<'a> {
             .as_deref()
             .map(Recorder::open)
             .transpose()?;
+        let desk = Desk::for_host(&self.app.directory)?;
         let sessions = Sessions::stored_in(self.place.sessions_path());
         let mut limits = self.app.options.limits();
         limits.turn_end_timeout = self.flags.deadline;
@@ -164,6 +166,7 @@ impl<'a> Plugins<'a> {
             .outlast_broken_config();
         let host = protect(builder, self.app)?.build().await?;
         let bridge = crate::agents::bridge(self.app, &host, recorder.map(Arc::new))
+            .clerk(desk)
             .sessions(sessions)
             .max_continuations(self.flags.max_continuations)
             .prefix_commands(self.flags.prefix_commands);

@@ -41,6 +41,8 @@ pub(super) struct ToolHeader {
 pub(super) enum Reply {
     Taken,
     Answer(Answer),
+    /// Why the plugins could not be asked.
+    Failed(String),
     /// The config reads these variables, and this host has other values for them.
     DependsOn(Vec<String>),
     Tools(Result<ToolReply, String>),

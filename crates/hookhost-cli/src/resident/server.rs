@@ -203,7 +203,6 @@ impl<'a> Resident<'a> {
         let agent = Agent::ALL.iter().find(|agent| agent.name() == header.agent);
         let envelope = agent.and_then(|agent| Envelope::read(*agent, &message).ok());
         let envelope = envelope.ok_or_else(|| io::Error::other("it names no known event"))?;
-        let event = envelope.event();
 
         stream.write_all(&protocol::line(&Reply::Taken)?).await?;
         let abandoned = hang_up(stream.get_ref())?;
@@ -214,7 +213,7 @@ impl<'a> Resident<'a> {
         let is_unused = self.is_provisional.get() || !self.plugins.are_loaded();
         self.is_provisional.set(is_probe && is_unused);
         let mut reply = match message {
-            Err(cause) => Reply::Answer(event.failure(cause)),
+            Err(cause) => Reply::Failed(cause.to_string()),
             Ok(message) => match self.plugins.answer(message, &header, abandoned).await {
                 Ok(Some(reply)) => reply,
                 Ok(None) => return Err(io::Error::other("its caller gave up, so it was dropped")),
@@ -225,7 +224,7 @@ impl<'a> Resident<'a> {
                     if !self.plugins.are_loaded() {
                         self.outdated.cancel();
                     }
-                    Reply::Answer(event.failure(cause))
+                    Reply::Failed(cause)
                 }
             },
         };

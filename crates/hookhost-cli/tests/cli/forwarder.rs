@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use crate::decisions::offered_id;
 use crate::project::{GUARD, Project, Run, bash, peer};
 
 const FORWARDER: &str = ".opencode/plugins/.hookhost.js";
@@ -150,6 +151,58 @@ fn the_released_forwarder_still_guards_and_setup_upgrades_it() {
         drive(set_up(&project), &script.replace("VERSION", "opencode2")),
         guarded
     );
+}
+
+#[test]
+fn every_forwarder_logs_and_takes_an_allowance() {
+    let script = r#"const it = await VERSION(); await it.start()
+      const seen = [await it.shell("rm -rf x")]
+      await Bun.$`${PROGRAM} allow ${offered[0]}`.quiet()
+      seen.push(await it.shell("rm -rf y"), await it.shell("rm -rf x"), await it.shell("rm -rf x"))
+      return seen"#;
+    let script = script.replace(
+        "PROGRAM",
+        &json!(env!("CARGO_BIN_EXE_hookhost")).to_string(),
+    );
+    for (version, is_released) in [
+        ("opencode1", true),
+        ("opencode1", false),
+        ("opencode2", false),
+    ] {
+        let project = Project::new();
+        set_up(project.plugin("guard", GUARD));
+        if is_released {
+            project.write(FORWARDER, released());
+        }
+        let denied = "too dangerous";
+        let seen = drive(&project, &script.replace("VERSION", version));
+        assert_eq!(seen, json!([denied, denied, "ran", denied]));
+        let entries = project.decisions(&["--session", "s"]);
+        let logged = entries
+            .iter()
+            .map(|it| json!([it["agent"], it["decision"], it["by"]]));
+        let (deny, allow) = (["opencode", "deny", "guard"], ["opencode", "allow", "user"]);
+        assert_eq!(Value::from_iter(logged), json!([deny, deny, allow, deny]));
+    }
+}
+
+#[test]
+fn a_question_that_opencode_1_cannot_ask_can_be_allowed_and_other_callers_are_not_logged() {
+    let project = Project::new();
+    project.plugin(
+        "asks",
+        "export default () => ({ permission: { bash: () => 'ask' } })",
+    );
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "dispatch", "params": bash("ls") });
+    let result = |args: &[&str]| project.spawn(args).ask(&request)["result"].take();
+    assert_eq!(result(&["serve", "--nested-only"])["reason"], Value::Null);
+    assert!(project.decisions(&[]).is_empty());
+
+    let forwarder = &["serve", "--nested-only", "--remember-guards"];
+    let id = offered_id(&result(forwarder)["reason"]);
+    assert_eq!(project.decisions(&["--denied"])[0]["id"], id);
+    project.run(&["allow", &id]).exits(0);
+    assert_eq!(result(forwarder)["decision"], "none");
 }
 
 #[test]

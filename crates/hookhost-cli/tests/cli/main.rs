@@ -5,6 +5,7 @@ mod check;
 mod commands;
 mod conversation;
 mod custom_tools;
+mod decisions;
 mod dev;
 mod doctor;
 mod faults;

@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use crate::decisions::without_offer;
 use crate::hook::{Hosted, bash, denial};
 use crate::project::{Project, Run};
 
@@ -51,8 +52,9 @@ pub(crate) fn call(event: &str, tool: &str, input: Value) -> Value {
     json!({ "session_id": "s", "hook_event_name": event, "tool_name": tool, "tool_input": input })
 }
 
+/// But for the offer of an allowance, which comes with every denial.
 pub(crate) fn notices(answer: &Value) -> &str {
-    answer["systemMessage"].as_str().unwrap_or_default()
+    without_offer(answer["systemMessage"].as_str().unwrap_or_default())
 }
 
 fn cursor(event: &str, fields: Value) -> Value {

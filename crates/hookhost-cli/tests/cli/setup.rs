@@ -219,7 +219,7 @@ fn the_forwarder_runs_nested_hooks_only_and_is_not_loaded_here() {
       const call = (args) => hooks["tool.execute.before"]({ tool: "bash" }, { args })
       const args = { command: "ls", old: "\ud800" }
       await call(args)
-      console.log(JSON.stringify([args, await call({ command: "rm -rf x" }).catch((it) => it.message)]))
+      console.log(JSON.stringify([args, await call({ command: "rm -rf x" }).catch((it) => it.message.split(" (")[0])]))
       await hooks.dispose()
     "#);
     let run = Run::of(project.program(peer(".bin/bun")).arg("drive.js"), "").exits(0);

@@ -342,7 +342,11 @@ impl Planner<'_> {
         if let Some(checkouts) = self.checkouts {
             tidy::forget_twins(&mut plan, checkouts);
         }
-        if self.discovery.scope != Scope::NoGlobal {
+        let discovery = self.discovery;
+        if matches!(discovery.scope, Scope::All | Scope::GlobalOnly)
+            && discovery.only.is_empty()
+            && !discovery.keeps_disabled
+        {
             let switches = SwitchStore::new(environment);
             switches.apply(&mut plan);
             watch.insert(switches.path().to_owned());

@@ -3,14 +3,13 @@
 mod pin;
 
 use std::collections::BTreeMap;
-use std::fs::{DirBuilder, OpenOptions};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 pub use self::pin::Pin;
-use crate::{Environment, Error, ErrorKind, Scope, Worktree, files, project_root};
+use crate::{Environment, Error, ErrorKind, Scope, Worktree, files, project_root, stored};
 
 const VERSION: u32 = 1;
 /// Its name carries the version of the copies' layout.
@@ -190,8 +189,7 @@ impl TrustStore {
         change: impl FnOnce(&mut Decisions) -> io::Result<Vec<PathBuf>>,
     ) -> Result<bool, Error> {
         let failed = |cause| Error::io(&self.path, &cause);
-        let lock = self.create_private("lock").map_err(failed)?;
-        lock.lock().map_err(failed)?;
+        let _one_writer = stored::lock(&self.path).map_err(failed)?;
 
         let mut decisions = self.load()?;
         let before = decisions.folders.clone();
@@ -199,7 +197,7 @@ impl TrustStore {
         let mut changed = decisions.folders != before;
         if changed {
             decisions.version = VERSION;
-            self.save(&decisions).map_err(failed)?;
+            stored::save(&self.path, &decisions).map_err(failed)?;
         }
         for pin in unpinned.iter().map(|it| self.place_of_pin(it)) {
             if pin.folder().exists() {
@@ -209,29 +207,4 @@ impl TrustStore {
         }
         Ok(changed)
     }
-
-    fn save(&self, decisions: &Decisions) -> io::Result<()> {
-        let text = serde_json::to_string_pretty(decisions)?;
-        let mut draft = self.create_private("new")?;
-        writeln!(draft, "{text}")?;
-        draft.sync_all()?;
-        std::fs::rename(self.path.with_extension("new"), &self.path)
-    }
-
-    /// Creates a sibling of the store that only the user can open.
-    fn create_private(&self, extension: &str) -> io::Result<std::fs::File> {
-        let mut file = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-        self.path.parent().map(create_private_folder).transpose()?;
-        let path = self.path.with_extension(extension);
-        file.write(true).create(true).truncate(true).open(path)
-    }
-}
-
-fn create_private_folder(path: &Path) -> io::Result<()> {
-    let mut folder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(path)
 }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::{Standing, TrustStore, create_private_folder};
+use super::{Standing, TrustStore};
 use crate::checkouts::Checkouts;
+use crate::stored::create_private_folder;
 use crate::{Error, Source, files};
 
 /// The approved copy of a project's plugins, from which they run.

@@ -77,7 +77,7 @@ impl Identity {
             matches!(&it.reason, SkipReason::SwitchedOff(id) if *id == self.id)
                 && (it.origin.file == self.origin.file || self.is_in_main_checkout(plan))
         });
-        is_skipped || plan.switched_off.covers(&self.source, &self.origin)
+        is_skipped || plan.switches_off(&self.source, &self.origin)
     }
 
     fn has_namesake(&self, plan: &Plan) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hookhost::discovery::{Environment, SwitchStore, SwitchedOff};
+use hookhost::discovery::{Environment, SwitchStore};
 use hookhost::hooks::{PermissionAsk, ToolCall};
 use hookhost::{Decision, Host, Overseer, Payload, Verdict};
 use serde_json::json;
@@ -82,8 +82,10 @@ async fn an_allowance_lifts_all_but_the_administrators_denials() {
 async fn the_administrators_plugin_runs_though_it_is_listed_as_disabled() {
     let (project, environment) = managed();
     let host = host(&project, &environment).await;
-    for plugin in host.plugins() {
-        let key = SwitchedOff::key(&plugin.source.unwrap());
+    let plan = project.builder().environment(environment.clone()).plan();
+    let plan = plan.unwrap();
+    for plugin in &plan.plugins {
+        let key = plan.switch_key(&plugin.source);
         let store = SwitchStore::new(&environment);
         assert!(store.switch(&key, &plugin.id, false).unwrap());
     }

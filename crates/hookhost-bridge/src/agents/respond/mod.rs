@@ -5,6 +5,7 @@ mod prompts;
 mod results;
 
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hookhost::Payload;
@@ -18,6 +19,7 @@ use super::profile::Profile;
 use super::{Answer, HookEvent, Message, Moment};
 use crate::Bridge;
 use crate::bridge::Hearing;
+use crate::decisions::Trial;
 
 impl Bridge {
     /// Passes an agent's message through the plugins.
@@ -29,9 +31,19 @@ impl Bridge {
     /// Like [`answer`](Self::answer), for a hook that waits only for `time`. Event handlers are
     /// waited for a little less than that. Guards keep their own deadlines.
     pub async fn answer_within(&self, message: &Message, time: Duration) -> Answer {
+        if let Some(trials) = &self.trials {
+            (trials.clerk).heard_from(message.event.sender_name(), message.session_id());
+        }
         let max_depth = self.host.limits().max_depth;
         if message.depth > max_depth {
-            return message.event.failure(crate::json::too_deep(max_depth));
+            let cause = crate::json::too_deep(max_depth);
+            if let Some(trial) = self
+                .open_trial(message)
+                .filter(|_| message.event.is_guarded())
+            {
+                trial.deny(&cause);
+            }
+            return message.event.failure(cause);
         }
         let answer = match &message.stamp {
             Some(stamp) => {
@@ -52,6 +64,11 @@ impl Bridge {
         self.suggestions.forget();
     }
 
+    fn open_trial(&self, message: &Message) -> Option<Arc<Trial>> {
+        let trials = self.trials.as_ref()?;
+        Some(trials.open(message.action_for(&self.host)?))
+    }
+
     async fn judge(&self, message: &Message, time: Duration) -> (Answer, Changes) {
         let message = &*self.without_preamble(message);
         let mut exchange = Exchange {
@@ -66,6 +83,7 @@ impl Bridge {
             agent: message.event.profile(),
             notices: Vec::new(),
             changes: Changes::default(),
+            trial: None,
         };
         let answer = exchange.answer().await;
         let answer = exchange.notices.iter().fold(answer, Answer::with_notice);
@@ -91,6 +109,8 @@ pub(super) struct Exchange<'a> {
     /// Whether the answer is a denial, with which agents drop any text for the model.
     pub(super) is_turned_down: bool,
     changes: Changes,
+    /// While the message is being judged, if decisions are kept.
+    trial: Option<Arc<Trial>>,
 }
 
 impl<'a> Exchange<'a> {
@@ -100,6 +120,7 @@ impl<'a> Exchange<'a> {
         }
         self.enter().await;
         self.bridge.withdraw_leave(self.message);
+        self.trial = self.bridge.open_trial(self.message);
         let mut answer = Answer::default();
         let is_compacted = self.message.fields.source.as_deref() == Some("compact");
         match self.event.moment {
@@ -117,7 +138,18 @@ impl<'a> Exchange<'a> {
             Moment::SessionEnd => self.end_session().await,
             Moment::SubagentStart | Moment::Unheard => {}
         }
+        if let Some(trial) = self.trial.take() {
+            trial.pass(|| self.rewritten()?.action_for(&self.bridge.host));
+        }
         self.leave(answer).await
+    }
+
+    /// The message as the agent would send it with the input that plugins gave the call.
+    fn rewritten(&self) -> Option<Message> {
+        let input = self.changes.input.clone()?;
+        let mut message = self.message.clone();
+        message.fields.tool_input = Some(input);
+        Some(message)
     }
 
     fn concerns_plugins(&self) -> bool {
@@ -185,6 +217,12 @@ impl<'a> Exchange<'a> {
 
     fn deny(&mut self, reason: &str) -> Answer {
         self.is_turned_down = true;
+        match self.trial.take().and_then(|trial| trial.deny(reason)) {
+            // The way past a guard is for the user, so the model reads it only where it must.
+            Some(hint) if self.event.shows_notices() => self.tell(hint),
+            Some(hint) => return self.event.deny(&format!("{reason} ({hint})")),
+            None => {}
+        }
         self.event.deny(reason)
     }
 
@@ -194,7 +232,10 @@ impl<'a> Exchange<'a> {
     }
 
     pub(super) async fn hear(&mut self, hook: &mut (impl AsMut<Payload> + Send)) -> Hearing<'a> {
-        let hearing = self.bridge.hear(hook).await;
+        let hearing = match &self.trial {
+            Some(trial) => trial.hear(self.bridge, hook.as_mut()).await,
+            None => self.bridge.hear(hook).await,
+        };
         for notice in &hearing.verdict.notices {
             self.tell(notice);
         }

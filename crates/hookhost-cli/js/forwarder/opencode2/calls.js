@@ -61,7 +61,8 @@ export class Calls {
       await ctx.permission.assert({ sessionID, agent, action, resources, source, metadata: { hookhost: key } });
       // Where nobody is present, OpenCode lets its own rules answer.
       setTimeout(shown.resolve, EVENT_LAG, false).unref();
-      if (!(await shown.promise)) throw new Error("nobody could be asked, so it is denied");
+      const hint = answer.hint ? ` (${answer.hint})` : "";
+      if (!(await shown.promise)) throw new Error(`nobody could be asked, so it is denied${hint}`);
     } catch (/** @type {any} */ error) {
       // OpenCode ends the step on this one, as it does when its own question is declined.
       if (error._tag === "Permission.DeclinedError") throw error;

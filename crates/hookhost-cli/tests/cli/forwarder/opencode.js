@@ -5,7 +5,10 @@ const FORWARDER = "./.opencode/plugins/.hookhost.js";
 const directory = process.cwd();
 const cleanups = [];
 const load = (files) => Promise.all((files.length > 0 ? files : [FORWARDER]).map((file) => import(file)));
-const outcome = (work) => work().then(() => "ran", (error) => error.message);
+/** The id of each denial, which its outcome leaves out. */
+const offered = [];
+const withoutOffer = (text) => text.replace(/ \(to let [^`]*`hookhost allow (\w+)`\)/, (_, id) => (offered.push(id), ""));
+const outcome = (work) => work().then(() => "ran", (error) => withoutOffer(error.message));
 
 export async function end() {
   for (const cleanup of cleanups) await cleanup?.();

@@ -46,7 +46,13 @@ struct Survey<'a> {
 
 /// Fills the folder `copy`, and lists what is in it.
 pub(super) fn copy(options: &Builder, copy: &Path) -> Result<Manifest, PinError> {
-    let plan_in = |folder| options.discovery_in(folder).require_trust(false).run();
+    let plan_in = |folder| {
+        options
+            .discovery_in(folder)
+            .require_trust(false)
+            .keep_disabled()
+            .run()
+    };
     let plan = plan_in(options.directory.clone())?;
     let root = plan.worktree.clone().unwrap_or(plan.directory.clone());
     let mut survey = Survey {
