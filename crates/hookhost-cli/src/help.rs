@@ -15,6 +15,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("install", "Fetch packages before going offline"),
     ("update", "Update every npm plugin"),
     ("update cc-safety-net", "Update one"),
+    ("lock", "Write .opencode/hookhost.lock, then commit it"),
+    ("lock --global", "Pin your own plugins"),
     ("new protect-secrets", "Write a guard and its test"),
     ("test", "Run all tests"),
     ("test .opencode/tests/git.jsonl", "Run one file"),

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use async_trait::async_trait;
 use tokio::process::Command;
 
-use crate::config::Config;
+use crate::config::{Config, Cutoff};
 use crate::error::{At, Error};
 use crate::installer::{Installer, Job};
 
@@ -43,6 +43,8 @@ impl Installer for BunInstaller {
         let config = &job.settings.config;
         // Bun ignores a registry it cannot parse and asks the public one.
         config.registries()?;
+        let age =
+            Cutoff::of(config)?.map(|it| format!("--minimum-release-age={}", it.age().as_secs()));
         let manifest = job.folder.join("package.json");
         std::fs::write(&manifest, job.package_json()).at(&manifest)?;
         let _npmrc = write_npmrc(config, &job.folder).at(&job.folder)?;
@@ -60,6 +62,7 @@ impl Installer for BunInstaller {
             ])
             // Without it, an update would resolve from the registry's answer of minutes ago.
             .arg("--no-cache")
+            .args(age)
             .current_dir(&job.folder)
             .env_clear()
             .envs(config.env.0.iter())

@@ -7,7 +7,9 @@ use std::time::Duration;
 #[non_exhaustive]
 pub enum Error {
     /// The store is offline and the cache lacks something.
-    #[error("cannot install {missing} while offline: not in the cache; run once with the network")]
+    #[error(
+        "cannot install {missing} while offline: not in the cache; run once with the network, and without `offline` in .npmrc"
+    )]
     Offline {
         /// The packages that were asked for.
         missing: String,
@@ -34,6 +36,15 @@ pub enum Error {
         /// What is wrong, and where.
         reason: String,
     },
+    /// A lock file cannot be read or followed.
+    #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
+    Lock {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, and how to mend it.
+        reason: String,
+    },
     /// A setting from `.npmrc` or the environment cannot be used.
     #[error("the npm setting `{key}` {reason}; check .npmrc and the environment")]
     Setting {
@@ -56,6 +67,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether trying again, or on another machine, would end the same way.
+    pub(crate) fn is_lasting(&self) -> bool {
+        matches!(self, Self::NotFound(_) | Self::NeedsBun(_))
+    }
+
     /// Flattens a foreign error and its causes into one message.
     pub(crate) fn failed(error: &dyn std::error::Error) -> Self {
         let mut message = error.to_string();

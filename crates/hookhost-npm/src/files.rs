@@ -71,6 +71,29 @@ pub(crate) fn files_below(folder: &Path, skipped: &[&str]) -> Result<Vec<PathBuf
     Ok(files)
 }
 
+/// The packages and executables in a `node_modules`: `name`, `@scope/name` and `.bin/name`.
+pub(crate) fn entries(node_modules: &Path) -> Result<Vec<String>, Error> {
+    let names_in = |folder: &Path| {
+        let names = fs::read_dir(folder)
+            .at(folder)?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+        names.collect::<std::io::Result<Vec<String>>>().at(folder)
+    };
+    let mut entries = Vec::new();
+    for name in names_in(node_modules)? {
+        if name.starts_with('@') || name == ".bin" {
+            entries.extend(
+                names_in(&node_modules.join(&name))?
+                    .iter()
+                    .map(|inner| format!("{name}/{inner}")),
+            );
+        } else if !name.starts_with('.') {
+            entries.push(name);
+        }
+    }
+    Ok(entries)
+}
+
 /// Gives each file below `folder` a content of its own, so that an edit elsewhere cannot reach it
 /// through a hard link, nor one here reach anything else.
 pub(crate) fn unshare(folder: &Path) -> Result<(), Error> {

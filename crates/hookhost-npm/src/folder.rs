@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use deno_semver::{Version, VersionReq};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::error::{At, Error};
 use crate::files;
+use crate::installer::INCOMPLETE;
 use crate::inventory::{self, Inventory};
+use crate::locks::PackageLock;
 use crate::manifest::{Dependencies, Manifest};
 use crate::spec::{PackageSpec, Source};
 use crate::staging::{self, OWN_FOLDER, Staging};
+use crate::tree::ROOT;
 
 /// What we last did to the folder.
 #[derive(Default, Serialize, Deserialize)]
@@ -30,12 +32,20 @@ struct State {
     /// None of our files is a hard link, as earlier releases made them.
     #[serde(default)]
     unshared: bool,
+    /// The digest of the `package-lock.json` that was followed.
+    #[serde(default)]
+    package_lock: Option<String>,
+    /// An optional package is missing that may be there next time.
+    #[serde(default)]
+    incomplete: bool,
 }
 
 #[derive(Clone)]
 pub(crate) struct Folder {
+    path: PathBuf,
     node_modules: PathBuf,
     pub(crate) wanted: Dependencies,
+    pub(crate) package_lock: Option<PackageLock>,
     fingerprints: BTreeMap<String, String>,
 }
 
@@ -57,8 +67,10 @@ impl Folder {
             .specs
             .retain(|name, _| fingerprints.contains_key(name));
         Ok(Some(Self {
+            path: path.to_owned(),
             node_modules: path.join("node_modules"),
             wanted,
+            package_lock: None,
             fingerprints,
         }))
     }
@@ -69,7 +81,15 @@ impl Folder {
 
     /// Whether `node_modules` already holds what is wanted, whoever put it there.
     pub(crate) fn is_current(&self) -> bool {
-        let Some(state) = self.state() else {
+        let state = self.state();
+        let follows = |lock: &PackageLock| {
+            let followed = state.as_ref().and_then(|it| it.package_lock.as_ref());
+            followed == Some(&lock.digest) || lock.is_followed_in(&self.path, &self.wanted)
+        };
+        if !self.package_lock.as_ref().is_none_or(follows) {
+            return false;
+        }
+        let Some(state) = state else {
             return self
                 .wanted
                 .specs
@@ -108,6 +128,10 @@ impl Folder {
         };
         let mut files = inventory.names();
         files.any(|file| !self.node_modules.join(file).exists() && is_ours(file))
+    }
+
+    pub(crate) fn lacks_an_optional_package(&self) -> bool {
+        self.state().is_some_and(|it| it.incomplete)
     }
 
     pub(crate) fn may_be_shared(&self) -> bool {
@@ -155,7 +179,7 @@ impl Folder {
     }
 
     /// Replaces our entries with the staged ones. Others' entries stay where they are, except a
-    /// dependency that `package.json` no longer accepts, which is set aside.
+    /// version that `package.json` or its lock does not accept, which is set aside.
     pub(crate) fn adopt(&self, staging: &Staging) -> Result<(), Error> {
         let mut staged = staging.tree().join("node_modules");
         let mut state = self.state().unwrap_or_default();
@@ -169,7 +193,7 @@ impl Folder {
         let mut incoming = BTreeSet::new();
         let mut displaced = Vec::new();
         let mut clashes = false;
-        for name in entries(&staged)? {
+        for name in files::entries(&staged)? {
             let version = version_in(&staged, &name);
             let path = self.node_modules.join(&name);
             if path.parent().is_some_and(Path::is_symlink) {
@@ -184,8 +208,10 @@ impl Folder {
                             || matches!(spec.source, Source::Path(_))
                     }
                 };
-                if !self.wanted.specs.get(&name).is_some_and(is_outdated) {
-                    clashes |= version != version_in(&self.node_modules, &name);
+                let differs = version != version_in(&self.node_modules, &name);
+                let is_locked_out = differs && self.is_locked_at(&name, version.as_deref());
+                if !is_locked_out && !self.wanted.specs.get(&name).is_some_and(is_outdated) {
+                    clashes |= differs;
                     continue;
                 }
                 displaced.push(name.clone());
@@ -199,6 +225,8 @@ impl Folder {
             .filter(|name| !staged.join(name).exists())
             .cloned()
             .collect();
+
+        let incomplete = staging.tree().join(INCOMPLETE).exists();
 
         // Until it is set aside, an entry to be displaced must not count as ours.
         state.unfinished = true;
@@ -243,8 +271,15 @@ impl Folder {
             overrides: self.wanted.overrides.clone(),
             owned: incoming,
             unshared: true,
+            package_lock: self.package_lock.as_ref().map(|it| it.digest.clone()),
+            incomplete,
         };
         staging.write_json(&self.state_path(), &state)
+    }
+
+    fn is_locked_at(&self, name: &str, version: Option<&str>) -> bool {
+        let locked = (self.package_lock.as_ref()).and_then(|it| it.guide.tree.find(ROOT, name));
+        locked.is_some_and(|(_, node)| Some(node.version.as_str()) == version)
     }
 
     fn was_installed_by_another(&self, name: &str, spec: &PackageSpec) -> bool {
@@ -259,17 +294,9 @@ impl Folder {
         let Ok(manifest) = Manifest::read(&self.node_modules.join(name)) else {
             return Some(false);
         };
-        let Source::Registry { package, range } = &spec.source else {
-            return None;
-        };
-        if manifest.text("name") != Some(package) {
-            return Some(false);
-        }
-        let range = VersionReq::parse_from_npm(range).ok()?;
-        Some(
-            range
-                .range()?
-                .satisfies(&Version::parse_from_npm(manifest.version()).ok()?),
+        spec.accepts(
+            manifest.text("name").unwrap_or_default(),
+            manifest.version(),
         )
     }
 
@@ -316,27 +343,4 @@ fn version_in(node_modules: &Path, name: &str) -> Option<String> {
     Manifest::read(&node_modules.join(name))
         .ok()
         .map(|manifest| manifest.version().to_owned())
-}
-
-/// The packages and executables in a `node_modules`: `name`, `@scope/name` and `.bin/name`.
-fn entries(node_modules: &Path) -> Result<Vec<String>, Error> {
-    let names_in = |folder: &Path| {
-        let names = fs::read_dir(folder)
-            .at(folder)?
-            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-        names.collect::<std::io::Result<Vec<String>>>().at(folder)
-    };
-    let mut entries = Vec::new();
-    for name in names_in(node_modules)? {
-        if name.starts_with('@') || name == ".bin" {
-            entries.extend(
-                names_in(&node_modules.join(&name))?
-                    .iter()
-                    .map(|inner| format!("{name}/{inner}")),
-            );
-        } else if !name.starts_with('.') {
-            entries.push(name);
-        }
-    }
-    Ok(entries)
 }

@@ -6,13 +6,18 @@ use async_trait::async_trait;
 
 use crate::config::Config;
 use crate::error::Error;
+use crate::locks::Guide;
 use crate::manifest::Dependencies;
 use crate::progress::Listener;
+
+/// Marks a tree that lacks an optional package which may be there next time.
+pub(crate) const INCOMPLETE: &str = "incomplete";
 
 /// Fills a staging folder from a set of dependencies.
 ///
 /// The [`Store`](crate::Store) does the rest: it decides when to install, enforces the deadline by
-/// dropping the future, and moves the result into place.
+/// dropping the future, and moves the result into place. A tree that a lock file pins is always
+/// built by the [`NativeInstaller`](crate::NativeInstaller).
 #[async_trait]
 pub trait Installer: Debug + Send + Sync {
     /// Creates `node_modules` in [`Job::folder`], with each dependency under its name. It must run
@@ -26,6 +31,7 @@ pub struct Job {
     pub(crate) subject: String,
     pub(crate) folder: PathBuf,
     pub(crate) wanted: Dependencies,
+    pub(crate) guide: Guide,
     pub(crate) settings: Settings,
     pub(crate) listener: Listener,
 }

@@ -21,6 +21,15 @@ pub(crate) struct Dependencies {
     pub(crate) overrides: Map<String, Value>,
 }
 
+impl Dependencies {
+    pub(crate) fn only(spec: &PackageSpec) -> Self {
+        Self {
+            specs: [(spec.folder_name().to_owned(), spec.clone())].into(),
+            ..Self::default()
+        }
+    }
+}
+
 impl Manifest {
     pub(crate) fn read(folder: &Path) -> Result<Self, Error> {
         let path = folder.join("package.json");
@@ -83,7 +92,20 @@ impl Manifest {
         Ok(wanted)
     }
 
-    fn table(&self, key: &str) -> Result<Map<String, Value>, Error> {
+    /// What a package asks for under `name`, unless it bundles that.
+    pub(crate) fn asks_for(&self, name: &str) -> Option<PackageSpec> {
+        let bundles = ["bundleDependencies", "bundledDependencies"].into_iter();
+        let mut bundled = bundles.filter_map(|key| self.fields.get(key)?.as_array());
+        if bundled.any(|names| names.iter().any(|it| it == name)) {
+            return None;
+        }
+        let mut tables = ["optionalDependencies", "dependencies", "peerDependencies"].into_iter();
+        let value = tables.find_map(|table| self.fields.get(table)?.get(name)?.as_str())?;
+        let spec = PackageSpec::dependency(name, value).ok()?;
+        Some(spec.relative_to(self.path.parent()?))
+    }
+
+    pub(crate) fn table(&self, key: &str) -> Result<Map<String, Value>, Error> {
         match self.fields.get(key) {
             None | Some(Value::Null) => Ok(Map::new()),
             Some(Value::Object(table)) => Ok(table.clone()),

@@ -4,9 +4,12 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use deno_semver::VersionReq;
+use deno_semver::{Version, VersionReq};
 use hookhost_discovery::without_credentials;
 use url::Url;
+
+/// What a bare URL or path is installed as until its `package.json` can be read.
+pub(crate) const UNNAMED: &str = "hookhost-unnamed";
 
 const MAX_SPEC_BYTES: usize = 2048;
 const MAX_NAME_BYTES: usize = 214;
@@ -56,6 +59,11 @@ impl PackageSpec {
         self.name.as_deref()
     }
 
+    /// The name under which an installer is asked for it.
+    pub(crate) fn folder_name(&self) -> &str {
+        self.name().unwrap_or(UNNAMED)
+    }
+
     /// Parses one entry of a `dependencies` table.
     pub(crate) fn dependency(name: &str, value: &str) -> Result<Self, SpecError> {
         let value = match value.trim() {
@@ -79,6 +87,23 @@ impl PackageSpec {
             version.clone_into(range);
         }
         self
+    }
+
+    /// Whether it is a name alone. For that, npm passes over a `latest` that is deprecated.
+    pub(crate) fn is_bare(&self) -> bool {
+        matches!(&self.source, Source::Registry { package, range } if *package == self.shown && range == "latest")
+    }
+
+    /// Whether this version of this package meets it. For a tag, URL or path, neither can tell.
+    pub(crate) fn accepts(&self, name: &str, version: &str) -> Option<bool> {
+        let Source::Registry { package, range } = &self.source else {
+            return None;
+        };
+        if name != package {
+            return Some(false);
+        }
+        let range = VersionReq::parse_from_npm(range).ok()?;
+        Some((range.range()?).satisfies(&Version::parse_from_npm(version).ok()?))
     }
 
     /// The right-hand side of this spec's entry in a `dependencies` table.

@@ -7,13 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error};
 use crate::files;
+use crate::installer::INCOMPLETE;
 use crate::inventory::{self, Inventory};
 use crate::manifest::Manifest;
-use crate::spec::{PackageSpec, Source, is_package_name};
+use crate::spec::{PackageSpec, Source, UNNAMED, is_package_name};
 use crate::staging::{OWN_FOLDER, Staging};
-
-/// What a bare URL or path is installed as until its `package.json` can be read.
-pub(crate) const UNNAMED: &str = "hookhost-unnamed";
+use crate::tree::{self, Tree};
 
 /// Marks a tree in which no file is a hard link.
 const UNSHARED: &str = "unshared";
@@ -42,6 +41,10 @@ impl Installed {
         self.root.join("node_modules")
     }
 
+    pub(crate) fn lacks_an_optional_package(&self) -> bool {
+        self.root.join(INCOMPLETE).exists()
+    }
+
     /// Whether its files may be hard links, as earlier releases made them.
     pub(crate) fn may_be_shared(&self) -> bool {
         !self.root.join(UNSHARED).exists()
@@ -61,6 +64,17 @@ struct Record {
     name: String,
     version: String,
     tree: String,
+    /// Earlier releases paid no heed to `before` and `min-release-age`.
+    #[serde(default)]
+    heeds_dates: bool,
+}
+
+/// Which tree a staged one becomes.
+pub(crate) enum Target {
+    /// The one for its versions. The text tells apart equal versions from different sources.
+    Own(String),
+    /// One that is being built again.
+    Repair(Installed),
 }
 
 #[derive(Debug, Clone)]
@@ -81,21 +95,36 @@ impl Trees {
 
     /// The package that was last published under `key`, if it is still there.
     pub(crate) fn find(&self, key: &str) -> Option<Installed> {
-        let record = serde_json::from_slice(&fs::read(self.record_path(key)).ok()?).ok()?;
-        Some(self.locate(&record)).filter(is_present)
+        Some(self.locate(&self.record(key)?)).filter(is_present)
     }
 
-    /// Moves a staged tree into place and points `key` at it. `origin` tells apart equal versions
-    /// from different registries. It also tells whether the tree was missing or damaged.
+    /// Like [`find`](Self::find), if it was published by a release that knew no dates.
+    pub(crate) fn find_undated(&self, key: &str) -> Option<Installed> {
+        self.find(key)
+            .filter(|_| self.record(key).is_some_and(|it| !it.heeds_dates))
+    }
+
+    fn record(&self, key: &str) -> Option<Record> {
+        serde_json::from_slice(&fs::read(self.record_path(key)).ok()?).ok()
+    }
+
+    /// Moves a staged tree into place and points `key` at it. It also tells whether the tree was
+    /// missing or damaged.
     pub(crate) fn publish(
         &self,
         staging: &Staging,
         spec: &PackageSpec,
         key: &str,
-        origin: &str,
+        target: &Target,
     ) -> Result<(Installed, bool), Error> {
         let staged = staging.tree();
-        let record = describe(&staged, spec, origin)?;
+        let record = match target {
+            Target::Own(origin) => describe(&staged, spec, origin)?,
+            Target::Repair(Installed { root, .. }) => Record {
+                tree: root.file_name().unwrap_or_default().display().to_string(),
+                ..describe(&staged, spec, "")?
+            },
+        };
         let installed = self.locate(&record);
         let inventory = Inventory::take(&staged.join("node_modules"))?;
         inventory.write(&staged.join(inventory::FILE_NAME))?;
@@ -163,7 +192,7 @@ fn is_present(installed: &Installed) -> bool {
 /// Reads what was staged for `spec`, and gives a nameless package its own name.
 fn describe(tree: &Path, spec: &PackageSpec, origin: &str) -> Result<Record, Error> {
     let node_modules = tree.join("node_modules");
-    let staged = node_modules.join(spec.name().unwrap_or(UNNAMED));
+    let staged = node_modules.join(spec.folder_name());
     let manifest = Manifest::read(&staged)?;
     let own_name = manifest
         .text("name")
@@ -187,6 +216,12 @@ fn describe(tree: &Path, spec: &PackageSpec, origin: &str) -> Result<Record, Err
             }
         }
     }
+    // So that an update which moves only a dependency gives another tree.
+    for (place, node) in Tree::found_in(tree).0 {
+        if place != tree::place_in(tree::ROOT, name) {
+            identity += &format!("\n{place} {}", node.label(&place));
+        }
+    }
     let label = format!("{name}@{}", manifest.version());
     let label: String = label
         .chars()
@@ -203,5 +238,6 @@ fn describe(tree: &Path, spec: &PackageSpec, origin: &str) -> Result<Record, Err
         name: name.to_owned(),
         version: manifest.version().to_owned(),
         tree: format!("{label}-{}", files::digest(identity)),
+        heeds_dates: true,
     })
 }

@@ -6,7 +6,7 @@ use std::time::{Instant, SystemTime};
 
 use hookhost_bus::Plugin;
 use hookhost_bus::hooks::Event;
-use hookhost_discovery::{Plan, SkipReason, TrustStore};
+use hookhost_discovery::{Plan, SkipReason, Source, TrustStore};
 use serde_json::{Value, json};
 
 use crate::core::Core;
@@ -119,6 +119,7 @@ impl Core {
         let protection = self.protect(&plan, &slots, code);
         let mut files = self.files_that_matter(&plan, &slots, imports);
         files.extend(drift.originals.iter().chain(&drift.watch).cloned());
+        files.extend(packages.lock_files(&plan));
         if !tries_failures {
             // What a failed plugin needs is learnt only by trying it.
             files.extend(previous.stamps.paths().map(Path::to_owned));
@@ -251,7 +252,14 @@ impl Loading<'_> {
     }
 
     async fn load(&self, wanted: &Wanted, before: Option<&Judge>) -> Result<Version, LoadFailure> {
-        let entry = wanted.entry.clone()?;
+        let entry = wanted.entry.clone().map_err(|message| LoadFailure {
+            // The fault may lie in its lock, which an agent must then be able to mend.
+            files: match &wanted.who.source {
+                Source::Package(spec) => Vec::from_iter(self.packages.lock_of(spec)),
+                _ => Vec::new(),
+            },
+            ..message.into()
+        })?;
         let script = self.core.scripts.load(&entry, self.packages).await?;
         let version = Version {
             sources: script.sources(),

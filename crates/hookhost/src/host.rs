@@ -210,7 +210,8 @@ impl Host {
     }
 
     /// Resolves the npm plugin `name`, or all of them, afresh, and reloads. Each new version is an
-    /// `installation.updated` event, which `install.onUpdate` hears.
+    /// `installation.updated` event, which `install.onUpdate` hears. A `hookhost.lock` that pins the
+    /// plugin is moved with it.
     ///
     /// # Errors
     /// If a config is broken or no npm plugin has that name.

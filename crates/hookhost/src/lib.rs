@@ -61,6 +61,9 @@ pub use crate::error::Error;
 pub use crate::host::Host;
 #[cfg(feature = "js")]
 pub use crate::local::LocalHost;
+#[cfg(feature = "npm")]
+#[doc(hidden)]
+pub use crate::packages::locks::{LockScope, Locking};
 pub use crate::report::{Installation, PluginReport, Reload, Status};
 pub use crate::tool_run::ToolRun;
 #[doc(hidden)]

@@ -1,9 +1,9 @@
-//! `hookhost install` and `hookhost update`.
+//! `hookhost install`, `update` and `lock`.
 
 use std::path::Path;
 
 use console::style;
-use hookhost::Installation;
+use hookhost::{Installation, LockScope};
 use serde_json::json;
 
 use crate::app::{App, with_host};
@@ -15,6 +15,13 @@ use crate::terminal::{block, mark, plain, short_path};
 pub(crate) struct UpdateArgs {
     /// The npm plugin to update [default: all]
     name: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct LockArgs {
+    /// Pin the plugins of your global config instead of the project's
+    #[arg(long)]
+    global: bool,
 }
 
 pub(super) async fn install(app: &App) -> miette::Result<Exit> {
@@ -44,6 +51,37 @@ pub(super) async fn update(app: &App, args: &UpdateArgs) -> miette::Result<Exit>
     .await
 }
 
+pub(super) async fn lock(app: &App, args: &LockArgs) -> miette::Result<Exit> {
+    let (scope, if_none) = match args.global {
+        true => (
+            LockScope::Global,
+            "Your global config lists no npm plugins.",
+        ),
+        false => (
+            LockScope::Project,
+            "This project lists no npm plugins. `--global` pins your own.",
+        ),
+    };
+    let locking = interruptible(app.builder()?.lock(scope)).await??;
+    let is_done = locking.packages.iter().all(|it| it.error.is_none());
+    if app.options.json {
+        let file = locking.file.as_deref().map(Path::to_string_lossy);
+        let (changed, packages) = (locking.changed, &locking.packages);
+        (app.stdout).json(&json!({ "file": file, "changed": changed, "packages": packages }))?;
+        return Ok(Exit::done_if(is_done));
+    }
+    let summary = match locking.file.as_deref().map(short_path) {
+        None => if_none.to_owned(),
+        Some(file) if !is_done => format!("{file} was not written."),
+        Some(file) if !locking.changed => format!("{file} is up to date."),
+        Some(file) if args.global => format!("Wrote {file}."),
+        Some(file) => format!("Wrote {file}. Commit it."),
+    };
+    let lines = locking.packages.iter().map(|it| line(it, "already pinned"));
+    app.stdout.lines(lines.chain([summary]))?;
+    Ok(Exit::done_if(is_done))
+}
+
 fn report(
     app: &App,
     packages: &[Installation],
@@ -64,7 +102,7 @@ fn report(
 }
 
 fn line(package: &Installation, if_unchanged: &str) -> String {
-    let previous = package.previous.as_ref().filter(|_| package.changed);
+    let previous = (package.previous.as_ref()).filter(|_| package.previous != package.version);
     let versions: Vec<_> = previous
         .into_iter()
         .chain(&package.version)
@@ -77,6 +115,12 @@ fn line(package: &Installation, if_unchanged: &str) -> String {
     .join("  ");
     let remark = match &package.error {
         Some(error) => format!("\n    {}", block(error, 4)),
+        None if package.changed
+            && package.previous == package.version
+            && package.version.is_some() =>
+        {
+            format!("  {}", style("dependencies moved").dim())
+        }
         None if package.changed => String::new(),
         None => format!("  {}", style(if_unchanged).dim()),
     };

@@ -39,6 +39,8 @@ pub(crate) enum Command {
     Install,
     /// Move npm plugins to the newest versions that their specs allow
     Update(install::UpdateArgs),
+    /// Pin every npm plugin's packages in a file for the team to commit
+    Lock(install::LockArgs),
     /// Start a plugin, with a test and editor types
     New(new::Args),
     /// Run session files and check what their lines expect
@@ -85,6 +87,7 @@ impl Command {
             Self::Replay(args) => replay::run(app, &args),
             Self::Install => app.block_on(install::install(app)),
             Self::Update(args) => app.block_on(install::update(app, &args)),
+            Self::Lock(args) => app.block_on(install::lock(app, &args)),
             Self::New(args) => new::run(app, &args),
             Self::Test(args) => app.block_on(test::run(app, &args)),
             Self::Dev(args) => app.block_on(dev::run(app, &args)),

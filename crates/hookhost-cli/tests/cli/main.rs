@@ -16,6 +16,7 @@ mod hook;
 mod inactive;
 mod install;
 mod list;
+mod lock;
 mod mcp;
 mod mistakes;
 mod modules;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::checksum::Checksum;
 use crate::error::{At, Error};
 use crate::files;
 use crate::inventory::{self, Inventory};
@@ -37,6 +38,24 @@ pub(super) async fn seal(folder: PathBuf) -> Result<PathBuf, Error> {
     .await
 }
 
+/// Whether `folder` is there, and as it was unpacked.
+pub(super) fn is_whole(folder: &Path) -> bool {
+    Inventory::read(&inventory_path(folder)).is_some_and(|inventory| inventory.matches(folder))
+}
+
+/// The checksum of the tarball that `folder` was unpacked from, if that was noted.
+pub(super) fn checksum(folder: &Path) -> Option<Checksum> {
+    fs::read_to_string(checksum_path(folder))
+        .ok()?
+        .try_into()
+        .ok()
+}
+
+pub(super) fn note_checksum(folder: &Path, checksum: Option<Checksum>) -> Result<(), Error> {
+    let text = checksum.map(|it| it.to_string()).unwrap_or_default();
+    fs::write(checksum_path(folder), text).at(folder)
+}
+
 /// Whether a download that was hard-linked into installs shows no edit made through one of them.
 pub(super) fn looks_untouched(folder: &Path) -> bool {
     // A folder last changed when its last file was made, or when it was renamed into place.
@@ -48,6 +67,10 @@ pub(super) fn looks_untouched(folder: &Path) -> bool {
     };
     let files = files::files_below(folder, &[]);
     files.is_ok_and(|files| !files.iter().any(|file| is_edited(file) == Some(true)))
+}
+
+fn checksum_path(folder: &Path) -> PathBuf {
+    folder.with_added_extension("checksum")
 }
 
 fn inventory_path(folder: &Path) -> PathBuf {

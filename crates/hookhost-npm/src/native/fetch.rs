@@ -1,12 +1,16 @@
 //! Deno's caches of registry documents and unpacked tarballs, fed by our HTTP client.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use deno_cache_dir::npm::NpmCacheDir;
 use deno_error::JsErrorBox;
-use deno_npm::registry::NpmPackageVersionDistInfo;
+use deno_npm::registry::{
+    NpmPackageInfo, NpmPackageVersionDistInfo, NpmPackageVersionDistInfoIntegrity,
+};
 use deno_npm_cache::{
     DownloadError, NpmCache, NpmCacheHttpClient, NpmCacheHttpClientBytesResponse,
     NpmCacheHttpClientResponse, NpmCacheSetting, NpmPackumentFormat, RegistryInfoProvider,
@@ -16,12 +20,14 @@ use deno_npmrc::{RegistryConfig, ResolvedNpmRc};
 use deno_semver::Version;
 use deno_semver::package::PackageNv;
 use hookhost_discovery::without_credentials;
-use percent_encoding::percent_decode_str;
 use sys_traits::impls::RealSys;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use url::Url;
 
 use super::downloads;
 use super::http::{Http, Reply, Request};
+use crate::checksum::Checksum;
+use crate::config::Cutoff;
 use crate::error::{At, Error};
 use crate::files;
 use crate::installer::Settings;
@@ -33,14 +39,16 @@ const ACCEPT_PACKUMENT: &str =
     "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
 
 pub(super) struct Fetcher {
-    pub(super) packuments: Arc<RegistryInfoProvider<Client, RealSys>>,
-    pub(super) npmrc: Arc<ResolvedNpmRc>,
+    pub(super) cutoff: Option<Cutoff>,
+    packuments: RegistryInfoProvider<Client, RealSys>,
+    npmrc: Arc<ResolvedNpmRc>,
     http: Arc<Http>,
     cache: Arc<NpmCache<RealSys>>,
     /// The tarballs that earlier releases unpacked beside the registry documents, and hard-linked into
     /// installs. They serve only when nothing can be downloaded.
     linked_cache: Arc<NpmCache<RealSys>>,
     tarballs: Arc<TarballCache<Client, RealSys>>,
+    turns: RefCell<HashMap<String, Arc<Mutex<()>>>>,
 }
 
 impl Fetcher {
@@ -62,11 +70,17 @@ impl Fetcher {
             NpmCacheSetting::ReloadAll
         };
         let linked_cache = cache_in("npm", freshness)?;
+        let cutoff = Cutoff::of(&settings.config)?;
+        // Only the full documents have dates.
+        let format = match cutoff.is_some() && !settings.offline {
+            true => NpmPackumentFormat::Full,
+            false => NpmPackumentFormat::Abbreviated,
+        };
         let packuments = RegistryInfoProvider::new(
             linked_cache.clone(),
-            Arc::new(Client::Packuments(http.clone())),
+            Arc::new(Client::Packuments(http.clone(), format)),
             npmrc.clone(),
-            NpmPackumentFormat::Abbreviated,
+            format,
         );
         let cache = cache_in("packages", NpmCacheSetting::Use)?;
         let client = Arc::new(Client::Tarballs(http.clone(), npmrc.clone()));
@@ -78,13 +92,55 @@ impl Fetcher {
             None,
         ));
         Ok(Self {
-            packuments: Arc::new(packuments),
+            cutoff,
+            packuments,
             npmrc,
             http,
             cache,
             linked_cache,
             tarballs,
+            turns: RefCell::default(),
         })
+    }
+
+    /// The registry's list of a package's versions.
+    pub(super) async fn packument(&self, name: &str) -> Result<Arc<NpmPackageInfo>, Error> {
+        // A name like `../x` would become a path.
+        let found = match is_package_name(name) {
+            true => self.packuments.maybe_package_info(name).await,
+            false => Ok(None),
+        };
+        match found.map_err(|error| Error::failed(&error))? {
+            Some(packument) if is_package_name(&packument.name) => Ok(packument),
+            Some(packument) => Err(Error::Failed(format!(
+                "the registry gave a package the invalid name {:?}",
+                packument.name.as_str()
+            ))),
+            None => Err(Error::NotFound(format!(
+                "the package {name} was not found in the registry {}",
+                self.npmrc.get_registry_url(name)
+            ))),
+        }
+    }
+
+    /// Lets a later install ask again for the documents that failed.
+    pub(super) fn forget_failures(&self) {
+        self.packuments.clear_memory_cache();
+    }
+
+    /// Waits for other installs that are fetching this package, so that it is fetched once.
+    pub(super) async fn turn_for(&self, label: String) -> OwnedMutexGuard<()> {
+        let turn = self.turns.borrow_mut().entry(label).or_default().clone();
+        turn.lock_owned().await
+    }
+
+    /// The folder that a tarball with this checksum was unpacked into, if one was.
+    pub(super) fn downloaded(&self, package: &PackageNv, checksum: &Checksum) -> Option<PathBuf> {
+        let by_name = (is_package_name(&package.name))
+            .then(|| self.cache.package_folder_for_nv(package))
+            .filter(|folder| downloads::checksum(folder).as_ref() == Some(checksum));
+        let by_content = self.cache.package_folder_for_nv(&named_after(checksum));
+        (by_name.into_iter().chain([by_content])).find(|folder| downloads::is_whole(folder))
     }
 
     /// The folder with a registry package's verified files.
@@ -93,29 +149,47 @@ impl Fetcher {
         package: &PackageNv,
         dist: &NpmPackageVersionDistInfo,
     ) -> Result<PathBuf, Error> {
-        // The name is the registry's word, and becomes a path.
-        if !is_package_name(&package.name) {
-            return Err(Error::Failed(format!(
-                "the registry gave a package the invalid name {:?}",
-                package.name.as_str()
-            )));
+        if dist.tarball.is_empty() {
+            return Err(no_tarball(package));
         }
         let folder = self.cache.package_folder_for_nv(package);
         downloads::discard_if_damaged(&folder)?;
+        let is_new = !folder.exists();
         match self.tarballs.ensure_package(package, dist).await {
-            Ok(()) => downloads::seal(folder).await,
+            Ok(()) => {
+                if is_new {
+                    downloads::note_checksum(&folder, listed_checksum(dist))?;
+                }
+                downloads::seal(folder).await
+            }
             Err(error) => Some(self.linked_cache.package_folder_for_nv(package))
                 .filter(|linked| downloads::looks_untouched(linked))
                 .ok_or_else(|| Error::failed(&error)),
         }
     }
 
-    /// Downloads a tarball that no registry lists.
-    pub(super) async fn download(&self, url: &Url) -> Result<Vec<u8>, Error> {
-        let config = self
-            .npmrc
-            .tarball_config(url)
-            .filter(|_| !is_downgrade(&self.npmrc, url));
+    /// Downloads a registry's tarball, and leaves it to the caller to check.
+    pub(super) async fn download_listed(
+        &self,
+        package: &PackageNv,
+        dist: &NpmPackageVersionDistInfo,
+    ) -> Result<Vec<u8>, Error> {
+        let url = Url::parse(&dist.tarball).map_err(|_| no_tarball(package))?;
+        let url = self.npmrc.replace_tarball_url(url, &package.name);
+        self.download(&url, Some(&package.name)).await
+    }
+
+    /// Downloads a tarball. That of a `package` may get its registry's credentials.
+    pub(super) async fn download(
+        &self,
+        url: &Url,
+        package: Option<&str>,
+    ) -> Result<Vec<u8>, Error> {
+        let config = match package {
+            Some(name) => self.npmrc.tarball_config_for_package(url, name),
+            None => self.npmrc.tarball_config(url),
+        };
+        let config = config.filter(|_| !is_downgrade(&self.npmrc, url));
         let authorization =
             config.and_then(|config| maybe_auth_header_value_for_npm_registry(config).ok()?);
         let request = Request {
@@ -133,13 +207,14 @@ impl Fetcher {
         }
     }
 
-    /// Unpacks a tarball into the cache, under a name made from its content.
-    pub(super) async fn unpack(&self, bytes: Vec<u8>) -> Result<PathBuf, String> {
-        let name = format!("{LOCAL_PREFIX}{}", files::digest(&bytes));
-        let package = PackageNv {
-            name: name.as_str().into(),
-            version: Version::default(),
-        };
+    /// Unpacks a tarball into the cache, under a name made from the checksum that it has.
+    pub(super) async fn unpack(
+        &self,
+        label: &str,
+        bytes: Vec<u8>,
+        checksum: &Checksum,
+    ) -> Result<PathBuf, Error> {
+        let package = named_after(checksum);
         let mut dist = NpmPackageVersionDistInfo::default();
         dist.tarball = "data:,".to_owned();
         let client = Arc::new(Client::Given(bytes));
@@ -151,13 +226,33 @@ impl Fetcher {
             None,
         ));
         let folder = self.cache.package_folder_for_nv(&package);
-        downloads::discard_if_damaged(&folder).map_err(|error| error.to_string())?;
+        downloads::discard_if_damaged(&folder)?;
         match tarballs.ensure_package(&package, &dist).await {
-            Ok(()) => (downloads::seal(folder).await).map_err(|error| error.to_string()),
+            Ok(()) => downloads::seal(folder).await,
             Err(error) => {
-                Err(Error::failed(std::error::Error::source(&error).unwrap_or(&error)).to_string())
+                let cause = Error::failed(std::error::Error::source(&error).unwrap_or(&error));
+                Err(Error::Failed(format!("cannot unpack {label}: {cause}")))
             }
         }
+    }
+}
+
+fn named_after(checksum: &Checksum) -> PackageNv {
+    let name = format!("{LOCAL_PREFIX}{}", files::digest(checksum.to_string()));
+    PackageNv {
+        name: name.as_str().into(),
+        version: Version::default(),
+    }
+}
+
+fn no_tarball(package: &PackageNv) -> Error {
+    Error::Failed(format!("the registry lists no tarball for {package}"))
+}
+
+pub(super) fn listed_checksum(dist: &NpmPackageVersionDistInfo) -> Option<Checksum> {
+    match dist.integrity() {
+        NpmPackageVersionDistInfoIntegrity::LegacySha1Hex(hex) => Checksum::from_sha1_hex(hex),
+        other => other.for_lockfile()?.into_owned().try_into().ok(),
     }
 }
 
@@ -175,7 +270,7 @@ fn is_downgrade(npmrc: &ResolvedNpmRc, url: &Url) -> bool {
 /// Where Deno's caches get their bytes.
 #[derive(Debug)]
 pub(super) enum Client {
-    Packuments(Arc<Http>),
+    Packuments(Arc<Http>, NpmPackumentFormat),
     Tarballs(Arc<Http>, Arc<ResolvedNpmRc>),
     Given(Vec<u8>),
 }
@@ -196,14 +291,14 @@ impl NpmCacheHttpClient for Client {
             etag: etag.as_deref(),
         };
         let reply = match self {
-            // Our local names are no registry's business, and a name like `../x` would become a path.
-            Self::Packuments(_) if !names_a_package(&url) => Ok(Reply::NotFound),
-            Self::Packuments(http) => {
-                http.get(&Request {
-                    accept: ACCEPT_PACKUMENT,
-                    ..request
-                })
-                .await
+            Self::Packuments(http, NpmPackumentFormat::Abbreviated) => {
+                request.accept = ACCEPT_PACKUMENT;
+                http.get(&request).await
+            }
+            Self::Packuments(http, NpmPackumentFormat::Full) => {
+                // The tag may be that of a short document, which would then pass for a full one.
+                (request.accept, request.etag) = ("application/json", None);
+                http.get(&request).await
             }
             Self::Tarballs(http, npmrc) => {
                 request.authorization.take_if(|_| is_downgrade(npmrc, &url));
@@ -226,9 +321,4 @@ impl NpmCacheHttpClient for Client {
             }),
         }
     }
-}
-
-fn names_a_package(url: &Url) -> bool {
-    let name = url.path().rsplit('/').next().unwrap_or_default();
-    is_package_name(&percent_decode_str(name).decode_utf8_lossy())
 }

@@ -1,11 +1,11 @@
 //! Decides where in `node_modules` each package goes.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 
 use deno_npm::NpmPackageId;
 
 use crate::error::Error;
+use crate::tree::place_in;
 
 const MAX_PLACEMENTS: usize = 50_000;
 const ROOT: usize = 0;
@@ -15,11 +15,9 @@ pub(super) type Edges<'a> = HashMap<&'a NpmPackageId, BTreeMap<&'a str, &'a NpmP
 
 pub(super) struct Placement<'a> {
     pub(super) package: &'a NpmPackageId,
-    /// Relative to the tree's root.
-    pub(super) path: PathBuf,
-    pub(super) is_top_level: bool,
+    pub(super) place: String,
     /// An enclosing copy to link to, where copying would nest without end.
-    pub(super) same_as: Option<PathBuf>,
+    pub(super) same_as: Option<String>,
     parent: Option<usize>,
     children: HashMap<&'a str, usize>,
 }
@@ -34,8 +32,7 @@ pub(super) fn hoist<'a>(
 ) -> Result<Vec<Placement<'a>>, Error> {
     let mut tree = vec![Placement {
         package: root,
-        path: PathBuf::new(),
-        is_top_level: false,
+        place: String::new(),
         same_as: None,
         parent: None,
         children: HashMap::new(),
@@ -94,9 +91,8 @@ fn place<'a>(
         .find(|&&node| is_package(node));
     let placement = Placement {
         package,
-        path: tree[level].path.join("node_modules").join(name),
-        is_top_level: level == ROOT,
-        same_as: enclosing.map(|&node| tree[node].path.clone()),
+        place: place_in(&tree[level].place, name),
+        same_as: enclosing.map(|&node| tree[node].place.clone()),
         parent: Some(level),
         children: HashMap::new(),
     };

@@ -1,25 +1,27 @@
 //! Downloads: proxies, certificates, redirects, retries and limits.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use chrono::DateTime;
 use hookhost_discovery::without_credentials;
-use reqwest::header::{ACCEPT, AUTHORIZATION, ETAG, IF_NONE_MATCH, LOCATION};
+use reqwest::header::{
+    ACCEPT, AUTHORIZATION, ETAG, HeaderValue, IF_NONE_MATCH, LOCATION, RETRY_AFTER,
+};
+use reqwest::redirect::Policy;
 use reqwest::{Certificate, Client, NoProxy, Proxy, Response, StatusCode};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
-use crate::config::Config;
+use crate::config::{Config, Patience, Setback};
 use crate::error::Error;
 use crate::installer::Settings;
 
 const MAX_REQUESTS: usize = 32;
 const MAX_REDIRECTS: usize = 10;
 const MAX_BODY_BYTES: usize = 1 << 30;
-const MAX_SILENCE: Duration = Duration::from_secs(20);
 /// A body that grows by less than this within the silence limit has stalled, even if it drips.
 const MIN_PROGRESS_BYTES: usize = 4096;
-const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 
 pub(super) struct Request<'a> {
     pub(super) url: &'a Url,
@@ -37,54 +39,97 @@ pub(super) enum Reply {
     NotFound,
 }
 
-/// A failed attempt, and whether another could succeed.
-enum Failure {
-    Transient(String),
-    Final(String),
+/// A failed attempt.
+struct Failure {
+    reason: String,
+    retry: Retry,
+}
+
+/// Whether another attempt could succeed, and when.
+#[derive(Clone, Copy)]
+enum Retry {
+    Never,
+    Later(Setback),
+    After(Duration),
+}
+
+impl Retry {
+    fn because(self, reason: impl Into<String>) -> Failure {
+        Failure {
+            reason: reason.into(),
+            retry: self,
+        }
+    }
 }
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        Self::Transient(Error::failed(&error.without_url()).to_string())
+        let retry = match error.is_redirect() || error.is_builder() {
+            true => Retry::Never,
+            false => Retry::Later(Setback::Broken),
+        };
+        retry.because(Error::failed(&error.without_url()).to_string())
     }
+}
+
+/// reqwest drops credentials for a hop to another server, but sends them again if that server then
+/// redirects to itself. So they go only through a client that never leaves the first.
+#[derive(Debug)]
+struct Clients {
+    anonymous: Client,
+    confined: Client,
 }
 
 #[derive(Debug)]
 pub(super) struct Http {
     /// Absent when offline.
-    client: Option<Client>,
+    clients: Option<Clients>,
     permits: Semaphore,
-    silence: Duration,
+    patience: Patience,
 }
 
 impl Http {
     pub(super) fn new(settings: &Settings) -> Result<Self, Error> {
         Ok(Self {
-            client: (!settings.offline)
-                .then(|| client(&settings.config))
+            clients: (!settings.offline)
+                .then(|| clients(&settings.config))
                 .transpose()?,
             permits: Semaphore::new(MAX_REQUESTS),
-            silence: MAX_SILENCE.min(settings.timeout / 2),
+            patience: Patience::of(&settings.config, settings.timeout)?,
         })
     }
 
     pub(super) async fn get(&self, request: &Request<'_>) -> Result<Reply, Error> {
-        let mut delays = RETRY_DELAYS.into_iter();
+        // It is kept through the pauses, so that a server that asks for less does get less.
+        let _permit = self.permits.acquire().await;
+        let (patience, began, mut retries) = (&self.patience, Instant::now(), 0);
         loop {
-            match (self.attempt(request).await, delays.next()) {
-                (Ok(reply), _) => return Ok(reply),
-                (Err(Failure::Transient(_)), Some(delay)) => tokio::time::sleep(delay).await,
-                (Err(Failure::Transient(reason) | Failure::Final(reason)), _) => {
-                    let url = without_credentials(request.url.as_str());
-                    return Err(Error::Failed(format!("cannot fetch {url}: {reason}")));
-                }
+            let Failure { reason, retry } = match self.attempt(request).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            let pause = match retry {
+                Retry::Never => None,
+                Retry::Later(setback) => Some(patience.pause(retries, setback)),
+                Retry::After(time) => Some(time.max(patience.pause(retries, Setback::Broken))),
+            };
+            let is_in_time =
+                |pause: &Duration| began.elapsed().saturating_add(*pause) < patience.total;
+            let url = without_credentials(request.url.as_str());
+            let Some(pause) = pause.filter(|pause| retries < patience.retries && is_in_time(pause))
+            else {
+                return Err(Error::Failed(format!("cannot fetch {url}: {reason}")));
+            };
+            if pause >= Duration::from_secs(1) {
+                tracing::info!("{url}: {reason}; trying again in {pause:.0?}");
             }
+            tokio::time::sleep(pause).await;
+            retries += 1;
         }
     }
 
     async fn attempt(&self, request: &Request<'_>) -> Result<Reply, Failure> {
-        let _permit = self.permits.acquire().await;
-        let response = timeout(self.silence, self.send(request))
+        let response = timeout(self.patience.silence, self.send(request))
             .await
             .map_err(|_| self.stalled())??;
         let status = response.status();
@@ -103,61 +148,51 @@ impl Http {
             }
             StatusCode::NOT_MODIFIED if request.etag.is_some() => Ok(Reply::NotModified),
             StatusCode::NOT_FOUND => Ok(Reply::NotFound),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(Failure::Final(format!(
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(Retry::Never.because(format!(
                 "{answered}; check the credentials for it in .npmrc"
             ))),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => {
-                Err(Failure::Transient(answered))
-            }
-            _ if status.is_server_error() => Err(Failure::Transient(answered)),
-            _ => Err(Failure::Final(answered)),
+            _ => Err(match (status.as_u16(), retry_after(&response)) {
+                (408 | 420 | 429 | 500.., Some(time)) => Retry::After(time)
+                    .because(format!("{answered}, and asked for a pause of {time:.0?}")),
+                (420 | 429, None) => Retry::Later(Setback::Throttled).because(answered),
+                (502..=504, None) => Retry::Later(Setback::Unavailable).because(answered),
+                (408 | 500.., None) => Retry::Later(Setback::Broken).because(answered),
+                _ => Retry::Never.because(answered),
+            }),
         }
     }
 
-    /// Follows redirects by hand, so that credentials go only to the origin they are for.
     async fn send(&self, request: &Request<'_>) -> Result<Response, Failure> {
-        let client = self
-            .client
-            .as_ref()
-            .ok_or(Failure::Final("offline".to_owned()))?;
+        let clients = (self.clients.as_ref()).ok_or_else(|| Retry::Never.because("offline"))?;
+        let get = |client: &Client, url: Url| {
+            let builder = client.get(url).header(ACCEPT, request.accept);
+            (request.etag.into_iter()).fold(builder, |it, etag| it.header(IF_NONE_MATCH, etag))
+        };
         let mut url = request.url.clone();
-        for _ in 0..=MAX_REDIRECTS {
-            let mut builder = client.get(url.clone()).header(ACCEPT, request.accept);
-            if let Some(authorization) = request.authorization
-                && url.origin() == request.url.origin()
-            {
-                let mut value =
-                    reqwest::header::HeaderValue::from_str(authorization).map_err(|_| {
-                        Failure::Final("its token in .npmrc holds a control character".to_owned())
-                    })?;
+        if request.authorization.is_some() || url.authority().contains('@') {
+            let mut first = get(&clients.confined, url).build()?;
+            if let Some(authorization) = request.authorization {
+                let mut value = HeaderValue::from_str(authorization).map_err(|_| {
+                    Retry::Never.because("its token in .npmrc holds a control character")
+                })?;
                 value.set_sensitive(true);
-                builder = builder.header(AUTHORIZATION, value);
+                first.headers_mut().insert(AUTHORIZATION, value);
             }
-            if let Some(etag) = request.etag {
-                builder = builder.header(IF_NONE_MATCH, etag);
-            }
-            let response = builder.send().await?;
-            let location = response
-                .headers()
-                .get(LOCATION)
-                .and_then(|to| url.join(to.to_str().ok()?).ok());
+            let response = clients.confined.execute(first).await?;
+            let location = (response.headers().get(LOCATION))
+                .and_then(|to| response.url().join(to.to_str().ok()?).ok());
             match location.filter(|_| response.status().is_redirection()) {
-                Some(next) if url.scheme() == "https" && next.scheme() != "https" => {
-                    return Err(Failure::Final(
-                        "it redirects from HTTPS to an unencrypted address".to_owned(),
-                    ));
-                }
-                Some(next) => url = next,
-                None => return Ok(response),
+                Some(elsewhere) if !is_downgrade(response.url(), &elsewhere) => url = elsewhere,
+                _ => return Ok(response),
             }
         }
-        Err(Failure::Final("too many redirects".to_owned()))
+        Ok(get(&clients.anonymous, url).send().await?)
     }
 
     async fn read(&self, mut response: Response) -> Result<Vec<u8>, Failure> {
         let announced = response.content_length().unwrap_or(0);
         let mut body = Vec::new();
-        let (mut deadline, mut checkpoint) = (Instant::now() + self.silence, 0);
+        let (mut deadline, mut checkpoint) = (Instant::now() + self.patience.silence, 0);
         while announced.max(body.len() as u64) <= MAX_BODY_BYTES as u64 {
             let Some(chunk) = timeout_at(deadline, response.chunk())
                 .await
@@ -167,39 +202,73 @@ impl Http {
             };
             body.extend_from_slice(&chunk);
             if body.len() >= checkpoint + MIN_PROGRESS_BYTES {
-                (deadline, checkpoint) = (Instant::now() + self.silence, body.len());
+                (deadline, checkpoint) = (Instant::now() + self.patience.silence, body.len());
             }
         }
-        Err(Failure::Final("it is larger than 1 GiB".to_owned()))
+        Err(Retry::Never.because("it is larger than 1 GiB"))
     }
 
     fn stalled(&self) -> Failure {
-        Failure::Final(format!(
+        Retry::Later(Setback::Broken).because(format!(
             "timed out: the server stalled for {:?}",
-            self.silence
+            self.patience.silence
         ))
     }
 }
 
-fn client(config: &Config) -> Result<Client, Error> {
-    let proxies = proxies(config)?;
-    let builder = || {
+/// `Retry-After` is a number of seconds or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
+    text.parse().ok().map(Duration::from_secs).or_else(|| {
+        let date = SystemTime::from(DateTime::parse_from_rfc2822(text).ok()?);
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    })
+}
+
+fn is_downgrade(from: &Url, to: &Url) -> bool {
+    from.scheme() == "https" && to.scheme() != "https"
+}
+
+fn redirects(is_confined: bool) -> Policy {
+    Policy::custom(move |attempt| match attempt.previous().last() {
+        Some(last) if is_downgrade(last, attempt.url()) => {
+            attempt.error("it redirects from HTTPS to an unencrypted address")
+        }
+        Some(last) if is_confined && last.origin() != attempt.url().origin() => attempt.stop(),
+        _ => Policy::limited(MAX_REDIRECTS).redirect(attempt),
+    })
+}
+
+fn clients(config: &Config) -> Result<Clients, Error> {
+    let (proxies, certificates) = (proxies(config)?, certificates(config));
+    let builder = |is_confined| {
         let builder = Client::builder()
             .user_agent(concat!("hookhost/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
+            .redirect(redirects(is_confined))
+            // An address can have a token in its query.
+            .referer(false)
             .no_proxy();
         proxies
             .iter()
             .cloned()
             .fold(builder, reqwest::ClientBuilder::proxy)
     };
-    let certificates = certificates(config);
-    builder()
-        .tls_certs_merge(certificates.clone())
-        .build()
+    let client = |is_confined| {
+        (builder(is_confined)
+            .tls_certs_merge(certificates.clone())
+            .build())
         // A machine with no CA store can still reach a plain HTTP registry.
-        .or_else(|_| builder().tls_certs_only(certificates).build())
+        .or_else(|_| {
+            builder(is_confined)
+                .tls_certs_only(certificates.clone())
+                .build()
+        })
         .map_err(|error| Error::failed(&error))
+    };
+    Ok(Clients {
+        anonymous: client(false)?,
+        confined: client(true)?,
+    })
 }
 
 fn proxies(config: &Config) -> Result<Vec<Proxy>, Error> {

@@ -1,4 +1,4 @@
-//! Writes a resolved graph as a hoisted `node_modules`, the way npm and Bun do.
+//! Writes this platform's part of a tree as a `node_modules`, the way npm and Bun do.
 //!
 //! Deno's own linkers do not fit: the isolated one hides packages from code that imports them
 //! without declaring them, and the hoisted one drops aliases and ignores `libc`.
@@ -7,24 +7,22 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use deno_npm::registry::NpmPackageVersionBinEntry;
-use deno_npm::{NpmPackageExtraInfo, NpmPackageId, NpmResolutionPackage, NpmSystemInfo};
-use deno_npm_installer::BinEntries;
-use deno_semver::package::PackageNv;
+use deno_npm::{NpmResolutionPackageSystemInfo, NpmSystemInfo};
 use futures::stream::{FuturesUnordered, StreamExt};
 use serde_json::Value;
-use sys_traits::PathsInErrorsExt;
-use sys_traits::impls::RealSys;
 
+use super::arrange::Arrangement;
+use super::executables;
 use super::fetch::Fetcher;
-use super::hoist::{self, Edges, Placement};
-use super::resolve::{Content, Graph};
+use super::resolve::Content;
+use super::supply::{Order, warn_of_deprecation};
 use crate::error::{At, Error};
 use crate::files;
-use crate::installer::Job;
+use crate::installer::{INCOMPLETE, Job};
 use crate::manifest::Manifest;
 use crate::progress::Progress;
-use crate::spec::is_package_name;
+use crate::spec::{PackageSpec, Source};
+use crate::tree::{self, Edge, Node, ROOT, Tree};
 
 /// Native addons are loaded into this process, so they must match its C library.
 const LIBC: &str = if cfg!(target_env = "musl") {
@@ -33,146 +31,197 @@ const LIBC: &str = if cfg!(target_env = "musl") {
     "glibc"
 };
 
-pub(super) async fn write(fetcher: &Fetcher, job: &Job, graph: &Graph) -> Result<(), Error> {
-    let contents = fetch(fetcher, job, graph, &edges(graph, &HashSet::new())?).await?;
-    let other_libc = contents
-        .iter()
-        .filter(|(_, content)| !fits_libc(content))
-        .map(|(package, _)| *package)
-        .collect();
-    let edges = edges(graph, &other_libc)?;
-    let placements = hoist::hoist(&graph.root.id, &edges)?;
-    for placement in &placements {
-        let destination = job.folder.join(&placement.path);
-        if let Some(ancestor) = &placement.same_as {
-            files::link(&job.folder.join(ancestor), &destination)?;
-        } else if let Some(content) = contents.get(&placement.package.nv).cloned() {
-            files::blocking(move || copy(&content, &destination)).await?;
-        }
-    }
-    link_executables(graph, &placements, &job.folder)
+/// What has become of a tree's packages so far, by place.
+struct Gathering<'a> {
+    job: &'a Job,
+    tree: &'a Tree,
+    contents: HashMap<&'a str, Content>,
+    failures: BTreeMap<&'a str, Error>,
+    other_libc: HashSet<&'a str>,
 }
 
-/// What each package in the tree depends on, less the optional parts that cannot be had or are
-/// for another platform.
-fn edges<'a>(graph: &'a Graph, other_libc: &HashSet<&PackageNv>) -> Result<Edges<'a>, Error> {
-    let system = NpmSystemInfo::default();
-    let broken = broken(graph);
-    if let Some(reason) = broken.get(&graph.root.id) {
-        return Err(Error::NotFound((*reason).to_owned()));
-    }
-    let mut edges = Edges::new();
-    let mut pending = vec![&graph.root];
-    while let Some(package) = pending.pop() {
-        if edges.contains_key(&package.id) {
-            continue;
-        }
-        let mut kept = BTreeMap::new();
-        for (name, id) in &package.dependencies {
-            let Some(dependency) = graph
-                .snapshot
-                .package_from_id(id)
-                .filter(|_| !broken.contains_key(id))
-            else {
-                continue;
-            };
-            let fits = dependency.system.matches_system(&system) && !other_libc.contains(&id.nv);
-            if !is_package_name(name) {
-                return Err(Error::Failed(format!(
-                    "{} has a dependency with the invalid name {:?}",
-                    package.id.nv,
-                    name.as_str()
-                )));
-            } else if fits || !package.optional_dependencies.contains(name) {
-                kept.insert(name.as_str(), id);
-                pending.push(dependency);
-            }
-        }
-        edges.insert(&package.id, kept);
-    }
-    Ok(edges)
-}
-
-/// The packages that are missing or require one that is, with the reason.
-fn broken(graph: &Graph) -> HashMap<&NpmPackageId, &str> {
-    let mut broken = HashMap::new();
-    loop {
-        let known = broken.len();
-        for package in graph.snapshot.all_packages_for_every_system() {
-            let is_peer = |id: &NpmPackageId| {
-                package
-                    .id
-                    .peer_dependencies
-                    .iter()
-                    .any(|peer| peer.nv == id.nv)
-            };
-            let mut required = package.dependencies.iter().filter(|(name, id)| {
-                !package.optional_dependencies.contains(*name) && !is_peer(id)
-            });
-            let reason = graph.missing.get(&package.id.nv).map(String::as_str);
-            if let Some(reason) =
-                reason.or_else(|| required.find_map(|(_, id)| broken.get(id).copied()))
-            {
-                broken.entry(&package.id).or_insert(reason);
-            }
-        }
-        if broken.len() == known {
-            return broken;
-        }
-    }
-}
-
-async fn fetch<'a>(
+pub(super) async fn write(
     fetcher: &Fetcher,
     job: &Job,
-    graph: &'a Graph,
-    edges: &Edges<'a>,
-) -> Result<HashMap<&'a PackageNv, Content>, Error> {
-    let packages: HashMap<&PackageNv, &NpmResolutionPackage> = edges
-        .keys()
-        .filter(|id| ***id != graph.root.id)
-        .filter_map(|id| graph.snapshot.package_from_id(id))
-        .map(|package| (&package.id.nv, package))
-        .collect();
-    let total = packages.len();
-    let mut downloads: FuturesUnordered<_> = packages
-        .into_iter()
-        .map(|(nv, package)| async move {
-            let content = match (graph.local.get(&nv.name), &package.dist) {
-                (Some(content), _) => Ok(content.clone()),
-                (None, Some(dist)) => fetcher.package(nv, dist).await.map(Content::Unpacked),
-                (None, None) => Err(Error::Failed(format!(
-                    "the registry lists no tarball for {nv}"
-                ))),
-            };
-            (nv, content)
-        })
-        .collect();
-    let mut contents = HashMap::new();
-    while let Some((package, content)) = downloads.next().await {
-        contents.insert(
-            package,
-            content.map_err(|error| {
-                if job.offline() {
-                    job.offline_error()
-                } else {
-                    error
-                }
-            })?,
-        );
-        (job.listener.0)(Progress::Fetched {
-            subject: job.subject.clone(),
-            done: contents.len(),
-            total,
-        });
+    arrangement: &Arrangement,
+) -> Result<(), Error> {
+    let mut gathering = Gathering {
+        job,
+        tree: &arrangement.tree,
+        contents: HashMap::new(),
+        failures: BTreeMap::new(),
+        other_libc: HashSet::new(),
+    };
+    while gathering.fetch(fetcher, arrangement).await? {}
+
+    // In this order, each folder comes before those inside it.
+    let needed = gathering.needed()?;
+    let places = BTreeMap::from_iter(needed.iter().map(|edge| (edge.to, edge.node)));
+    let mut deprecated = BTreeMap::new();
+    for (&place, node) in &places {
+        let destination = job.folder.join(place);
+        if let Some(ancestor) = &node.same_as {
+            files::link(&job.folder.join(ancestor), &destination)?;
+        } else if let Some(content) = gathering.contents.get(place).cloned() {
+            gathering.check_folder(place, &content)?;
+            files::blocking(move || copy(&content, &destination)).await?;
+        } else {
+            let problem = format!("nothing says where {} comes from;", node.label(place));
+            return Err(job.guide.error(&problem));
+        }
+        deprecated.extend(node.deprecated.as_ref().map(|it| (node.label(place), it)));
     }
-    Ok(contents)
+    executables::link(job, &places)?;
+
+    for (label, message) in deprecated {
+        warn_of_deprecation(&label, message);
+    }
+    let mut left_out = BTreeMap::new();
+    for (name, why) in &arrangement.left_out {
+        match why.is_lasting {
+            true => tracing::debug!("{} does without {name}: {}", job.subject, why.reason),
+            false => drop(left_out.insert(name.as_str(), why.reason.clone())),
+        }
+    }
+    let failures = gathering.failures.iter();
+    left_out.extend(failures.map(|(place, error)| (tree::name_at(place), error.to_string())));
+    for (name, reason) in left_out {
+        tracing::warn!("{} does without the optional {name}: {reason}", job.subject);
+        fs::write(job.folder.join(INCOMPLETE), "").at(&job.folder)?;
+    }
+    Ok(())
+}
+
+impl<'a> Gathering<'a> {
+    /// Fetches all that is needed and whose address is known. Tells whether there was any.
+    async fn fetch(
+        &mut self,
+        fetcher: &Fetcher,
+        arrangement: &'a Arrangement,
+    ) -> Result<bool, Error> {
+        let job = self.job;
+        let (mut downloads, mut begun) = (FuturesUnordered::new(), HashSet::new());
+        for edge @ Edge {
+            to: place, node, ..
+        } in self.needed()?
+        {
+            if node.same_as.is_some() || self.contents.contains_key(place) {
+                continue;
+            }
+            let (supply, address) = (arrangement.supplies.get(place), self.address(&edge));
+            if (node.from.is_registry() || supply.is_some() || address.is_some())
+                && begun.insert(place)
+            {
+                let order = Order {
+                    fetcher,
+                    job,
+                    place,
+                    node,
+                };
+                downloads.push(async move { (place, order.fill(supply, address).await) });
+            }
+        }
+        let total = self.contents.len() + begun.len();
+        while let Some((place, content)) = downloads.next().await {
+            match content {
+                Ok(content) => {
+                    self.other_libc
+                        .extend((!fits_libc(&content)).then_some(place));
+                    self.contents.insert(place, content);
+                    (job.listener.0)(Progress::Fetched {
+                        subject: job.subject.clone(),
+                        done: self.contents.len(),
+                        total,
+                    });
+                }
+                // What contradicts a lock is never passed over.
+                Err(error @ Error::Lock { .. }) => return Err(error),
+                Err(error) => {
+                    let error = if job.offline() {
+                        job.offline_error()
+                    } else {
+                        error
+                    };
+                    self.failures.insert(place, error);
+                    // If it was required, the others need not be waited for.
+                    self.needed()?;
+                }
+            }
+        }
+        Ok(!begun.is_empty())
+    }
+
+    /// The tree less the optional parts that cannot be had or are for another platform.
+    fn needed(&mut self) -> Result<Vec<Edge<'a>>, Error> {
+        let (tree, wanted) = (self.tree, &self.job.wanted);
+        let fits = |edge: &Edge<'_>| {
+            !edge.is_optional || (fits_system(edge.node) && !self.other_libc.contains(edge.to))
+        };
+        let required = tree
+            .walk(wanted, fits)
+            .into_iter()
+            .filter(|it| !it.is_optional);
+        let required = Vec::from_iter(required.map(|edge| (edge.from, edge.to)));
+        let broken = tree::casualties(self.failures.keys().copied(), &required);
+        match broken
+            .get(ROOT)
+            .and_then(|cause| self.failures.remove(cause))
+        {
+            Some(error) => Err(error),
+            None => Ok(tree.walk(wanted, |edge| fits(edge) && !broken.contains_key(edge.to))),
+        }
+    }
+
+    /// Where a package from outside the registries is, once its dependent is there to say.
+    fn address(&self, edge: &Edge<'_>) -> Option<PackageSpec> {
+        if edge.node.from.is_registry() {
+            return None;
+        }
+        let name = tree::name_at(edge.to);
+        if edge.from == ROOT {
+            return self.job.wanted.specs.get(name).cloned();
+        }
+        let dependent = self.contents.get(edge.from)?;
+        let spec = Manifest::read(dependent.folder()).ok()?.asks_for(name)?;
+        // Only the user's own folders may name other local paths.
+        let may_be_named = match spec.source {
+            Source::Tarball(_) => true,
+            Source::Path(_) => matches!(dependent, Content::Folder(_)),
+            Source::Registry { .. } | Source::Git(_) => false,
+        };
+        may_be_named.then_some(spec)
+    }
+
+    /// A folder has no checksum, so it may have come to need more than its lock has.
+    fn check_folder(&self, place: &str, content: &Content) -> Result<(), Error> {
+        let (Content::Folder(folder), true) = (content, self.job.guide.is_exact) else {
+            return Ok(());
+        };
+        let manifest = Manifest::read(folder)?;
+        for name in manifest.table("dependencies")?.keys() {
+            if let Some(spec) = manifest.asks_for(name)
+                && !self.tree.meets(place, name, &spec)
+            {
+                let problem = format!("it lacks {spec}, which {} now needs;", folder.display());
+                return Err(self.job.guide.error(&problem));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn fits_system(node: &Node) -> bool {
+    let list = |names: &[String]| names.iter().map(|it| it.as_str().into()).collect();
+    let system = NpmResolutionPackageSystemInfo {
+        os: list(&node.os),
+        cpu: list(&node.cpu),
+    };
+    system.matches_system(&NpmSystemInfo::default())
 }
 
 /// Registries leave `libc` out of their short documents, so it is read from the package itself.
 fn fits_libc(content: &Content) -> bool {
-    let (Content::Unpacked(folder) | Content::Folder(folder)) = content;
-    let listed = match Manifest::read(folder)
+    let listed = match Manifest::read(content.folder())
         .ok()
         .and_then(|mut manifest| manifest.fields.remove("libc"))
     {
@@ -210,36 +259,4 @@ fn copy(content: &Content, destination: &Path) -> Result<(), Error> {
         fs::copy(from, &to).at(&to)?;
     }
     Ok(())
-}
-
-/// Fills `node_modules/.bin` from the top-level packages.
-fn link_executables(graph: &Graph, placements: &[Placement<'_>], root: &Path) -> Result<(), Error> {
-    let mut executables = BinEntries::new(RealSys.with_paths_in_errors());
-    for placement in placements.iter().filter(|placement| placement.is_top_level) {
-        let folder = root.join(&placement.path);
-        if let Some(package) = graph.snapshot.package_from_id(placement.package)
-            && let Some(bin) = executables_of(&folder)
-        {
-            executables.add(
-                package,
-                &NpmPackageExtraInfo {
-                    bin: Some(bin),
-                    ..Default::default()
-                },
-                folder,
-            );
-        }
-    }
-    let bin = root.join("node_modules").join(".bin");
-    executables.finish(&graph.snapshot, &bin, |_| {}).at(&bin)
-}
-
-fn executables_of(folder: &Path) -> Option<NpmPackageVersionBinEntry> {
-    let manifest = Manifest::read(folder).ok()?;
-    Some(NpmPackageVersionBinEntry::Map(
-        match manifest.fields.get("bin")? {
-            Value::String(script) => [(manifest.text("name")?.to_owned(), script.clone())].into(),
-            table => serde_json::from_value(table.clone()).ok()?,
-        },
-    ))
 }

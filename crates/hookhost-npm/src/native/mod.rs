@@ -1,21 +1,26 @@
 //! The in-process installer: resolve, download, lay out.
 
+mod arrange;
+mod catalog;
 mod downloads;
+mod executables;
 mod fetch;
 mod hoist;
 mod http;
 mod layout;
 mod resolve;
 mod session;
+mod supply;
 
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use self::session::Session;
+use self::session::{Goal, Session};
 use crate::error::Error;
 use crate::installer::{Installer, Job};
+use crate::tree::Tree;
 
 /// Installs with Deno's npm crates, so it needs no Node, npm or Bun. It cannot fetch from git.
 ///
@@ -27,6 +32,11 @@ pub struct NativeInstaller {
 }
 
 impl NativeInstaller {
+    /// The tree that the job would get on any platform, with checksums.
+    pub(crate) async fn pin(&self, job: Job) -> Result<Tree, Error> {
+        self.session_for(&job)?.run(job, Goal::Pin).await
+    }
+
     fn session_for(&self, job: &Job) -> Result<Arc<Session>, Error> {
         let mut sessions = self.sessions.lock();
         sessions.retain(|session| session.strong_count() > 0);
@@ -43,6 +53,7 @@ impl NativeInstaller {
 #[async_trait]
 impl Installer for NativeInstaller {
     async fn install(&self, job: &Job) -> Result<(), Error> {
-        self.session_for(job)?.run(job.clone()).await
+        let session = self.session_for(job)?;
+        session.run(job.clone(), Goal::Install).await.map(drop)
     }
 }

@@ -5,12 +5,21 @@ use std::rc::Rc;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::LocalSet;
 
+use super::arrange::{Arrangement, arrange};
 use super::fetch::Fetcher;
-use super::{layout, resolve};
+use super::{layout, resolve, supply};
 use crate::error::Error;
 use crate::installer::{Job, Settings};
+use crate::tree::Tree;
 
-type Request = (Job, oneshot::Sender<Result<(), Error>>);
+/// What is done with a job's tree.
+#[derive(Clone, Copy)]
+pub(super) enum Goal {
+    Install,
+    Pin,
+}
+
+type Request = (Job, Goal, oneshot::Sender<Result<Tree, Error>>);
 
 /// Dropping it ends the thread and whatever is still in flight.
 #[derive(Debug)]
@@ -39,21 +48,21 @@ impl Session {
         Ok(Self { settings, requests })
     }
 
-    pub(super) async fn run(&self, job: Job) -> Result<(), Error> {
+    pub(super) async fn run(&self, job: Job, goal: Goal) -> Result<Tree, Error> {
         let stopped = Error::Failed(format!(
             "the installer stopped while installing {}",
             job.subject
         ));
         let (reply, outcome) = oneshot::channel();
         // If the thread is gone, the request is dropped and `outcome` says so.
-        let _ = self.requests.send((job, reply));
+        let _ = self.requests.send((job, goal, reply));
         outcome.await.unwrap_or(Err(stopped))
     }
 }
 
 async fn serve(mut inbox: mpsc::UnboundedReceiver<Request>) {
     let mut shared = None;
-    while let Some((job, mut reply)) = inbox.recv().await {
+    while let Some((job, goal, mut reply)) = inbox.recv().await {
         let fetcher = match shared
             .clone()
             .map_or_else(|| Fetcher::new(&job.settings).map(Rc::new), Ok)
@@ -67,7 +76,8 @@ async fn serve(mut inbox: mpsc::UnboundedReceiver<Request>) {
         tokio::task::spawn_local(async move {
             tokio::select! {
                 () = reply.closed() => {}
-                outcome = install(&fetcher, &job) => {
+                outcome = work(&fetcher, &job, goal) => {
+                    fetcher.forget_failures();
                     let _ = reply.send(outcome);
                 }
             }
@@ -75,7 +85,18 @@ async fn serve(mut inbox: mpsc::UnboundedReceiver<Request>) {
     }
 }
 
-async fn install(fetcher: &Fetcher, job: &Job) -> Result<(), Error> {
-    let graph = resolve::resolve(fetcher, job).await?;
-    layout::write(fetcher, job, &graph).await
+async fn work(fetcher: &Fetcher, job: &Job, goal: Goal) -> Result<Tree, Error> {
+    let arrangement = match job.guide.is_exact {
+        true => Arrangement {
+            tree: Tree::clone(&job.guide.tree),
+            ..Arrangement::default()
+        },
+        false => arrange(resolve::resolve(fetcher, job).await?, &job.guide.tree)?,
+    };
+    match goal {
+        Goal::Install => {
+            (layout::write(fetcher, job, &arrangement).await).map(|()| arrangement.tree)
+        }
+        Goal::Pin => supply::with_checksums(fetcher, arrangement).await,
+    }
 }

@@ -143,3 +143,18 @@ async fn a_missing_bun_is_explained() {
         &["cannot run `bun`", "native installer"],
     );
 }
+
+#[tokio::test]
+async fn it_is_told_how_old_a_version_must_be() {
+    let world = World::new();
+    for (version, time) in [
+        ("1.0.0", "2020-01-01T00:00:00Z"),
+        ("1.1.0", "2022-01-01T00:00:00Z"),
+    ] {
+        world.publish(&format!("p@{version}"), json!({}));
+        (world.registry).edit("p", |it| it["time"][version] = json!(time));
+    }
+    world.npmrc("before=2021-01-01");
+    let installed = with_bun(&world).install(&spec("p")).await.unwrap();
+    assert_eq!(installed.version, "1.0.0");
+}

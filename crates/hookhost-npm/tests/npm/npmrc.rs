@@ -112,6 +112,99 @@ async fn a_token_follows_no_redirect_or_tarball_to_another_server() {
 }
 
 #[tokio::test]
+async fn credentials_in_an_address_follow_redirects_only_on_their_own_server() {
+    let (world, cdn) = (World::new(), Registry::start());
+    let url = cdn.serve("p.tgz", tarball(&manifest("p@1.0.0", json!({})), &[]));
+    world.registry.require("Basic bWU6cHc=");
+    world
+        .registry
+        .fail("a.tgz", Fault::Redirect("/b.tgz".into()));
+    (world.registry).fail("b.tgz", Fault::Redirect(format!("{}hop", cdn.url())));
+    cdn.fail("hop", Fault::Redirect(url));
+    let address = world.registry.url().replace("://", "://me:pw@");
+    world.install(&format!("{address}a.tgz")).await.unwrap();
+    assert!(!saw_credentials(&cdn));
+    assert!(cdn.requests().iter().all(|it| it.referer.is_none()));
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_global_npmrc_is_found_as_npm_finds_it_and_yields_to_the_users() {
+    let (world, global) = (World::new(), Registry::start());
+    global.publish(manifest("p@2.0.0", json!({})), &[]);
+    let setting = format!("registry={}", global.url());
+    let at = |path: &str| world.path(path).display().to_string();
+    for file in [
+        "node/bin/node",
+        "distro/npm/bin/npm-cli.js",
+        "distro/bin/node",
+    ] {
+        world.write(file, "");
+    }
+    std::os::unix::fs::symlink(at("distro/npm/bin/npm-cli.js"), at("distro/bin/npm")).unwrap();
+    world.write("distro/npm/npmrc", "globalconfig=~/distro-rc");
+    for (file, users, variable, value) in [
+        ("rc", "", "NPM_CONFIG_GLOBALCONFIG", at("rc")),
+        ("a/etc/npmrc", "", "npm_config_prefix", at("a")),
+        ("b/etc/npmrc", "", "PREFIX", at("b")),
+        ("home/c/etc/npmrc", "prefix=~/c", "PREFIX", at("b")),
+        ("node/etc/npmrc", "", "PATH", at("node/bin")),
+        ("home/distro-rc", "", "PATH", at("distro/bin")),
+    ] {
+        world.write(file, &setting);
+        // If the file is missed, the request goes to the mock and not to the public registry.
+        let proxy = world.registry.url();
+        world.write("home/.npmrc", format!("https-proxy={proxy}\n{users}"));
+        let update = world
+            .store()
+            .env([(variable, value)])
+            .update(&spec("p"))
+            .await;
+        assert_eq!(update.unwrap().installed.version, "2.0.0", "{file}");
+        world.write(file, "");
+    }
+
+    world.publish("p@1.0.0", json!({}));
+    world.write("rc", setting);
+    world.npmrc("");
+    let store = world.store().env([("npm_config_globalconfig", at("rc"))]);
+    assert_eq!(
+        store.update(&spec("p")).await.unwrap().installed.version,
+        "1.0.0"
+    );
+}
+
+#[tokio::test]
+async fn offline_is_a_setting_too() {
+    let world = World::new();
+    world.publish("p@1.0.0", json!({}));
+    let folder = world.config_folder(json!({ "dependencies": { "p": "1" } }));
+    for (settings, variable) in [
+        ("offline=true", ""),
+        ("offline", ""),
+        ("offline=false", "true"),
+    ] {
+        world.npmrc(settings);
+        let store = world.store().env([("npm_config_offline", variable)]);
+        for error in [
+            store.install(&spec("p")).await.unwrap_err(),
+            store.update(&spec("p")).await.unwrap_err(),
+            store.install_folder(&folder).await.unwrap_err(),
+        ] {
+            assert_says(&error.to_string(), &["offline", ".npmrc"]);
+        }
+    }
+    assert!(world.registry.requests().is_empty());
+
+    world.npmrc("offline=true");
+    let online = world.store().env([("NPM_CONFIG_OFFLINE", "false")]);
+    online.install(&spec("p")).await.unwrap();
+    let requests = world.registry.requests().len();
+    assert!(world.store().install_folder(&folder).await.unwrap());
+    assert_eq!(world.registry.requests().len(), requests);
+}
+
+#[tokio::test]
 async fn the_environment_beats_the_project_which_beats_the_home() {
     let world = World::new();
     let (project, environment) = (Registry::start(), Registry::start());

@@ -20,6 +20,12 @@ pub(crate) enum Fault {
     Status(u16),
     /// This status once, then the real answer.
     StatusOnce(u16),
+    /// A 429 with this `Retry-After` once, then the real answer.
+    ThrottleOnce(String),
+    /// The real answer, after this long.
+    Delay(Duration),
+    /// A stall once, then the real answer.
+    StallOnce,
     Redirect(String),
     /// No answer until the client leaves.
     Stall,
@@ -34,6 +40,9 @@ pub(crate) struct Request {
     /// As sent: a full URL when the registry is used as a proxy.
     pub(crate) target: String,
     pub(crate) authorization: Option<String>,
+    pub(crate) referer: Option<String>,
+    /// It asks for the short form of a document, which has no dates.
+    is_brief: bool,
 }
 
 #[derive(Default)]
@@ -172,21 +181,27 @@ impl Registry {
 
         let mut state = self.state.lock().unwrap();
         let refused = state.authorization.is_some() && state.authorization != request.authorization;
+        let is_brief = request.is_brief;
         state.requests.push(request);
         let fault = if refused {
             Some(Fault::Status(401))
         } else {
             state.faults.get(&path).cloned()
         };
-        if let Some(Fault::StatusOnce(_)) = fault {
+        if let Some(Fault::StatusOnce(_) | Fault::ThrottleOnce(_) | Fault::StallOnce) = fault {
             state.faults.remove(&path);
         }
-        let packument = state
-            .packuments
-            .get(&path)
-            .map(|packument| packument.to_string().into_bytes());
+        let packument = state.packuments.get(&path).cloned().map(|mut packument| {
+            if is_brief {
+                packument.as_object_mut().unwrap().remove("time");
+            }
+            packument.to_string().into_bytes()
+        });
         let body = state.files.get(&path).cloned().or(packument);
         drop(state);
+        if let Some(Fault::Delay(time)) = fault {
+            std::thread::sleep(time);
+        }
 
         let mut head = |status: u16, header: String| {
             write!(
@@ -202,7 +217,10 @@ impl Registry {
             (Some(Fault::Redirect(to)), _) => {
                 head(302, format!("location: {to}\r\n{}", length(0)))?
             }
-            (Some(Fault::Stall), _) => {
+            (Some(Fault::ThrottleOnce(until)), _) => {
+                head(429, format!("retry-after: {until}\r\n{}", length(0)))?
+            }
+            (Some(Fault::Stall | Fault::StallOnce), _) => {
                 let _ = stream.read(&mut [0]);
                 self.state.lock().unwrap().abandoned += 1;
             }
@@ -217,7 +235,7 @@ impl Registry {
             (fault, Some(body)) => {
                 head(200, length(body.len()))?;
                 stream.write_all(
-                    &body[..if fault.is_some() {
+                    &body[..if matches!(fault, Some(Fault::Truncate)) {
                         body.len() / 2
                     } else {
                         body.len()
@@ -238,11 +256,16 @@ fn read_request(stream: impl Read) -> io::Result<Request> {
         .first()
         .and_then(|line| line.split(' ').nth(1))
         .ok_or(io::ErrorKind::InvalidData)?;
-    let mut headers = lines.iter().filter_map(|line| line.split_once(": "));
-    let authorization = headers.find(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+    let header = |wanted: &str| {
+        let mut headers = lines.iter().filter_map(|line| line.split_once(": "));
+        let header = headers.find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        header.map(|(_, value)| value.to_owned())
+    };
     Ok(Request {
         target: target.to_owned(),
-        authorization: authorization.map(|(_, value)| value.to_owned()),
+        authorization: header("authorization"),
+        referer: header("referer"),
+        is_brief: header("accept").is_some_and(|it| it.contains("npm.install-v1")),
     })
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, Once};
 use std::time::Duration;
 
 use hookhost_npm::{Error, Installed, PackageSpec, Store};
@@ -17,6 +18,11 @@ pub(crate) struct World {
 
 impl World {
     pub(crate) fn new() -> Self {
+        static LISTEN: Once = Once::new();
+        LISTEN.call_once(|| {
+            let log = tracing_subscriber::fmt().with_max_level(tracing::Level::WARN);
+            tracing::subscriber::set_global_default(log.with_writer(|| Warnings).finish()).unwrap();
+        });
         let world = Self {
             root: TempDir::with_prefix("npm #1 é ").unwrap(),
             registry: Registry::start(),
@@ -33,6 +39,17 @@ impl World {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
+    }
+
+    /// Gives the user these settings besides the registry.
+    pub(crate) fn npmrc(&self, settings: &str) {
+        let registry = self.registry.url();
+        self.write("home/.npmrc", format!("registry={registry}\n{settings}"));
+    }
+
+    /// Serves other files as this version, and lists their checksum.
+    pub(crate) fn republish(&self, id: &str) {
+        (self.registry).publish(manifest(id, json!({})), &[("index.js", "replaced")]);
     }
 
     pub(crate) fn store(&self) -> Store {
@@ -60,6 +77,29 @@ impl World {
         self.write("project/.opencode/package.json", manifest.to_string());
         self.path("project/.opencode")
     }
+}
+
+static WARNINGS: Mutex<String> = Mutex::new(String::new());
+
+struct Warnings;
+
+impl std::io::Write for Warnings {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        *WARNINGS.lock().unwrap() += &*String::from_utf8_lossy(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The warnings that hold `text`. All tests share them, so it must be unique to one.
+pub(crate) fn warnings(text: &str) -> String {
+    let all = WARNINGS.lock().unwrap();
+    all.split_inclusive('\n')
+        .filter(|it| it.contains(text))
+        .collect()
 }
 
 pub(crate) fn store_in(root: &Path) -> Store {

@@ -1,6 +1,8 @@
 //! Installing what a plan needs.
 
 #[cfg(feature = "npm")]
+pub(crate) mod locks;
+#[cfg(feature = "npm")]
 mod npm;
 
 use std::path::PathBuf;
@@ -29,8 +31,18 @@ pub(crate) trait Packages: Send + Sync {
         self.install(plan).await
     }
 
-    /// Resolves a spec afresh.
+    /// Resolves a spec afresh, and moves its lock with it.
     async fn update(&self, spec: &str) -> Installation;
+
+    /// The lock that a spec follows.
+    fn lock_of(&self, _spec: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// The lock files whose change, creation or removal would change what is installed.
+    fn lock_files(&self, _plan: &Plan) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 pub(crate) struct Package {

@@ -1,20 +1,39 @@
 //! Packages from npm.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use futures::future::{join, join_all};
 use hookhost_discovery::{Plan, Source};
 use hookhost_npm::{Check, Installed, PackageSpec, Store};
 
+use super::locks::{LockScope, Locking, Locks};
 use super::{Package, Packages, installation, source, specs};
-use crate::{Builder, Installation, provided};
+use crate::{Builder, Error, Installation, provided};
 
 pub(super) struct Stores {
     /// For the user's own plugins, which a project's `.npmrc` must not redirect.
     user: Store,
     project: Store,
     project_sources: Vec<Source>,
+    locks: Locks,
+}
+
+impl Builder {
+    /// Writes the `hookhost.lock` that pins the npm plugins, and installs what it pins.
+    ///
+    /// # Errors
+    /// As for [`plan`](Self::plan). A plugin that cannot be pinned is an item of the result.
+    #[doc(hidden)]
+    pub async fn lock(&self, scope: LockScope) -> Result<Locking, Error> {
+        let plan = self.clone().require_trust(false).plan()?;
+        let stores = Stores::new(self, &plan);
+        let store = match scope {
+            LockScope::Project => &stores.project,
+            LockScope::Global => &stores.user,
+        };
+        Locking::run(scope, &plan, &self.environment, store).await
+    }
 }
 
 impl Stores {
@@ -39,6 +58,7 @@ impl Stores {
         Self {
             project: user.clone().project(root),
             project_sources: own.map(|plugin| plugin.source.clone()).collect(),
+            locks: Locks::read(plan, environment),
             user,
         }
     }
@@ -51,8 +71,17 @@ impl Stores {
         }
     }
 
+    /// The store of a spec, bound to its lock if it has one.
+    fn locked_store(&self, spec: &str) -> Result<Store, String> {
+        let store = self.store(spec).clone();
+        Ok(match self.locks.of(spec) {
+            Some(lock) => store.following(lock.content.clone()?),
+            None => store,
+        })
+    }
+
     async fn provide(&self, spec: &str, check: Check) -> Result<(Installed, bool), String> {
-        self.store(spec)
+        self.locked_store(spec)?
             .provide(&parse(spec)?, check)
             .await
             .map_err(|error| error.to_string())
@@ -101,7 +130,8 @@ impl Stores {
 #[async_trait]
 impl Packages for Stores {
     fn installed(&self, spec: &str) -> Option<Package> {
-        self.store(spec).installed(&spec.parse().ok()?).map(package)
+        let store = self.locked_store(spec).ok()?;
+        store.installed(&spec.parse().ok()?).map(package)
     }
 
     async fn fetch(&self, spec: &str) -> Result<Package, String> {
@@ -127,23 +157,35 @@ impl Packages for Stores {
     }
 
     async fn update(&self, spec: &str) -> Installation {
+        let (store, lock) = (self.store(spec), self.locks.of(spec));
+        if let Some(lock) = lock.filter(|it| !it.is_movable) {
+            let file = lock.place.file.display();
+            tracing::info!("{} stays as {file} has it", source(spec));
+            return self.install_package(spec, Check::Presence).await;
+        }
         let update = async {
-            self.store(spec)
-                .update(&parse(spec)?)
-                .await
-                .map_err(|error| error.to_string())
+            let spec = parse(spec)?;
+            if let Some(lock) = lock {
+                return lock.update(&spec, store).await;
+            }
+            let update = (store.update(&spec).await).map_err(|error| error.to_string())?;
+            let version = Some(update.installed.version);
+            Ok((update.previous.clone(), version != update.previous, version))
         };
         let update = update.await;
-        let previous = update
-            .as_ref()
-            .ok()
-            .and_then(|update| update.previous.clone());
-        let version = update.map(|update| Some(update.installed.version));
-        let outcome = version.map(|version| (version != previous, version));
         Installation {
-            previous,
-            ..installation(source(spec).to_string(), outcome)
+            previous: update.as_ref().ok().and_then(|it| it.0.clone()),
+            ..installation(source(spec).to_string(), update.map(|it| (it.1, it.2)))
         }
+    }
+
+    fn lock_of(&self, spec: &str) -> Option<PathBuf> {
+        Some(self.locks.of(spec)?.place.file.clone())
+    }
+
+    fn lock_files(&self, plan: &Plan) -> Vec<PathBuf> {
+        let of_folders = (plan.install_dirs.iter()).map(|it| it.join("package-lock.json"));
+        self.locks.files.iter().cloned().chain(of_folders).collect()
     }
 }
 

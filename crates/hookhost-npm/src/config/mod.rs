@@ -1,9 +1,12 @@
 //! npm's settings, from `.npmrc` files and `npm_config_*` variables.
 
+mod cutoff;
+mod patience;
+mod sources;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +15,9 @@ use deno_npmrc::{NPM_DEFAULT_REGISTRY, NpmRc, NpmRegistryUrl, ResolvedNpmRc};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::error::{At, Error};
+pub(crate) use self::cutoff::Cutoff;
+pub(crate) use self::patience::{Patience, Setback};
+use crate::error::Error;
 
 /// Environment variables. They may hold secrets, so `Debug` shows none.
 #[derive(Clone, Default, PartialEq)]
@@ -65,30 +70,15 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    /// Reads the user's file, then the one in each of `folders`, then the environment.
+    /// Reads the machine's and the user's files, the one in each of `folders`, then the environment.
     pub(crate) fn load(env: &Env, home: Option<&Path>, folders: &[&Path]) -> Result<Self, Error> {
-        let user = env.either_case("npm_config_userconfig").map(PathBuf::from);
-        let user = user.or_else(|| Some(home?.join(".npmrc")));
         let mut values = BTreeMap::new();
-        for file in user
-            .into_iter()
-            .chain(folders.iter().map(|folder| folder.join(".npmrc")))
-        {
-            values.extend(read_npmrc(&file, env)?);
-        }
-        for (name, value) in env.0.iter() {
-            if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
-                && let Some((prefix, key)) = name.split_at_checked("npm_config_".len())
-                && prefix.eq_ignore_ascii_case("npm_config_")
-                && !value.is_empty()
-            {
-                let key = if key.starts_with("//") {
-                    key.to_owned()
-                } else {
-                    key.to_lowercase().replace('_', "-")
-                };
-                values.insert(key, value.to_owned());
+        for layer in sources::layers(env, home, folders)? {
+            // These are two ways to say one thing, so a later source overrules both.
+            if cutoff::LIMITS.iter().any(|key| layer.contains_key(*key)) {
+                values.retain(|key: &String, _| !cutoff::LIMITS.contains(&key.as_str()));
             }
+            values.extend(layer);
         }
         Ok(Self {
             env: env.clone(),
@@ -100,6 +90,25 @@ impl Config {
     pub(crate) fn get(&self, key: &str) -> Option<&str> {
         let value = self.values.get(key)?.as_str();
         (!matches!(value, "" | "null" | "false")).then_some(value)
+    }
+
+    /// A setting that is `true` or `false`, if it is set.
+    pub(crate) fn flag(&self, key: &str) -> Option<bool> {
+        match self.values.get(key)?.as_str() {
+            "null" => None,
+            value => Some(!matches!(value, "false" | "0")),
+        }
+    }
+
+    fn number(&self, key: &str) -> Result<Option<f64>, Error> {
+        let parse = |text: &str| {
+            let number = text.parse().ok();
+            (number.filter(|it: &f64| it.is_finite() && *it >= 0.0)).ok_or_else(|| Error::Setting {
+                key: key.to_owned(),
+                reason: "must be a number without a unit, zero or more".to_owned(),
+            })
+        };
+        self.get(key).map(parse).transpose()
     }
 
     /// The registries and their credentials. No URL in the result holds a password.
@@ -166,13 +175,26 @@ impl fmt::Debug for Config {
     }
 }
 
-/// The registries that the `.npmrc` in `folder` chooses.
-pub(crate) fn registries_chosen_in(folder: &Path, env: &Env) -> Result<String, Error> {
-    let values = read_npmrc(&folder.join(".npmrc"), env)?;
-    let registries = values.iter().filter(|(key, _)| is_registry_key(key));
-    Ok(registries
-        .map(|(key, url)| format!("{key}={}\n", hookhost_discovery::without_credentials(url)))
-        .collect())
+/// The settings in one `.npmrc` that decide what a spec installs.
+#[derive(Default)]
+pub(crate) struct Choices {
+    pub(crate) registries: String,
+    pub(crate) dates: String,
+}
+
+impl Choices {
+    pub(crate) fn made_in(folder: &Path, env: &Env) -> Result<Self, Error> {
+        let mut choices = Self::default();
+        for (key, value) in sources::read_npmrc(&folder.join(".npmrc"), env)? {
+            if is_registry_key(&key) {
+                let url = hookhost_discovery::without_credentials(&value);
+                choices.registries += &format!("{key}={url}\n");
+            } else if cutoff::LIMITS.contains(&key.as_str()) || key == cutoff::EXEMPT {
+                choices.dates += &format!("{key}={value}\n");
+            }
+        }
+        Ok(choices)
+    }
 }
 
 fn is_registry_key(key: &str) -> bool {
@@ -201,30 +223,4 @@ fn take_credentials(mut url: Url, npmrc: &mut NpmRc) -> Url {
         config.auth = Some(BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>()));
     }
     url
-}
-
-fn read_npmrc(path: &Path, env: &Env) -> Result<BTreeMap<String, String>, Error> {
-    let bytes = match std::fs::read(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(BTreeMap::new());
-        }
-        bytes => bytes.at(path)?,
-    };
-    let text = String::from_utf8_lossy(&bytes);
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-    Ok(lines
-        .take_while(|line| !line.starts_with('['))
-        .filter(|line| !line.starts_with(['#', ';']))
-        .filter_map(|line| line.split_once('='))
-        .map(|(key, value)| (env.expand(ini_text(key)), env.expand(ini_text(value))))
-        .collect())
-}
-
-/// What is between the quotes, or else before a comment.
-fn ini_text(text: &str) -> &str {
-    let text = text.trim();
-    let quoted = ['"', '\'']
-        .into_iter()
-        .find_map(|quote| Some(text.strip_prefix(quote)?.split_once(quote)?.0));
-    quoted.unwrap_or_else(|| text.split(['#', ';']).next().unwrap_or_default().trim_end())
 }
