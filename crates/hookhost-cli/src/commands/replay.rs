@@ -98,7 +98,7 @@ async fn replay(
     if app.options.json {
         let outcome = line.action.clone().run(host, None).await;
         record(&line.action, &outcome)?;
-        let trace = trace_of_mistake(&outcome);
+        let trace = trace(&outcome);
         if !trace.is_empty() && app.options.log_level >= Level::ERROR {
             let trace = trace.join("\n      ");
             note(format_args!(
@@ -121,17 +121,22 @@ async fn replay(
         Action::Tool(_) => Vec::new(),
     };
     details.extend(conclusion(&outcome));
-    details.extend(trace_of_mistake(&outcome));
+    details.extend(trace(&outcome));
     let details = details
         .into_iter()
         .map(|detail| format!("{:INDENT$}{detail}", ""));
     app.stdout.lines([heading].into_iter().chain(details))
 }
 
-/// Where the mistake behind a deny or a tool's error is. The log shows the other mistakes.
-fn trace_of_mistake(outcome: &Outcome) -> Vec<String> {
-    let mistake = Mistake::behind(outcome, &thrown::take());
-    mistake.map(|it| it.trace).unwrap_or_default()
+/// Where the error behind a deny or a tool's failure is. The log shows the other errors.
+fn trace(outcome: &Outcome) -> Vec<String> {
+    let thrown = thrown::take();
+    match (Mistake::behind(outcome, &thrown), outcome) {
+        (Some(mistake), _) => mistake.trace,
+        // Throwing is the usual way to block a call, and no error.
+        (None, Outcome::Hook(payload, _)) if payload.kind() == HookKind::ToolCall => Vec::new(),
+        (None, _) => outcome.trace(&thrown),
+    }
 }
 
 fn heading(line: &Line, outcome: &Outcome, time: Duration) -> String {

@@ -23,6 +23,8 @@ pub(crate) struct Expect(Object);
 #[derive(Debug)]
 pub(crate) struct Observed {
     pub(crate) findings: Object,
+    /// Where the reason was thrown, if it was.
+    pub(crate) trace: Vec<String>,
     pub(crate) logs: Vec<String>,
     pub(crate) mistakes: Vec<Mistake>,
     pub(crate) calls: Calls,

@@ -5,6 +5,7 @@ use hookhost::{HookKind, Host, Object, Payload, Step, Verdict};
 use serde_json::json;
 
 use super::Action;
+use crate::terminal::thrown::Thrown;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Outcome {
@@ -39,6 +40,16 @@ impl Action {
 }
 
 impl Outcome {
+    /// The source line and the stack of a deny that is one of `thrown`, on purpose or not.
+    pub(crate) fn trace(&self, thrown: &[Thrown]) -> Vec<String> {
+        let Self::Hook(_, verdict) = self else {
+            return Vec::new();
+        };
+        let reason = verdict.reason.as_deref().unwrap_or_default();
+        let error = Thrown::behind(reason, thrown);
+        error.map(|it| it.trace(reason).lines()).unwrap_or_default()
+    }
+
     /// What `replay --json` prints.
     pub(crate) fn into_json(self) -> Object {
         let (key, name) = match &self {

@@ -48,5 +48,6 @@ mod steering;
 mod strangers;
 mod test;
 mod tool_names;
+mod traces;
 mod twice;
 mod types;

@@ -1,7 +1,8 @@
 // Turns whatever a plugin throws into a message and a place, and reports what nobody catches.
 
 import { core } from "ext:core/mod.js";
-import { log } from "ext:hookhost/host/owner.js";
+import { currentPlugin, log } from "ext:hookhost/host/owner.js";
+import { ops } from "ext:hookhost/ops.js";
 
 /** @type {(error: TypeError) => string | undefined} */
 let explain = () => undefined;
@@ -15,14 +16,19 @@ const RAISED = /^(Type|Reference|Syntax|Range|URI|Eval|Internal|Abort|Timeout|Sh
 const FRAME = /^\s+at .*?(file:\/\/\/.*?|(?<=[ (])\/.*?)(?:\?[^:/]*)?:(\d+):(\d+)\)?$/gm;
 
 /**
- * A thrown value can be anything, including an object whose getters throw.
+ * A thrown value can be anything, including an object whose getters throw. Its stack is too long for
+ * a verdict or a notice, so it goes to whoever listens for it.
  *
  * @param {any} error
+ * @param {string} [escapedAs] What the log calls it, if no caller is there to take it.
  * @returns {{ message: string, location: string | undefined }}
  */
-export function describe(error) {
+export function describe(error, escapedAs) {
   const message = attempt(() => messageOf(error)) ?? "a value that cannot be shown was thrown";
-  return { message, location: attempt(() => locationOf(error)) };
+  const stack = attempt(() => String(error?.stack ?? "")) ?? "";
+  const location = attempt(() => locationIn(stack));
+  attempt(() => ops.op_hookhost_trace_error(currentPlugin().id, message, location, stack, isMistake(error), escapedAs));
+  return { message, location };
 }
 
 /**
@@ -59,10 +65,10 @@ function messageOf(error) {
 /**
  * The innermost frame in the user's own code, or else in a package.
  *
- * @param {any} error
+ * @param {string} stack
  */
-function locationOf(error) {
-  const places = [...String(error?.stack ?? "").matchAll(FRAME)].map(([, file, line, column]) => {
+function locationIn(stack) {
+  const places = [...stack.matchAll(FRAME)].map(([, file, line, column]) => {
     // The engine has already undone the URL's percent-encoding.
     const path = file.replace(/^file:\/\//, "");
     return `${path}:${line}:${column}`;
@@ -75,7 +81,7 @@ function locationOf(error) {
  * @param {unknown} error
  */
 export function report(what, error) {
-  const { message, location } = describe(error);
+  const { message, location } = describe(error, what);
   log("error", `${what}: ${message}${location ? ` (at ${location})` : ""}`);
 }
 

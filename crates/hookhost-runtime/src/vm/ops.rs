@@ -27,6 +27,7 @@ deno_core::extension!(
         op_hookhost_guarded,
         op_hookhost_is_overdue,
         op_hookhost_log,
+        op_hookhost_trace_error,
         op_hookhost_find_users,
     ],
 );
@@ -195,6 +196,21 @@ fn op_hookhost_is_overdue(scope: &mut v8::PinScope) -> Result<bool, JsErrorBox> 
 #[op2(fast)]
 fn op_hookhost_log(#[string] plugin: &str, #[string] level: &str, #[string] message: &str) {
     hookhost_context::log(plugin, level.parse().unwrap_or(Level::INFO), message, None);
+}
+
+#[op2]
+fn op_hookhost_trace_error(
+    #[string] plugin: &str,
+    #[string] error: &str,
+    #[string] location: Option<String>,
+    #[string] stack: &str,
+    is_mistake: bool,
+    #[string] escaped_as: Option<String>,
+) {
+    tracing::trace!(
+        target: hookhost_context::THROWN_TARGET,
+        plugin, error, location, stack, is_mistake, escaped_as
+    );
 }
 
 /// For each module, a loaded plugin that uses it, or else zero.

@@ -111,10 +111,12 @@ impl Watch {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
             let records = Vec::from_iter(self.records.try_iter());
-            mistakes.extend(Mistake::all(Some(&outcome), &records, &thrown::take()));
+            let thrown = thrown::take();
+            mistakes.extend(Mistake::all(Some(&outcome), &records, &thrown));
             let mut calls = self.outside.take_calls();
             calls.unanswered.append(&mut unanswered);
             let observed = Observed {
+                trace: outcome.trace(&thrown),
                 findings: outcome.into_findings(),
                 logs: records.iter().map(Record::text).collect(),
                 mistakes: std::mem::take(&mut mistakes),

@@ -75,15 +75,24 @@ impl Case {
             let tells = |it: &Mistake| key != "by" && it.text.ends_with(text);
             (self.misses.iter()).any(|it| it.path == key || self.mistake(it).is_some_and(tells))
         };
-        let Observed { findings, logs, .. } = &self.observed;
-        let verdict = ["by", "reason"].map(|key| Some((key, findings.get(key)?.as_str()?)));
-        let context = verdict
-            .into_iter()
-            .flatten()
-            .chain(logs.iter().map(|log| ("logs", log.as_str())))
-            .filter(|(key, text)| !is_shown(key, text));
-        let dimmed = |(key, text)| style(format!("{key}: {}", excerpt(text, LONGEST_LINE))).dim();
-        lines.extend(context.map(|entry| dimmed(entry).to_string()));
+        let context = |key: &str, text: &str| {
+            let line = style(format!("{key}: {}", excerpt(text, LONGEST_LINE))).dim();
+            (!is_shown(key, text)).then(|| line.to_string())
+        };
+        let Observed {
+            findings,
+            trace,
+            logs,
+            ..
+        } = &self.observed;
+        for key in ["by", "reason"] {
+            lines.extend(findings.get(key).and_then(|it| context(key, it.as_str()?)));
+        }
+        let mut mistakes = self.misses.iter().filter_map(|it| self.mistake(it));
+        if !mistakes.any(|it| it.trace == *trace) {
+            lines.extend(trace.iter().map(|line| format!("  {line}")));
+        }
+        lines.extend(logs.iter().filter_map(|log| context("logs", log)));
         lines
     }
 
