@@ -135,3 +135,19 @@ fn a_plugin_that_agents_leave_out_for_want_of_trust_is_said_to_be_off() {
     assert_eq!(off(&[]), [false, false]);
     assert!(!project.run(&["check"]).stdout.contains("trust"));
 }
+
+#[test]
+fn what_a_pinned_project_has_not_approved_is_pointed_out() {
+    let project = Project::new();
+    project.plugin("guard", GUARD);
+    project.run(&["trust", "--pin"]).exits(0);
+    let run = project.run(&["check"]).exits(0);
+    assert!(![run.stdout, run.stderr].concat().contains("trust"));
+
+    project
+        .plugin("new", GUARD)
+        .plugin("guard", "export default () => ({})");
+    let run = project.run(&["check"]).exits(0).logs("guard.ts (edited)");
+    run.prints("`hookhost trust --pin`")
+        .prints("2 loaded, 1 off");
+}

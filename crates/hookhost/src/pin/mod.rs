@@ -10,7 +10,7 @@ mod survey;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use hookhost_discovery::{Pin, TrustStore, project_root};
+use hookhost_discovery::{Pin, Plan, TrustStore, project_root};
 use tempfile::TempDir;
 
 use self::manifest::Manifest;
@@ -94,6 +94,11 @@ pub struct Draft {
     scratch: TempDir,
     manifest: Manifest,
     approved: Option<Manifest>,
+}
+
+/// The notice about the changes that wait for approval, if `plan` is of a pinned project that has some.
+pub fn waiting(plan: &Plan) -> Option<String> {
+    crate::notices::about_drift(&drift::Drift::of(plan), plan)
 }
 
 impl Builder {

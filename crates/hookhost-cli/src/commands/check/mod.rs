@@ -1,14 +1,16 @@
 //! `hookhost check`: loads the plugins and reports on each.
 
+mod approval;
+
 use std::path::PathBuf;
 use std::sync::mpsc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::style;
-use hookhost::discovery::{Plan, SkipReason};
 use hookhost::{Builder, PluginReport};
 use serde_json::{Value, json};
 
+use self::approval::Approval;
 use super::{list, subject};
 use crate::agents::inactive::Carrier;
 use crate::agents::settings::missing_server;
@@ -58,8 +60,8 @@ pub(super) async fn check(
     agent: Option<Carrier>,
     needs_trust: bool,
 ) -> miette::Result<Checked> {
-    let trusted = needs_trust.then(|| builder.clone().require_trust(true).plan());
-    let off = |plugin: &PluginReport| why_off(plugin, trusted.as_ref()?);
+    let approval = needs_trust.then(|| Approval::of(builder.clone()));
+    let off = |plugin: &PluginReport| approval.as_ref()?.why_off(plugin);
     thrown::keep();
     // The host logs each failure and warning. Those that the report repeats are not shown twice.
     let (sender, held_back) = mpsc::channel();
@@ -86,6 +88,9 @@ pub(super) async fn check(
         {
             tracing::warn!("{notice}");
         }
+        if let Some(notice) = approval.as_ref().and_then(Approval::waiting) {
+            tracing::warn!("{notice}");
+        }
         if app.options.json {
             let plugins: Value = plugins
                 .iter()
@@ -96,16 +101,13 @@ pub(super) async fn check(
             )?;
         } else {
             let skipped = list::skipped_lines(&host.skipped());
+            let summary = summary(&plugins, agent, plugins.iter().filter_map(off).count());
             app.stdout.lines(
                 plugins
                     .iter()
                     .flat_map(|it| lines(it, agent, off(it)))
                     .chain(skipped)
-                    .chain([summary(
-                        &plugins,
-                        agent,
-                        plugins.iter().filter_map(off).count(),
-                    )]),
+                    .chain([summary]),
             )?;
         }
         Ok(Checked {
@@ -114,28 +116,6 @@ pub(super) async fn check(
         })
     })
     .await
-}
-
-/// Why agents' hooks do not run a plugin that loads here, given the plan that they go by.
-fn why_off(plugin: &PluginReport, trusted: &Result<Plan, hookhost::Error>) -> Option<String> {
-    plugin.origin.as_ref().filter(|it| it.is_project())?;
-    let plan = match trusted {
-        Ok(plan) => plan,
-        Err(error) => return Some(format!("agents' hooks leave it out: {error}")),
-    };
-    let plugins = plan.plugins.iter().map(|it| (&it.id, &it.origin));
-    let mut running = plugins.chain(plan.tools.iter().map(|it| (&it.id, &it.origin)));
-    // The user's own config may list the same plugin.
-    let is_users_too = (plan.plugins.iter()).any(|it| plugin.source.as_ref() == Some(&it.source));
-    if is_users_too || running.any(|(id, origin)| *id == plugin.id && origin.is_project()) {
-        return None;
-    }
-    let mut reasons = plan.skipped.iter().map(|it| &it.reason);
-    let cause = match reasons.find(|it| matches!(it, SkipReason::Redirected("XDG_DATA_HOME"))) {
-        Some(redirected) => redirected.to_string(),
-        None => "it is not trusted. Read it, then run `hookhost trust`".into(),
-    };
-    Some(format!("agents' hooks leave it out: {cause}"))
 }
 
 /// A plugin's error, with its source line and stack.
