@@ -29,6 +29,31 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
 
+  api:
+    name: Released API
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          # The first release is a commit.
+          fetch-depth: 0
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo xtask api
+
+  v8:
+    name: The v8 feature
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: Swatinem/rust-cache@v2
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends libclang-dev
+      - run: npm ci --include=dev --prefix tools
+      - run: cargo test --locked --package hookhost --no-default-features --features npm,server,v8 --no-fail-fast
+
   bench:
     name: Benchmarks
     runs-on: ubuntu-24.04

@@ -30,6 +30,7 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
             cargo("fmt --all --check"),
             cargo("fmt --manifest-path fuzz/Cargo.toml --check"),
             cargo("clippy --locked --workspace --all-targets -- -D warnings"),
+            cargo("clippy --locked -p hookhost --no-default-features --all-targets -- -D warnings"),
         ]);
     }
 

@@ -10,6 +10,7 @@
 )]
 
 mod agents;
+mod api;
 mod args;
 mod bench;
 mod corpus;
@@ -21,6 +22,7 @@ mod licences;
 mod lint;
 mod npm;
 mod opencode2;
+mod packages;
 mod peers;
 mod process;
 mod release;
@@ -43,6 +45,8 @@ const TASKS: &[Task] = &[
     ("test", "Set up and run every test. Further arguments go to `cargo test`", test::run),
     ("agents", "[AGENT] [SCENARIO] [--speed] [--binary PATH]  Run the real agents, or time `hook` against Bun", agents::run),
     ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
+    ("api", "[CRATE]...  Check that programs written against the first release still compile", api::run),
+    ("packages", "Check what each crate would publish, and how docs.rs would build it", packages::run),
     ("corpus", "[--cache DIR] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
     ("opencode2", "[--binary PATH]  Compare a plugin under the real OpenCode 2 and under hookhost", opencode2::run),
     ("bench", "[--check] [FILTER]  Measure against Bun and OpenCode; fail past a floor", bench::run),

@@ -59,10 +59,8 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
 /// Cargo takes the crates in dependency order, resolving each against those before it. Verifying
 /// would compile the engine once per crate; `cargo publish` does that.
 fn package(stage: &Path) -> Result<()> {
-    let metadata = workspace::metadata(&["--no-deps"])?;
-    let members = metadata["packages"].as_array().into_iter().flatten();
-    let published = members.filter(|it| it["publish"].is_null());
-    let names = published.filter_map(|it| it["name"].as_str());
+    let published = workspace::published(stage)?;
+    let names = published.iter().filter_map(|it| it["name"].as_str());
     cargo("package --no-verify --target-dir target")
         .args(names.flat_map(|name| ["--package", name]))
         .current_dir(stage)
@@ -70,7 +68,7 @@ fn package(stage: &Path) -> Result<()> {
 }
 
 /// Changes the workspace's own version, and the one it asks of its own crates.
-fn with_version(manifest: &str, old: &str, new: &str) -> String {
+pub(crate) fn with_version(manifest: &str, old: &str, new: &str) -> String {
     let own = format!("version = \"{old}\"");
     let lines = manifest.split_inclusive('\n').map(|line| {
         if line.starts_with(&own) || line.contains("path = \"crates/") {

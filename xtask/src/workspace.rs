@@ -27,6 +27,20 @@ pub(crate) fn metadata(args: &[&str]) -> Result<Value> {
     Ok(serde_json::from_str(&json)?)
 }
 
+/// The metadata of each package that the workspace at `root` publishes.
+pub(crate) fn published(root: &Path) -> Result<Vec<Value>> {
+    let manifest = root.join("Cargo.toml");
+    let mut metadata = metadata(&["--no-deps", "--manifest-path", &manifest.to_string_lossy()])?;
+    let mut members: Vec<Value> = serde_json::from_value(metadata["packages"].take())?;
+    members.retain(|it| it["publish"].is_null());
+    Ok(members)
+}
+
+pub(crate) fn is_library(package: &Value) -> bool {
+    let mut targets = package["targets"].as_array().into_iter().flatten();
+    targets.any(|target| target["kind"][0] == "lib")
+}
+
 pub(crate) fn target_dir() -> Result<PathBuf> {
     let metadata = metadata(&["--no-deps"])?;
     let dir = metadata["target_directory"].as_str();

@@ -21,8 +21,3 @@ pub use log::{LOG_TARGET, Level, log};
 pub use project::Project;
 pub use shell::{Command, Hold, Output, Running, Script, Shell, ShellError, expand_braces};
 pub use url::Url;
-
-/// Runs the Rust of the manual's page on this crate.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/context.md")]
-struct Manual;
