@@ -20,6 +20,7 @@ use crate::guards::vet;
 use crate::imports::is_script;
 use crate::packages::Packages;
 use crate::pin::drift::Drift;
+use crate::provided;
 use crate::stamps::Stamps;
 use crate::wanted::{Wanted, wanted};
 use crate::{Reload, protection};
@@ -79,7 +80,7 @@ impl Core {
         };
         let wanted = wanted(&plan, &packages, &installations);
         if !wanted.is_empty() {
-            self.scripts.offer_provided(&packages).await;
+            provided::offer(&*self.scripts, &packages).await;
         }
         self.scripts.refresh().await;
 
@@ -260,7 +261,7 @@ impl Loading<'_> {
             },
             ..message.into()
         })?;
-        let script = self.core.scripts.load(&entry, self.packages).await?;
+        let script = provided::load(&*self.core.scripts, &entry, self.packages).await?;
         let version = Version {
             sources: script.sources(),
             configs: wanted.configs.clone(),
@@ -270,7 +271,7 @@ impl Loading<'_> {
         vet::own_file(&version, before)?;
         if self.core.options.remember_guards {
             vet::other_files(&version, before, self.plan, self.released)?;
-            vet::late_imports(&version, before, &self.core.scripts, self.released).await?;
+            vet::late_imports(&version, before, &*self.core.scripts, self.released).await?;
         }
         Ok(version)
     }

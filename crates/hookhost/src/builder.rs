@@ -12,8 +12,7 @@ use serde_json::Value;
 
 use crate::core::Core;
 use crate::packages::{PackageOptions, Packages};
-use crate::scripts::Scripts;
-use crate::{Error, Host, Installation};
+use crate::{Error, Host, Installation, scripts};
 
 type ClientMaker = Arc<dyn Fn(Context) -> Arc<dyn Client> + Send + Sync>;
 type ContextAdapter = Arc<dyn Fn(Context) -> Context + Send + Sync>;
@@ -365,7 +364,7 @@ impl Builder {
     /// As for [`plan`](Self::plan), or if a plugin fails and the host is [`strict`](Self::strict).
     pub async fn build(self) -> Result<Host, Error> {
         let (began, plan) = (SystemTime::now(), self.first_plan()?);
-        let core = Core::new(self, &plan, Scripts::threaded);
+        let core = Core::new(self, &plan, scripts::threaded);
         core.start(plan, began).await?;
         Ok(Host(core))
     }

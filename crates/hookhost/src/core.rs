@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use hookhost_bus::tools::{Tool, ToolSpec};
-use hookhost_bus::{Bus, HookPoint, Plugin, Settings, within_handler};
+use hookhost_bus::{Bus, HookPoint, Payload, Plugin, Settings, Step, Verdict, within_handler};
 use hookhost_context::{Client, Context, Reply, Request, StandaloneClient};
 use hookhost_discovery::Plan;
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ use crate::generation::Generation;
 use crate::guards::roster::Slot;
 use crate::guards::version::{Version, has_duty};
 use crate::notices::News;
-use crate::scripts::{Script, Scripts};
+use crate::scripts::{Runner, Script};
 use crate::watch::Watcher;
 use crate::{Builder, PluginReport, Status};
 
@@ -26,7 +26,7 @@ pub(crate) struct Core {
     pub(crate) context: Context,
     /// Present unless the embedder has a client of its own.
     pub(crate) standalone: Option<Arc<StandaloneClient>>,
-    pub(crate) scripts: Scripts,
+    pub(crate) scripts: Box<dyn Runner>,
     pub(crate) current: Mutex<Arc<Generation>>,
     /// How many generations there have been.
     pub(crate) loads: AtomicU64,
@@ -43,7 +43,7 @@ impl Core {
     pub(crate) fn new(
         mut options: Builder,
         plan: &Plan,
-        scripts: impl FnOnce(&Builder, &Bus, &Context, Weak<Self>) -> Scripts,
+        scripts: impl FnOnce(&Builder, &Bus, &Context, Weak<Self>) -> Box<dyn Runner>,
     ) -> Arc<Self> {
         // Reloads must look in the same place, wherever the process moves to.
         options.directory.clone_from(&plan.directory);
@@ -94,6 +94,21 @@ impl Core {
             disposed: OnceCell::new(),
             shut_down: OnceCell::new(),
         })
+    }
+
+    /// A hook that no script hears stays clear of the runner, whose futures are allocated.
+    #[inline]
+    pub(crate) async fn dispatch(
+        &self,
+        payload: &mut Payload,
+        mut steps: Option<&mut Vec<Step>>,
+    ) -> Verdict {
+        if !self.bus.needs_engine(payload.kind())
+            && let Some(verdict) = self.bus.try_dispatch(payload, steps.as_deref_mut()).await
+        {
+            return verdict;
+        }
+        self.scripts.dispatch(payload, steps).await
     }
 
     pub(crate) fn generation(&self) -> Arc<Generation> {
@@ -225,7 +240,7 @@ impl Core {
     }
 
     fn report_slot(&self, slot: &Slot) -> PluginReport {
-        let script = slot.judge.version().map(|version| &version.script);
+        let script = slot.judge.version().map(|version| &*version.script);
         let error = slot.judge.trouble().map(|it| it.cause().to_owned());
         let outage = script.and_then(Script::outage);
         let status = match (script, &outage, &error) {

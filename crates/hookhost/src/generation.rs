@@ -63,9 +63,9 @@ impl Recheck {
 }
 
 impl Generation {
-    pub(crate) fn scripts(&self) -> impl Iterator<Item = &Script> {
+    pub(crate) fn scripts(&self) -> impl Iterator<Item = &dyn Script> {
         let versions = self.slots.iter().filter_map(|slot| slot.judge.version());
-        versions.map(|version| &version.script)
+        versions.map(|version| &*version.script)
     }
 
     /// Whether `next` has no plugin that this lacks, and draws on the same places.

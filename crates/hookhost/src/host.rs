@@ -55,7 +55,7 @@ impl Host {
             Box::pin(self.0.dispose()).await;
             return Verdict::none();
         }
-        self.0.scripts.dispatch(payload, steps).await
+        self.0.dispatch(payload, steps).await
     }
 
     /// Queues an event. This waits only while the queue is full, and, when a new session is created,

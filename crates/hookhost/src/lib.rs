@@ -1,10 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 // Without an engine, what only script plugins need has no use.
-#![cfg_attr(
-    not(feature = "js"),
-    allow(dead_code, unreachable_code, unused_variables)
-)]
+#![cfg_attr(not(feature = "js"), allow(dead_code))]
 
 mod apply;
 mod builder;
@@ -28,7 +25,6 @@ mod protection;
 mod provided;
 mod reload;
 mod report;
-#[cfg_attr(not(feature = "js"), path = "scripts_off.rs")]
 mod scripts;
 mod searches;
 mod stamps;

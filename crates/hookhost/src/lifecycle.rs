@@ -40,10 +40,7 @@ impl Core {
     pub(crate) async fn dispose(&self) {
         let dispose = || async {
             self.watcher.lock().take();
-            let _cannot_deny = self
-                .scripts
-                .dispatch(&mut Dispose::default().into(), None)
-                .await;
+            let _cannot_deny = self.dispatch(&mut Dispose::default().into(), None).await;
         };
         self.disposed.get_or_init(dispose).await;
     }
@@ -72,7 +69,9 @@ impl Core {
             let _cut_short = timeout_at(dispose_end, self.drain()).await;
         };
         let deadlines = [events_end, dispose_end].map(Instant::into_std);
-        self.scripts.shutdown(budget, &deadlines, last_work).await;
+        self.scripts
+            .shutdown(budget, &deadlines, Box::pin(last_work))
+            .await;
         // Rust plugins start commands too, with or without an engine.
         self.context.shell().kill_all();
     }

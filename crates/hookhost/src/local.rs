@@ -9,7 +9,8 @@ use hookhost_bus::{BoxError, HookKind, Payload, Step, Verdict};
 use hookhost_js::LocalEngine;
 
 use crate::core::Core;
-use crate::scripts::Scripts;
+use crate::scripts::NoEngine;
+use crate::scripts::engine::{InProcess, config};
 use crate::{Builder, Error, Host, PluginReport, Reload, ToolRun};
 
 /// A project's plugins, run on the thread that built them. A hook that does not await is a function
@@ -36,12 +37,11 @@ impl Builder {
         let (began, plan) = (SystemTime::now(), self.first_plan()?);
         let mut local = None;
         let core = Core::new(self, &plan, |builder, bus, context, core| {
-            let config = Scripts::config(builder, bus, context, core);
-            local = LocalEngine::new(config.clone()).ok();
-            Scripts(local.as_ref().map_or_else(
-                || hookhost_js::Engine::new(config),
-                |local| local.handle().clone(),
-            ))
+            local = LocalEngine::new(config(builder, bus, context, core)).ok();
+            match &local {
+                Some(local) => Box::new(InProcess(local.handle().clone())),
+                None => Box::new(NoEngine(bus.clone(), "this runtime cannot drive an engine")),
+            }
         });
         let engine = local.ok_or(Error::WrongRuntime)?;
         engine.run_until(core.start(plan, began)).await?;

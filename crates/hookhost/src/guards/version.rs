@@ -1,6 +1,7 @@
 //! One loaded version of a plugin, and what is lost while none runs.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use hookhost_bus::{HookKind, HookPoint, Plugin};
 use serde_json::Value;
@@ -21,7 +22,7 @@ pub(crate) struct Entry {
 #[derive(Clone)]
 pub(crate) struct Version {
     pub(crate) entry: Entry,
-    pub(crate) script: Script,
+    pub(crate) script: Arc<dyn Script>,
     pub(crate) sources: Vec<SourceFile>,
     /// The configs that list it, if it has options.
     pub(crate) configs: Vec<PathBuf>,

@@ -7,7 +7,7 @@ use hookhost_discovery::{Plan, SkipReason};
 
 use super::judge::{Judge, LoadFailure};
 use super::version::Version;
-use crate::scripts::{Scripts, SourceFile};
+use crate::scripts::{Runner, SourceFile};
 
 /// Refuses an empty file, and a module that is no longer a plugin.
 pub(crate) fn own_file(new: &Version, before: Option<&Judge>) -> Result<(), LoadFailure> {
@@ -65,7 +65,7 @@ pub(crate) fn other_files(
 pub(crate) async fn late_imports(
     new: &Version,
     before: Option<&Judge>,
-    scripts: &Scripts,
+    scripts: &dyn Runner,
     released: &BTreeSet<PathBuf>,
 ) -> Result<(), LoadFailure> {
     let old = before.and_then(Judge::version).filter(|it| it.intervenes());
