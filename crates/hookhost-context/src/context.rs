@@ -7,7 +7,7 @@ use std::sync::Arc;
 use url::Url;
 
 use crate::shell::StandIn;
-use crate::{Client, Output, Project, Reply, Request, Shell, StandaloneClient};
+use crate::{Client, Output, Project, Reply, Request, Shell, StandaloneClient, Variables};
 
 /// What OpenCode reports when no server is listening.
 const PLACEHOLDER_URL: &str = "http://localhost:4096/";
@@ -23,6 +23,7 @@ struct Parts {
     server_url: Url,
     client: Arc<dyn Client>,
     shell: Shell,
+    variables: Variables,
 }
 
 impl Context {
@@ -35,6 +36,7 @@ impl Context {
             server_url: Url::parse(PLACEHOLDER_URL).expect("the placeholder is a URL"),
             client: Arc::new(StandaloneClient::new(&project, &directory)),
             shell: Shell::new(&directory),
+            variables: Variables::default(),
             project,
             directory,
         }))
@@ -77,6 +79,20 @@ impl Context {
     #[doc(hidden)]
     pub fn client(&self) -> &dyn Client {
         &*self.0.client
+    }
+
+    /// Sets the variables that plugins start with.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_variables(mut self, variables: Variables) -> Self {
+        Arc::make_mut(&mut self.0).variables = variables;
+        self
+    }
+
+    /// The variables that plugins start with.
+    #[doc(hidden)]
+    pub fn variables(&self) -> &Variables {
+        &self.0.variables
     }
 
     /// The project.

@@ -8,6 +8,7 @@ mod lifeline;
 mod log;
 mod project;
 mod shell;
+mod variables;
 
 pub use client::{Client, Reply, Request, StandaloneClient};
 #[cfg(feature = "server")]
@@ -21,3 +22,5 @@ pub use log::{LOG_TARGET, Level, log};
 pub use project::Project;
 pub use shell::{Command, Hold, Output, Running, Script, Shell, ShellError, expand_braces};
 pub use url::Url;
+#[doc(hidden)]
+pub use variables::Variables;

@@ -50,6 +50,22 @@ impl Environment {
         self
     }
 
+    /// Sets or, with `None`, removes these variables. An absolute `HOME` moves the home too.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn overlaid<'a>(mut self, vars: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Self {
+        for (name, value) in vars {
+            match value {
+                Some(value) => self.vars.insert(name.into(), value.into()),
+                None => self.vars.remove(OsStr::new(name)),
+            };
+            if let Some(home) = value.filter(|it| name == "HOME" && Path::new(it).is_absolute()) {
+                self.home = home.into();
+            }
+        }
+        self
+    }
+
     /// Sets the folder of the administrator's config, which is read last.
     #[must_use]
     pub fn with_managed_dir(mut self, dir: impl Into<PathBuf>) -> Self {

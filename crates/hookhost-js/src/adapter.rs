@@ -34,6 +34,7 @@ impl Adapter {
         hookhost_runtime::Config {
             bus: config.bus.clone(),
             directory: config.context.directory().to_owned(),
+            variables: config.context.variables().clone(),
             cache_dir: config.cache_dir.clone(),
             extensions: Box::new(move || adapter.extensions()),
             embedded_modules: hookhost_bun::MODULES,

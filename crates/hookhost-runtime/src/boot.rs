@@ -18,7 +18,7 @@ use hookhost_modules::{DenoSources, Modules};
 use sys_traits::impls::RealSys;
 
 use crate::config::Config;
-use crate::containment::{self, Variables};
+use crate::containment;
 use crate::control::Control;
 use crate::vm::{self, Vm};
 use crate::watchdog::Replace;
@@ -55,7 +55,7 @@ fn extensions(config: &Config, modules: &Rc<Modules>) -> Result<Vec<Extension>, 
         hookhost_modules::extension(modules.clone(), vm::interrupts::running_entry),
         hookhost_no_workers::init(),
         vm::extension(),
-        containment::extension(Variables::new()),
+        containment::extension(config.variables.clone()),
     ];
     extensions.extend((config.extensions)());
     extensions.push(hookhost_backend::extension()?);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use deno_core::Extension;
 use hookhost_bus::Bus;
+use hookhost_context::Variables;
 use hookhost_modules::EmbeddedModules;
 use serde_json::Value;
 
@@ -14,6 +15,8 @@ pub struct Config {
     pub bus: Bus,
     /// The project's directory, an absolute path.
     pub directory: PathBuf,
+    /// The variables that each engine starts with. Its op state holds what plugins make of them.
+    pub variables: Variables,
     /// Where compiled code is cached.
     pub cache_dir: Option<PathBuf>,
     /// Makes the extensions, anew for each engine. They start after the runtime's own, and one of

@@ -20,7 +20,6 @@ mod vm;
 mod watchdog;
 
 pub use crate::config::{Config, Source};
-pub use crate::containment::Variables;
 pub use crate::driver::{LoadFailure, Task};
 pub use crate::handle::Runtime;
 pub use crate::ids::InstanceId;

@@ -62,6 +62,7 @@ async fn both_engines_restart_after_a_panic() {
     let project = tempfile::tempdir().unwrap();
     let project = project.path();
     let config = || Config {
+        variables: Default::default(),
         bus: Bus::new(Settings::new(project)),
         directory: project.to_owned(),
         cache_dir: None,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use hookhost_bus::{Limits, Plugin};
-use hookhost_context::{Client, Context, Url};
+use hookhost_context::{Client, Context, Url, Variables};
 use hookhost_discovery::{Discovery, Environment, Gap, LastGood, Plan, Scope, Source};
 use serde_json::Value;
 
@@ -22,7 +22,9 @@ type ContextAdapter = Arc<dyn Fn(Context) -> Context + Send + Sync>;
 #[must_use]
 pub struct Builder {
     pub(crate) directory: PathBuf,
+    /// With the [`variables`](Self::variables) applied.
     pub(crate) environment: Environment,
+    pub(crate) variables: Variables,
     named: Vec<(Source, Option<Value>)>,
     pub(crate) scope: Scope,
     only: Vec<PathBuf>,
@@ -52,6 +54,7 @@ impl Builder {
         Self {
             directory,
             environment: Environment::from_process(),
+            variables: Variables::default(),
             named: Vec::new(),
             scope: Scope::All,
             only: Vec::new(),
@@ -78,11 +81,36 @@ impl Builder {
     }
 
     /// Finds configs, caches and stored data from this home and these variables, not the process's.
+    /// Plugins do not see them: for that, use [`env`](Self::env).
     pub fn environment(self, environment: Environment) -> Self {
         Self {
-            environment,
+            environment: environment.overlaid(self.variables.iter()),
             ..self
         }
+    }
+
+    /// Sets a variable for this host alone. Its plugins, their `$` and their children see it, and so
+    /// do discovery and installs. The process's environment is never changed.
+    pub fn env(self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.with_variable(name.into(), Some(value.into()))
+    }
+
+    /// Hides a variable from all that would see it through [`env`](Self::env).
+    pub fn env_remove(self, name: impl Into<String>) -> Self {
+        self.with_variable(name.into(), None)
+    }
+
+    /// Hides the process's variables from plugins, so that they see only those of
+    /// [`env`](Self::env). Discovery and installs keep their [`environment`](Self::environment).
+    pub fn env_clear(mut self) -> Self {
+        self.variables.hide_process();
+        self
+    }
+
+    fn with_variable(mut self, name: String, value: Option<String>) -> Self {
+        self.variables.insert(name, value);
+        self.environment = self.environment.overlaid(self.variables.iter());
+        self
     }
 
     /// Chooses whose plugins may load. The default is [`Scope::All`].
@@ -310,6 +338,9 @@ impl Builder {
 
     /// The plan to start with.
     pub(crate) fn first_plan(&self) -> Result<Plan, Error> {
+        if let Some(name) = self.variables.first_invalid() {
+            return Err(Error::InvalidVariable(name.to_owned()));
+        }
         let plan = self.plan_with(LastGood::default())?;
         match plan.gaps.first() {
             Some(Gap::Unread(error)) if !self.outlasts_broken_config => Err(error.clone().into()),

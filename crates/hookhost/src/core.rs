@@ -57,6 +57,7 @@ impl Core {
         let bus = Bus::new(settings);
 
         let mut context = Context::new(&plan.directory, plan.worktree.clone())
+            .with_variables(options.variables.clone())
             .with_output_limit(options.limits.max_command_output);
         if let Some(url) = options.server_url.clone() {
             context = context.with_server_url(url);
@@ -64,12 +65,11 @@ impl Core {
         let mut standalone = None;
         let client: Arc<dyn Client> = match options.client.clone() {
             Some(client) => Arc::new(ForHandlers(client)),
-            None => standalone
-                .insert(Arc::new(StandaloneClient::new(
-                    context.project(),
-                    &plan.directory,
-                )))
-                .clone(),
+            None => {
+                let client = StandaloneClient::new(context.project(), &plan.directory);
+                let client = client.with_variables(options.variables.clone());
+                standalone.insert(Arc::new(client)).clone()
+            }
         };
         let mut context = context.with_client(client);
         if let (Some(make), None) = (&options.before_standalone, &options.client) {

@@ -25,6 +25,10 @@ pub enum Error {
     #[error("a LocalHost needs a current-thread Tokio runtime")]
     #[diagnostic(help("use `#[tokio::main(flavor = \"current_thread\")]`, or `build` for a Host"))]
     WrongRuntime,
+    /// No process can have a variable that was given to [`env`](crate::Builder::env).
+    #[error("the variable {0:?} cannot be set")]
+    #[diagnostic(help("a name must not be empty or hold `=`, and neither it nor its value a NUL"))]
+    InvalidVariable(String),
     /// Files cannot be watched.
     #[error("cannot watch files: {0}")]
     Watch(#[source] crate::BoxError),

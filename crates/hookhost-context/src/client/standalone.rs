@@ -1,6 +1,5 @@
 //! The client for a host that has no agent behind it.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
@@ -8,7 +7,7 @@ use futures::{StreamExt, stream};
 use parking_lot::RwLock;
 use serde_json::{Value, json};
 
-use crate::{Client, Project, Reply, Request};
+use crate::{Client, Project, Reply, Request, Variables};
 
 /// Answers what can be known without an agent.
 ///
@@ -19,6 +18,7 @@ pub struct StandaloneClient {
     project: Project,
     directory: PathBuf,
     config: RwLock<Value>,
+    variables: Variables,
 }
 
 impl StandaloneClient {
@@ -28,7 +28,15 @@ impl StandaloneClient {
             project: project.clone(),
             directory: directory.into(),
             config: RwLock::new(json!({})),
+            variables: Variables::default(),
         }
+    }
+
+    /// Has `path.get` follow these variables.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_variables(self, variables: Variables) -> Self {
+        Self { variables, ..self }
     }
 
     /// Sets what `config.get` answers from now on.
@@ -37,9 +45,12 @@ impl StandaloneClient {
     }
 
     fn paths(&self) -> Value {
-        let home = env::home_dir().unwrap_or_default();
+        let home = self.variables.home().unwrap_or_default();
         let folder = |variable: &str, default: &str| {
-            let chosen = env::var_os(variable).filter(|base| Path::new(base).is_absolute());
+            let chosen = self
+                .variables
+                .get(variable)
+                .filter(|base| Path::new(base).is_absolute());
             chosen
                 .map_or_else(|| home.join(default), PathBuf::from)
                 .join("opencode")

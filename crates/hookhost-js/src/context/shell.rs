@@ -55,7 +55,7 @@ pub(super) fn op_shell_run(
     let mut command = Command::new(run.plugin, script).cwd(run.cwd);
     command = match run.env {
         Some(env) => command.env(env),
-        None => command.env(state.borrow::<hookhost_runtime::Variables>().all()),
+        None => command.env(state.borrow::<hookhost_context::Variables>().all()),
     };
     if run.quiet {
         command = command.quiet();

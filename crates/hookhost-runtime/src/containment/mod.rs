@@ -14,9 +14,9 @@ use std::cell::RefCell;
 
 use deno_core::{Extension, OpDecl, op2};
 use deno_error::JsErrorBox;
+use hookhost_context::Variables;
 use hookhost_modules::embedded::{self, scripts};
 
-pub use self::env::Variables;
 pub(crate) use self::output::{null_stdio, send_output_to_log};
 
 /// Deno's scripts whose exports `js/containment/adopt.js` adjusts.
@@ -43,7 +43,7 @@ deno_core::extension!(
 
 pub(crate) fn extension(variables: Variables) -> Extension {
     let mut extension = embedded::attach(
-        hookhost_containment::init(variables),
+        hookhost_containment::init(env::start_from(variables)),
         scripts!["containment/main.js"],
         scripts![
             "containment/adopt.js",
@@ -77,6 +77,7 @@ fn replacement(op: &str) -> Option<OpDecl> {
         "op_delete_env" => env::op_hookhost_delete_env(),
         "op_env" => env::op_hookhost_env(),
         "op_get_env" | "op_get_env_no_permission_check" => env::op_hookhost_get_env(),
+        "op_homedir" => env::op_hookhost_homedir(),
         "op_set_env" => env::op_hookhost_set_env(),
         _ => return None,
     })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hookhost::discovery::{Environment, OriginKind, Scope};
 use hookhost::hooks::{ShellCommand, ToolCall};
-use hookhost::{Cause, Plugin, Status, Verdict};
+use hookhost::{Cause, Error, Plugin, Status, Verdict};
 use serde_json::json;
 
 use crate::project::{Project, bash, read, short_deadline};
@@ -127,4 +127,47 @@ async fn an_async_closure_changes_and_judges_a_call_within_the_deadline() {
     assert_eq!(bash(&host, "rm").await.reason.as_deref(), Some("no"));
     assert_eq!(bash(&host, "hang").await.cause, Cause::Crash);
     assert_eq!(*seen.lock().await, ["ls", "rm", "hang"]);
+}
+
+#[tokio::test]
+async fn each_host_has_variables_of_its_own() {
+    // Cargo gives every test `CARGO_PKG_NAME` and `CARGO_PKG_VERSION`.
+    let source = r#"import { execSync } from 'node:child_process'
+        import { homedir } from 'node:os'
+        const names = ['TENANT', 'CARGO_PKG_NAME', 'CARGO_PKG_VERSION']
+        const script = 'echo ' + names.map((name) => `\${${name}:+${name}}`).join(' ')
+        export default ({ $ }) => ({ tool: { seen: { description: '', args: {}, execute: async () => JSON.stringify({
+            tenant: process.env.TENANT,
+            home: homedir(),
+            views: [
+                names.filter((name) => process.env[name]).join(' '),
+                names.filter((name) => Object.keys(Bun.env).includes(name)).join(' '),
+                await $`/bin/sh -c ${script}`.text(),
+                execSync(script).toString(),
+                Bun.spawnSync(['/bin/sh', '-c', script]).stdout.toString(),
+            ].map((it) => it.trim()),
+        }) } } })"#;
+    let project = Project::with_plugin("p", source);
+    project.write("opencode.json", r#"{ "username": "{env:TENANT}" }"#);
+    let home = project.home.to_str().unwrap();
+    let tenant = |name| project.builder().env("TENANT", name).env("HOME", home);
+    let cases = [
+        ("a", tenant("a"), "TENANT CARGO_PKG_NAME CARGO_PKG_VERSION"),
+        (
+            "b",
+            tenant("b").env_remove("CARGO_PKG_NAME"),
+            "TENANT CARGO_PKG_VERSION",
+        ),
+        ("c", tenant("c").env_clear(), "TENANT"),
+    ];
+    for (name, builder, visible) in cases {
+        let host = builder.strict(true).build().await.unwrap();
+        let seen = json!({ "tenant": name, "home": home, "views": ([visible; 5]) });
+        assert_eq!(read(&host, "seen").await, seen);
+        assert_eq!(host.config()["username"], name);
+    }
+    assert_eq!(std::env::var_os("TENANT"), None);
+
+    let refused = project.builder().env("A=B", "c").build().await;
+    assert!(matches!(refused, Err(Error::InvalidVariable(name)) if name == "A=B"));
 }
