@@ -1,4 +1,4 @@
-//! Where the QuickJS backend keeps the bytecode of modules.
+//! Where `v8x` keeps the bytecode of modules.
 //!
 //! It takes that only from the environment, once for each process. A library cannot change the
 //! environment soundly, so choosing is left to the program, and the default is made safe to use.
@@ -12,12 +12,12 @@ pub const VARIABLE: &str = "V82JSC_BC_CACHE_DIR";
 /// Turns the cache off.
 const OFF: &str = "V82JSC_NO_BC_CACHE";
 
-/// Whether the environment leaves the choice to the backend.
+/// Whether the environment leaves the choice to `v8x`.
 pub fn is_unchosen() -> bool {
     cfg!(feature = "quickjs") && [VARIABLE, OFF].iter().all(|it| env::var_os(it).is_none())
 }
 
-/// The backend's own folder, if that is in use. The backend never removes an entry from it.
+/// `v8x`'s own folder, if that is in use. `v8x` never removes an entry from it.
 pub fn default_in_use() -> Option<PathBuf> {
     let parent = || user_cache().unwrap_or_else(env::temp_dir);
     is_unchosen().then(|| parent().join("v8x/quickjs-bytecode"))

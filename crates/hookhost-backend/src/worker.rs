@@ -46,7 +46,7 @@ impl Worker {
     /// Takes over a runtime that was just made on this thread, with a heap limit of `max_heap`.
     ///
     /// # Errors
-    /// If the backend is not the one that this crate was written for.
+    /// If `v8x` is not the one that this crate was written for.
     #[cfg_attr(not(feature = "quickjs"), expect(unused_variables))]
     pub fn new(mut deno: MainWorker, max_heap: usize) -> Result<Self, LayoutError> {
         let runtime = &mut deno.js_runtime;

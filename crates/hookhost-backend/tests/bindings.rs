@@ -1,4 +1,4 @@
-//! Keeps `src/quickjs/bindings.rs` equal to what bindgen makes of the backend's `quickjs.h`.
+//! Keeps `src/quickjs/bindings.rs` equal to what bindgen makes of `v8x`'s `quickjs.h`.
 //!
 //! The file is checked in because `v8x` does not tell a build script where that header is.
 
@@ -54,7 +54,7 @@ fn header() -> PathBuf {
     assert!(output.status.success(), "{problem}");
     let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
     let packages = metadata["packages"].as_array().unwrap();
-    let backend = packages.iter().find(|it| it["name"] == "v8x").unwrap();
-    let manifest = Path::new(backend["manifest_path"].as_str().unwrap());
+    let v8x = packages.iter().find(|it| it["name"] == "v8x").unwrap();
+    let manifest = Path::new(v8x["manifest_path"].as_str().unwrap());
     manifest.with_file_name("vendor/quickjs-ng/quickjs.h")
 }

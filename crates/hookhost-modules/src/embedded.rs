@@ -23,7 +23,7 @@
 //! - **Ops** of every extension come from `import { ops } from "ext:hookhost/ops.js"`, and `core`
 //!   from `"ext:core/mod.js"`. `"ext:core/ops"` holds only the ops in Deno's snapshot.
 //!
-//! The QuickJS backend finds imports by scanning text: keep them at the top of the file.
+//! `v8x` finds imports by scanning text: keep them at the top of the file.
 
 use deno_core::{Extension, ExtensionFileSource};
 

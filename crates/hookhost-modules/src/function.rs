@@ -1,6 +1,6 @@
 //! Compiles the body of a function, keeping its bytecode between runs where that is possible.
 //!
-//! The QuickJS backend caches the bytecode of modules only. A module's function declarations exist
+//! `v8x` caches the bytecode of modules only. A module's function declarations exist
 //! once it is linked, so a strict function can be taken from one that is never evaluated.
 
 use deno_core::v8::{self, script_compiler};
@@ -54,7 +54,7 @@ pub(crate) fn compile_builtin<'s>(
     compile(scope, name, &[BUILTIN_PARAMETER], body, Body::Strict)
 }
 
-/// Node's API is some 150 scripts, and the backend would spend as long scanning their text as it
+/// Node's API is some 150 scripts, and `v8x` would spend as long scanning their text as it
 /// takes to run them.
 #[cfg(feature = "quickjs")]
 fn through_bytecode<'s>(

@@ -74,7 +74,7 @@ impl ModuleId {
         let url = Url::parse(url).ok().filter(|url| url.scheme() == "file")?;
         let mut id = Self::new(url.to_file_path().ok()?, 0);
         id.query = url.query().map(str::to_owned);
-        // The QuickJS backend appends a fragment of its own to a name that it has seen before.
+        // `v8x` appends a fragment of its own to a name that it has seen before.
         let fragment = url
             .fragment()
             .and_then(|all| all.split('#').next())

@@ -1,4 +1,4 @@
-//! The one workaround for the way the QuickJS backend reads a module.
+//! The one workaround for the way `v8x` reads a module.
 //!
 //! It finds imports and top-level `await` by scanning text, and knows no regular expressions. A
 //! quote in one hides later imports or makes it see imports inside strings, and `deno_core` panics

@@ -1,10 +1,10 @@
-//! Frees what the QuickJS backend leaves of a heap.
+//! Frees what `v8x` leaves of a heap.
 //!
-//! The backend never releases its function templates. They hold on to the global object and every
+//! `v8x` never releases its function templates. They hold on to the global object and every
 //! module, so QuickJS takes the whole heap to be in use to the end. It then frees its arenas of small
 //! objects, but no block of over 512 bytes. So the blocks are listed here as they are allocated.
 //!
-//! The backend offers no way to choose the allocator. Its version is pinned, and the layouts below are
+//! `v8x` offers no way to choose the allocator. Its version is pinned, and the layouts below are
 //! checked before they are relied on.
 
 use std::cell::{Cell, RefCell};

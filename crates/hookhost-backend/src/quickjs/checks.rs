@@ -1,4 +1,4 @@
-//! Compares what this crate takes for granted with what the backend's API says, as an engine starts.
+//! Compares what this crate takes for granted with what `v8x`'s API says, as an engine starts.
 
 use deno_core::v8;
 

@@ -1,8 +1,8 @@
-//! QuickJS's own C API, for the jobs that are several times slower through the backend's
+//! QuickJS's own C API, for the jobs that are several times slower through `v8x`'s
 //! imitation of V8: moving payloads, loading Deno's scripts and watching the built-ins. Each also
 //! has a way that keeps to `deno_core`'s API, which V8 takes.
 //!
-//! All of it relies on one fact about the backend: a handle points to a `JSValue`.
+//! All of it relies on one fact about `v8x`: a handle points to a `JSValue`.
 
 #[allow(dead_code, nonstandard_style, unreachable_pub, reason = "generated")]
 mod bindings;

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 pub(super) use super::bindings::*;
 
-/// The backend's own tag, for a handle to a context.
+/// `v8x`'s own tag, for a handle to a context.
 pub(super) const TAG_CONTEXT: c_int = 0x7632;
 pub(super) const CLASS_OBJECT: JSClassID = 1;
 pub(super) const CLASS_ARRAY: JSClassID = 2;

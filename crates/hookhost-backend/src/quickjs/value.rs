@@ -51,7 +51,7 @@ pub enum Kind {
 
 #[inline]
 pub(super) fn behind<T>(handle: &T) -> JSValue {
-    // SAFETY: callers pass what one of the backend's handles points to, which is a `JSValue`.
+    // SAFETY: callers pass what one of `v8x`'s handles points to, which is a `JSValue`.
     unsafe { *ptr::from_ref(handle).cast::<JSValue>() }
 }
 

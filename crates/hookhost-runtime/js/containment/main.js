@@ -27,7 +27,7 @@ internals.builtinLoaded = (specifier, exported) => {
 };
 
 /**
- * The QuickJS backend makes its errors with these globals, and `deno_core` panics if that fails. So they
+ * `v8x` makes its errors with these globals, and `deno_core` panics if that fails. So they
  * can be replaced only by something that works.
  */
 function keepErrorClasses() {

@@ -9,7 +9,7 @@ use super::{Driver, Inbox};
 /// The TypeScript compiler recurses deeply on generated code.
 const STACK_SIZE: usize = 64 << 20;
 
-/// The QuickJS backend numbers a thread's native functions in 16 bits and never reuses a number.
+/// `v8x` numbers a thread's native functions in 16 bits and never reuses a number.
 /// An engine takes about 4,000, and past the last number such functions silently do nothing.
 const MAX_ENGINES: u32 = if cfg!(feature = "quickjs") {
     7

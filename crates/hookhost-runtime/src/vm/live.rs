@@ -1,6 +1,6 @@
 //! Where a payload stays in the engine between one handler and the next.
 //!
-//! Dropping a `v8::Global` makes this backend search all of them, so payloads are kept in one
+//! Dropping a `v8::Global` makes `v8x` search all of them, so payloads are kept in one
 //! JavaScript array instead, two places for each dispatch.
 
 use std::cell::RefCell;
