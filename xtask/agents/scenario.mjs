@@ -1,5 +1,6 @@
 // Runs the scenarios in `scenarios/`, each against the real agents that it is for.
-// Usage: node scenario.mjs HOOKHOST AGENT_PROGRAMS [AGENT | SCENARIO]..., in an empty folder.
+// Usage: node scenario.mjs HOOKHOST AGENT_PROGRAMS [AGENT | SCENARIO]..., in a scratch folder.
+// The scenario `rollout` takes the npm tarballs from `packages/` there.
 // Names narrow the run: `codex guards` is that one scenario in that one agent.
 
 import { readdirSync } from "node:fs";

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::process::{Run, isolated};
 use crate::workspace::{build_hookhost, copy, root, tool};
-use crate::{Args, peers, setup};
+use crate::{Args, dist, licences, npm, peers, setup};
 
 const TIMED_RUNS: usize = 200;
 const TARGET_RATIO: f64 = 2.0;
@@ -31,8 +31,23 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
     }
     let programs = peers::install("agents", &[])?.join(".bin");
     let scratch = tempfile::tempdir()?;
+    if runs_rollout(&names) {
+        let notices = licences::third_party("hookhost-cli", &dist::host_tuple()?)?;
+        npm::pack(&hookhost, &notices, &scratch.path().join("packages"))?;
+    }
     let mut scenarios = peers::scenario("agents", scratch.path());
     scenarios.args([hookhost, programs]).args(names).run()
+}
+
+/// Whether these names leave in the one scenario that needs the npm packages, which are slow to pack.
+fn runs_rollout(names: &[String]) -> bool {
+    let is_scenario = |name: &&String| {
+        root()
+            .join(format!("xtask/agents/scenarios/{name}.mjs"))
+            .exists()
+    };
+    let scenarios = Vec::from_iter(names.iter().filter(is_scenario));
+    scenarios.is_empty() || scenarios.iter().any(|it| *it == "rollout")
 }
 
 /// Alternates between the two hooks, so that both meet the same load.

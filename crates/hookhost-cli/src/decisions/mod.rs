@@ -1,13 +1,11 @@
 //! What the guards decided, and the user's ways past them. The manual's `decisions.md` has the formats.
 
 pub(crate) mod allowances;
-#[expect(dead_code, reason = "`doctor` is its reader")]
 pub(crate) mod calls;
 mod desk;
 pub(crate) mod entry;
 pub(crate) mod log;
 mod redact;
-#[expect(dead_code, reason = "`doctor` is its reader")]
 pub(crate) mod slow;
 
 use std::fs::{DirBuilder, File};

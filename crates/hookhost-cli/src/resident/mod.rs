@@ -10,6 +10,5 @@ pub(crate) mod server;
 mod twins;
 mod unshown;
 
-pub(crate) const PROBE_SESSION: &str = "hookhost-doctor";
 /// The key under which a host adds its version to the answer to `doctor`'s message.
 pub(crate) const RECEIPT: &str = "hookhost";

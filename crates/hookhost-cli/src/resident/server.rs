@@ -19,13 +19,14 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{Instant, interval, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::RECEIPT;
 use super::log_file::LogFile;
 use super::place::Place;
 use super::plugins::Plugins;
 use super::protocol::{self, Header, Reply};
-use super::{PROBE_SESSION, RECEIPT};
 use crate::agents::flags::HookFlags;
 use crate::app::App;
+use crate::decisions::calls::PROBE_SESSION;
 use crate::exit::Exit;
 use crate::signals::interruptible;
 use crate::terminal;

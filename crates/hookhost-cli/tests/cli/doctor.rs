@@ -198,6 +198,45 @@ fn a_pinned_project_is_guarded_by_what_was_approved() {
 }
 
 #[test]
+fn a_disabled_plugin_is_named_and_the_last_guard_is_missed() {
+    let project = guarded("claude-code");
+    project.run(&["disable", "guard"]).exits(0);
+    mend(
+        &project,
+        &finds(&doctor(&project), &["no-guard", "?disabled-plugin"]),
+    );
+    project
+        .plugin("it's mine", GUARD)
+        .run(&["disable", "it's mine"])
+        .exits(0);
+    mend(&project, &finds(&doctor(&project), &["?disabled-plugin"]));
+}
+
+#[test]
+fn only_an_agents_own_calls_count_as_calls_and_show_what_is_slow() {
+    let project = guarded("claude-code");
+    project.plugin(
+        "snail",
+        "export default () => ({ shell: { beforeExecute: () => Bun.sleep(300) } })",
+    );
+    for _ in 0..2 {
+        let report = doctor(&project);
+        finds(&report, &[]);
+        assert_eq!(report["agents"][0]["lastCall"], Value::Null);
+    }
+    assert_eq!(project.run(&["log", "--json"]).exits(0).stdout, "");
+
+    project.answer("ls");
+    let report = doctor(&project);
+    assert!(report["agents"][0]["lastCall"].is_string());
+    let mut slow = list(&report["agents"][0]["problems"]).filter(|it| it["kind"] == "slow-plugin");
+    assert!(
+        slow.any(|it| it.to_string().contains("snail held up 1 call")),
+        "{report:#}"
+    );
+}
+
+#[test]
 fn a_guard_that_the_agent_cannot_carry_is_none() {
     let project = guarded("gemini");
     project.plugin("guard", "export default () => ({ 'permission.ask'() {} })");

@@ -25,6 +25,8 @@ pub(super) enum Kind {
     DeniesAll,
     PluginWarning,
     ChangesWait,
+    DisabledPlugin,
+    SlowPlugin,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,6 +7,7 @@ mod plugins;
 mod probe;
 mod report;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::Path;
 
@@ -21,6 +22,7 @@ use crate::agents::settings::Places;
 use crate::agents::survey::Survey;
 use crate::agents::target::Target;
 use crate::app::App;
+use crate::decisions::slow::{Slowness, slow_plugins};
 use crate::exit::Exit;
 use crate::signals::interruptible;
 
@@ -29,6 +31,7 @@ struct Scene<'a> {
     app: &'a App,
     places: Places,
     survey: Survey,
+    slow: BTreeMap<String, Slowness>,
     /// How `setup` would have an agent run us.
     plain: Invocation,
 }
@@ -39,6 +42,7 @@ pub(super) async fn run(app: &App) -> miette::Result<Exit> {
         app,
         plain: Invocation::given(&places, default_deadline(), &[])?,
         survey: Survey::take(app).await,
+        slow: slow_plugins(&places.environment, &places.root),
         places,
     };
     let mut checkups = Vec::new();

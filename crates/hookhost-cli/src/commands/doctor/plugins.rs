@@ -11,7 +11,7 @@ use crate::agents::settings::{self, Problem, Variables};
 use crate::agents::survey::Survey;
 use crate::agents::target::Target;
 use crate::commands::{list, trust};
-use crate::terminal::excerpt;
+use crate::terminal::{counted, elapsed, excerpt};
 
 pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<Finding>> {
     let survey = &scene.survey;
@@ -20,16 +20,32 @@ pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<
     found.extend(failures(survey));
     // Any of those may be the guard.
     if found.is_empty() && guards(target, survey).next().is_none() {
-        let fault = "no plugin here can deny anything";
-        let fix = "`hookhost new NAME` writes a guard";
-        found.push(Kind::NoGuard.fault(Problem::new(fault, fix)));
+        let fix = match disabled(survey).next() {
+            Some(id) => switch("enable", id),
+            None => "`hookhost new NAME` writes a guard".into(),
+        };
+        found.push(Kind::NoGuard.fault(Problem::new("no plugin here can deny anything", fix)));
     }
+    found.extend(disabled(survey).map(|id| {
+        let problem = Problem::new(format!("you disabled {id}"), switch("enable", id));
+        Kind::DisabledPlugin.warning(problem)
+    }));
     // OpenCode runs the files as they are.
     if let (Some(notice), Target::Hooks(..)) = (&survey.pin_notice, target) {
         let fix = "`hookhost trust --pin --dry-run` shows what that approves";
         found.push(Kind::ChangesWait.warning(Problem::new(notice, fix)));
     }
     for plugin in &survey.plugins {
+        found.extend(scene.slow.get(&plugin.id).map(|slow| {
+            let (id, calls, longest) = (
+                &plugin.id,
+                counted(slow.calls, "call"),
+                elapsed(slow.longest),
+            );
+            let fault = format!("{id} held up {calls} in the last day, by up to {longest}");
+            let fix = format!("make it faster, or {}", switch("disable", id));
+            Kind::SlowPlugin.warning(Problem::new(fault, fix))
+        }));
         found.extend(plugin.warnings.iter().map(|warning| {
             let fault = format!("{}: {warning}", plugin.id);
             Kind::PluginWarning.warning(Problem::new(fault, "see `hookhost check`"))
@@ -48,6 +64,17 @@ pub(super) fn guards(target: Target, survey: &Survey) -> impl Iterator<Item = &P
         };
         plugin.guards.iter().map(ToString::to_string).any(is_active)
     })
+}
+
+fn disabled(survey: &Survey) -> impl Iterator<Item = &str> {
+    survey.skipped.iter().filter_map(|it| match &it.reason {
+        SkipReason::SwitchedOff(id) => Some(id.as_str()),
+        _ => None,
+    })
+}
+
+fn switch(verb: &str, id: &str) -> String {
+    format!("run `hookhost {verb} {}`", settings::spell(&[id.into()]))
 }
 
 fn lack_of_trust(target: Target, scene: &Scene<'_>) -> Option<Finding> {

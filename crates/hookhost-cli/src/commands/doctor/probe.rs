@@ -14,7 +14,8 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use crate::agents::settings::{self, Hooks, Places};
-use crate::resident::{PROBE_SESSION, RECEIPT};
+use crate::decisions::calls::PROBE_SESSION;
+use crate::resident::RECEIPT;
 use crate::terminal::excerpt;
 
 const COMMAND: &str = "true";

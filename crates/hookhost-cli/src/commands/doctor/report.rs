@@ -1,5 +1,8 @@
 //! What `doctor` says.
 
+use std::fmt::Display;
+use std::time::SystemTime;
+
 use console::style;
 use hookhost::PluginReport;
 use serde_json::{Value, json};
@@ -8,7 +11,9 @@ use super::checkup::Checkup;
 use super::finding::Finding;
 use super::{Scene, plugins};
 use crate::commands::{check, list};
-use crate::terminal::{mark, plain, short_path};
+use crate::decisions::calls::last_call;
+use crate::decisions::entry::timestamp;
+use crate::terminal::{counted, mark, plain, short_path};
 
 pub(super) struct Report<'a> {
     pub(super) scene: &'a Scene<'a>,
@@ -34,6 +39,11 @@ impl Report<'_> {
         self.checkups.iter().filter(|it| it.is_set_up)
     }
 
+    fn last_call(&self, checkup: &Checkup) -> Option<SystemTime> {
+        let places = &self.scene.places;
+        last_call(&places.environment, checkup.target.name(), &places.root)
+    }
+
     fn to_json(&self) -> Value {
         let Scene { places, survey, .. } = self.scene;
         let agent = |it: &Checkup| {
@@ -42,6 +52,7 @@ impl Report<'_> {
                 "installed": it.target.is_installed(places),
                 "setUp": it.is_set_up,
                 "guarded": it.is_guarded(),
+                "lastCall": self.last_call(it).map(timestamp),
                 "files": it.proven.iter().map(|it| it.to_string_lossy()).collect::<Value>(),
                 "problems": it.findings.iter().map(Finding::to_json).collect::<Value>(),
             })
@@ -66,6 +77,10 @@ impl Report<'_> {
             lines.push(self.heading(checkup));
             let files = checkup.proven.iter().map(|it| short_path(it));
             lines.extend(files.map(|it| row(style("hooks").dim(), format!("{it} answers"))));
+            let called = self
+                .last_call(checkup)
+                .map_or("never from this project".into(), ago);
+            lines.extend((checkup.is_set_up).then(|| row(style("called").dim(), called)));
             lines.extend(checkup.findings.iter().map(|it| match it.is_fault {
                 true => row(style("error").red(), it.problem.to_string()),
                 false => row(style("warning").yellow(), it.problem.to_string()),
@@ -93,6 +108,15 @@ impl Report<'_> {
     }
 }
 
-fn row(label: impl std::fmt::Display, text: String) -> String {
+fn row(label: impl Display, text: String) -> String {
     format!("    {label:9}{text}")
+}
+
+fn ago(time: SystemTime) -> String {
+    let seconds = time.elapsed().unwrap_or_default().as_secs() as usize;
+    let units = [("day", 86_400), ("hour", 3_600), ("minute", 60)];
+    match units.into_iter().find(|unit| seconds >= unit.1) {
+        Some((name, length)) => format!("{} ago", counted(seconds / length, name)),
+        None => "just now".into(),
+    }
 }
