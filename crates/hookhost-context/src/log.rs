@@ -7,6 +7,7 @@ pub use tracing::Level;
 pub const LOG_TARGET: &str = "hookhost::plugin";
 
 /// The `tracing` target of the event, at the level `TRACE`, that has the stack of a plugin's error.
+/// Its field `thrown_by` names the plugin. It has no `plugin`, which would make it a line of that plugin's log.
 pub const THROWN_TARGET: &str = "hookhost::thrown";
 
 /// Emits a plugin's record as a `tracing` event with the target [`LOG_TARGET`] and the fields

@@ -50,7 +50,7 @@ impl Thrown {
 impl Visit for Thrown {
     fn record_str(&mut self, field: &Field, value: &str) {
         match field.name() {
-            "plugin" => self.plugin = value.into(),
+            "thrown_by" => self.plugin = value.into(),
             "error" => self.message = value.into(),
             "location" => self.location = Some(value.into()),
             "stack" => self.stack = value.into(),

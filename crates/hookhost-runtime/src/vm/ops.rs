@@ -209,7 +209,7 @@ fn op_hookhost_trace_error(
 ) {
     tracing::trace!(
         target: hookhost_context::THROWN_TARGET,
-        plugin, error, location, stack, is_mistake, escaped_as
+        thrown_by = plugin, error, location, stack, is_mistake, escaped_as
     );
 }
 
