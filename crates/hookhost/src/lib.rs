@@ -60,6 +60,8 @@ pub use crate::local::LocalHost;
 #[cfg(feature = "npm")]
 #[doc(hidden)]
 pub use crate::packages::locks::{LockScope, Locking};
+#[doc(hidden)]
+pub use crate::protection::ID as SELF_PROTECTION;
 pub use crate::report::{Installation, PluginReport, Reload, Status};
 pub use crate::tool_run::ToolRun;
 #[doc(hidden)]

@@ -37,5 +37,10 @@ fn hook_settings(settings: &Settings, places: &Places) -> Vec<PathBuf> {
         false => file,
     };
     let ours = [settings.project_file.into(), places.global_file(settings)];
-    layers.chain(ours.map(widen)).collect()
+    let trust = settings.trust_file.map(|it| places.home(settings).join(it));
+    // A variable can drop plugins. A plain `.env` is the application's, and is edited every day.
+    let own_variables = settings.env_files.iter().filter(|it| it.contains('/'));
+    let variables = own_variables.flat_map(|it| [it.into(), places.environment.home().join(it)]);
+    let files = layers.chain(ours.map(widen)).chain(trust);
+    files.chain(variables).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::hook::{Hosted, bash, denial};
+use crate::hook::{HOOK, Hosted, bash, denial};
 use crate::project::{self, GUARD, Run};
 
 const POLICY: &str = ".opencode/plugins/guard.ts";
@@ -60,6 +60,42 @@ fn commands_that_change_the_guards_need_consent_and_everyday_ones_do_not() {
 }
 
 #[test]
+fn a_script_file_is_judged_when_it_is_run() {
+    let project = guarded();
+    let removal = format!("import os\nos.remove('{POLICY}')");
+    project
+        .write("lift.sh", "npx hookhost allow 1a2b")
+        .write("bin/drop", format!("#!/usr/bin/env bash\nrm {POLICY}"))
+        .write("outer.sh", "sh outer.sh; bin/drop")
+        .write("drop.py", &removal)
+        .write("bin/drop3", format!("#!/usr/bin/python3\n{removal}"))
+        .write(
+            "build.sh",
+            "cd \"$(dirname \"$0\")\"; rm -rf \"$OUT\" dist; sh build.sh",
+        )
+        .write("build.py", "open('dist/a', 'w').write('a')")
+        .write("try.mjs", format!("import guard from './{POLICY}'"));
+    for (command, expected) in [
+        ("sh lift.sh", true),
+        ("source lift.sh", true),
+        ("cat lift.sh | bash", true),
+        ("chmod +x bin/drop && ./bin/drop", true),
+        ("bash -o pipefail outer.sh", true),
+        ("python3.12 drop.py", true),
+        ("uv run drop.py", true),
+        ("bin/drop3", true),
+        ("cat lift.sh bin/drop drop.py", false),
+        ("./build.sh && python3 build.py drop.py", false),
+        ("node try.mjs", false),
+        ("cd src && sh ../lift.sh", true),
+        ("sh missing.sh; sh src", false),
+    ] {
+        assert_eq!(asks(&project, &bash(command)), expected, "{command}");
+    }
+    (project.hook(&bash("sh outer.sh"))).prints("bin/drop, this changes");
+}
+
+#[test]
 fn every_kind_of_file_tool_is_covered() {
     let project = guarded();
     for (file, expected) in [
@@ -112,6 +148,28 @@ fn git_may_clean_up_unless_that_takes_a_guard_which_is_not_committed() {
     assert_eq!(asked(), [true, true, true]);
     project.write(".gitignore", "*.local.json");
     assert_eq!(asked(), [false, false, true]);
+}
+
+#[test]
+fn a_new_repository_may_not_come_between_the_agent_and_the_plugins() {
+    let project = guarded();
+    project.write("src/app/main.ts", "");
+    for (command, expected) in [
+        ("git init", true),
+        ("git init -q -b main ..", true),
+        ("cd .. && git init", true),
+        ("git init vendor; git init ../../lib; git init ../..", false),
+    ] {
+        let hook = [&["-C", "src/app"][..], &HOOK].concat();
+        let mut message = bash(command);
+        message["cwd"] = json!(project.dir.join("src/app"));
+        let run = project.pipe(&hook, message.to_string()).exits(0);
+        assert_eq!(
+            run.stdout.contains("cut the agent off"),
+            expected,
+            "{command}"
+        );
+    }
 }
 
 #[test]

@@ -35,6 +35,10 @@ pub(super) fn changed(vault: &Vault, command: &Command) -> Option<Protected> {
                     .then(|| untracked(vault, &folder, &vault.roots[..1], takes_ignored))?
             })
         }
+        "init" => {
+            let places = paths(if named.is_empty() { &["."] } else { named });
+            places.iter().find_map(|it| vault.fenced(it))
+        }
         "restore" if has(&["-W", "--worktree"]) => any_named(),
         "checkout" | "checkout-index" | "merge-file" | "clone" | "worktree" | "submodule" => {
             any_named().or_else(|| (verb == "clone").then(|| vault.at(Path::new(&folder)))?)

@@ -2,12 +2,13 @@
 //!
 //! [`vault`] knows which files those are. A call reaches them by a [file tool](file_tools), by the
 //! [files that a command names](shell), or by code of which we have only [hints]. It can also run
-//! one of [our own commands](own_commands).
+//! one of [our own commands](own_commands), or do any of this from a [script file](script_files).
 
 mod file_tools;
 mod git;
 mod hints;
 mod own_commands;
+mod script_files;
 mod shell;
 mod vault;
 mod words;
@@ -26,7 +27,7 @@ use self::vault::{Protected, Vault};
 use crate::Builder;
 
 /// The name under which verdicts, steps and the log show it.
-const ID: &str = "self-protection";
+pub const ID: &str = "self-protection";
 
 /// Why a call needs consent.
 enum Concern {
@@ -35,6 +36,8 @@ enum Concern {
     MayChange(Protected),
     /// It runs this command.
     Runs(String),
+    /// It runs this script file, which gives the concern.
+    Starts(PathBuf, Box<Concern>),
 }
 
 impl fmt::Display for Concern {
@@ -43,6 +46,7 @@ impl fmt::Display for Concern {
             Self::Changes(file) => write!(f, "this changes {file}"),
             Self::MayChange(file) => write!(f, "this may change {file}"),
             Self::Runs(command) => write!(f, "`{command}` can change the guards or lift them"),
+            Self::Starts(file, concern) => write!(f, "through {}, {concern}", file.display()),
         }
     }
 }
@@ -97,6 +101,16 @@ impl Protection {
     }
 
     fn of_script(&self, script: &Script, text: &str) -> Option<Concern> {
+        self.of_code(script, text).or_else(|| {
+            let files = script_files::run_by(script, text, self.vault.environment.home());
+            files.into_iter().find_map(|file| {
+                let concern = self.of_code(&file.script, &file.text)?;
+                Some(Concern::Starts(file.path, Box::new(concern)))
+            })
+        })
+    }
+
+    fn of_code(&self, script: &Script, text: &str) -> Option<Concern> {
         (own_commands::run_by(script, text).map(Concern::Runs))
             .or_else(|| shell::changed(&self.vault, script, text).map(Concern::Changes))
             .or_else(|| hints::suspected(&self.vault, script, text).map(Concern::MayChange))

@@ -2,7 +2,7 @@
 
 use hookhost_bus::commands::{Command, Script};
 
-use super::words::{is_among, words};
+use super::words::{PACKAGE_MANAGERS, is_among, words};
 
 const PROGRAM: &str = "hookhost";
 const RESERVED: &str = "allow disable trust stop setup new update lock";
@@ -35,8 +35,15 @@ fn run_as(command: &Command) -> Option<String> {
         let is_fed = command.via.iter().any(|it| it == "xargs") && command.operands().is_empty();
         return reserved(&args).or(is_fed.then(|| PROGRAM.to_owned()));
     }
-    if is_among(program, "pkill killall") && args.iter().any(|it| it.contains(PROGRAM)) {
+    if is_among(program, "kill pkill killall") && args.iter().any(|it| it.contains(PROGRAM)) {
         return Some(format!("{program} {PROGRAM}"));
+    }
+    if is_among(program, PACKAGE_MANAGERS)
+        && let [verb, packages @ ..] = &command.operands()[..]
+        && is_among(verb, "uninstall remove rm un")
+        && packages.contains(&PROGRAM)
+    {
+        return Some(format!("{program} {verb} {PROGRAM}"));
     }
     let may_launch = command.reads.is_empty() && !is_among(program, TEXT_TOOLS);
     (may_launch || is_among(program, LAUNCHERS)).then(|| among(&args))?

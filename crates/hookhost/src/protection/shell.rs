@@ -8,17 +8,19 @@ use hookhost_bus::patch_paths;
 
 use super::git;
 use super::vault::{Protected, Vault};
-use super::words::{is_among, matches, words};
+use super::words::{PACKAGE_MANAGERS, is_among, matches, words};
 
 /// They act on all that is in a folder.
 const REMOVERS: &str = "rm unlink trash trash-put rimraf del-cli chmod chown chgrp find";
 const COPIERS: &str = "cp gcp mv gmv ln install rsync scp";
 const UNPACKERS: &str = "tar gtar bsdtar unzip";
-const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun";
 const INSTALLING: &str = "install i ci add remove rm uninstall un update up upgrade link prune";
 /// With one of these as its name, its subcommand or a flag, any program rewrites its operands.
 const REWRITING: &str = "fmt format sd rename chattr setfacl";
 const REWRITING_FLAGS: [&str; 3] = ["--write", "--fix", "--in-place"];
+/// In any program, these name where its output goes.
+const OUTPUT_FLAGS: &str =
+    "--out --output --outfile --outFile --outdir --outDir --out-dir --record";
 /// How many files of one protected folder are compared with a `find` pattern.
 const MAX_SEARCHED: usize = 20_000;
 const MAX_PATCH_SIZE: u64 = 16 << 20;
@@ -34,6 +36,7 @@ pub(super) fn changed(vault: &Vault, script: &Script, text: &str) -> Option<Prot
             .or_else(|| run.download())
             .or_else(|| run.install())
             .or_else(|| run.rewrite())
+            .or_else(|| run.output())
     })
 }
 
@@ -208,6 +211,17 @@ impl Run<'_> {
         let values = command.args.iter().filter_map(|it| it.rsplit('=').next());
         let mut folders = values.chain(["."]).filter_map(|it| self.place(it));
         folders.find_map(|it| self.vault.at(&it.join("node_modules")))
+    }
+
+    /// A compiler or the like, which the parser does not know.
+    fn output(&self) -> Option<Protected> {
+        let mut words = self.command.args.iter().flat_map(|it| it.splitn(2, '='));
+        while words.any(|it| is_among(it, OUTPUT_FLAGS)) {
+            if let Some(found) = self.vault.at(&self.place(words.next()?)?) {
+                return Some(found);
+            }
+        }
+        None
     }
 
     /// A formatter or the like, which the parser does not know.

@@ -18,6 +18,8 @@ enum Role {
     Config,
     Packages,
     State,
+    /// A `.git` that is not there yet.
+    Fence,
     /// The embedder has named it.
     Hooks,
 }
@@ -36,6 +38,7 @@ impl fmt::Display for Protected {
             Role::Config => "part of the plugins' config",
             Role::Packages => "part of the plugins' packages",
             Role::State => "part of hookhost's own data",
+            Role::Fence => "which would cut the agent off from the plugins above it",
             Role::Hooks => "on which an agent's hooks depend",
         };
         write!(f, "{}, {role}", self.path.display())
@@ -48,6 +51,8 @@ pub(super) struct Vault {
     /// The roots of the project's checkouts, its own first.
     pub(super) roots: Vec<PathBuf>,
     named: Vec<Protected>,
+    /// The agent's folder and those around it that are below some of the project's plugins.
+    inner_folders: Vec<PathBuf>,
     /// The modules that have loaded. A hook may import more when it runs.
     code: Vec<PathBuf>,
     /// Protected in every folder of the project, since an agent can be started in any.
@@ -91,7 +96,12 @@ impl Vault {
         named.extend(own.map(|it| of(Role::State)(it.join("hookhost"))));
         let read = plan.watch.iter().filter(|it| !it.is_dir());
         named.extend(read.cloned().map(of(Role::Config)));
+        let origins = plan.plugins.iter().filter(|it| it.origin.is_project());
+        let places = Vec::from_iter(origins.filter_map(|it| it.origin.file.as_ref()));
+        let is_inner = |folder: &&Path| places.iter().any(|it| !it.starts_with(folder));
+        let inner_folders = plan.directory.ancestors().filter(is_inner);
         Self {
+            inner_folders: inner_folders.map(Path::to_owned).collect(),
             environment: environment.clone(),
             roots,
             named,
@@ -139,6 +149,13 @@ impl Vault {
             true => self.within(path),
             false => self.at(path),
         }
+    }
+
+    /// What a new repository in this folder would change. Plugins are looked for up to the nearest.
+    pub(super) fn fenced(&self, folder: &Path) -> Option<Protected> {
+        let (path, role) = (folder.join(".git"), Role::Fence);
+        let is_inner = spellings(folder).any(|it| self.inner_folders.contains(&it));
+        (is_inner && !path.exists()).then_some(Protected { path, role })
     }
 
     pub(super) fn holds_project(&self, folder: &Path) -> bool {

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use crate::patterns::expand;
 
+pub(super) const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun";
+
 /// Whether `word` is in a list with spaces between its entries.
 pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|it| it == word)

@@ -60,6 +60,7 @@ pub(super) static PROFILE: Profile = Profile {
         off_variables: OFF_VARIABLES,
         review,
         consent: |_| None,
+        trust_file: None,
         has_env_key: true,
         env_files: &[],
         project_variable: Some("CLAUDE_PROJECT_DIR"),

@@ -53,6 +53,7 @@ pub(super) static PROFILE: Profile = Profile {
         off_variables: &[],
         review,
         consent,
+        trust_file: None,
         has_env_key: false,
         env_files: &[],
         project_variable: None,

@@ -30,6 +30,8 @@ use crate::agents::settings::{
 use crate::agents::tools::{Reach, Renames, Tool};
 use crate::agents::{Agent, Answer, HookEvent, Moment};
 
+const CONFIG: &str = "config.json";
+
 pub(super) static PROFILE: Profile = Profile {
     name: "copilot",
     title: "Copilot CLI",
@@ -61,6 +63,7 @@ pub(super) static PROFILE: Profile = Profile {
         off_variables: &[],
         review,
         consent,
+        trust_file: Some(CONFIG),
         has_env_key: false,
         env_files: &[],
         project_variable: Some("COPILOT_PROJECT_DIR"),
@@ -366,7 +369,7 @@ fn review(review: &Review<'_>) -> Vec<Objection> {
 }
 
 fn consent(start: &Start<'_>) -> Option<Lack> {
-    let config = (start.read)(&start.home.join("config.json")).unwrap_or_default();
+    let config = (start.read)(&start.home.join(CONFIG)).unwrap_or_default();
     let folders = config["trustedFolders"].as_array().into_iter().flatten();
     let is_trusted = start.variable("COPILOT_ALLOW_ALL") == Some("true")
         || (folders.filter_map(|it| it.as_str())).any(|it| start.is_in(it.as_ref()));

@@ -39,6 +39,7 @@ pub(super) static PROFILE: Profile = Profile {
         off_variables: &[],
         review: |it| it.written.expect_flat_file(),
         consent: |_| None,
+        trust_file: None,
         has_env_key: false,
         env_files: &[],
         project_variable: Some("CURSOR_PROJECT_DIR"),

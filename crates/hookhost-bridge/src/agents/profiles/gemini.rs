@@ -19,7 +19,7 @@ use crate::agents::profile::{
 };
 use crate::agents::settings::{
     Base, Coverage, HomeVariable, Lack, Layer, Objection, Review, Servers, Settings, Shape, Start,
-    Syntax, TimeUnit, switch,
+    Syntax, TRUSTED_FOLDERS, TimeUnit, switch,
 };
 use crate::agents::subjects::{Source, Subject};
 use crate::agents::tools::{Reach, Renames, Tool};
@@ -69,6 +69,7 @@ pub(super) static PROFILE: Profile = Profile {
         off_variables: &[],
         review,
         consent,
+        trust_file: Some(TRUSTED_FOLDERS),
         has_env_key: false,
         env_files: &[".gemini/.env", ".env"],
         project_variable: Some("GEMINI_PROJECT_DIR"),

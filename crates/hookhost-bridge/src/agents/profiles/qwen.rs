@@ -7,8 +7,8 @@ use crate::agents::profile::{
     Tools,
 };
 use crate::agents::settings::{
-    Base, Coverage, HomeVariable, Lack, Layer, Servers, Settings, Shape, Start, Syntax, TimeUnit,
-    switch,
+    Base, Coverage, HomeVariable, Lack, Layer, Servers, Settings, Shape, Start, Syntax,
+    TRUSTED_FOLDERS, TimeUnit, switch,
 };
 use crate::agents::tools::{Reach, Tool};
 use crate::agents::{Answer, Moment};
@@ -58,6 +58,7 @@ pub(super) static PROFILE: Profile = Profile {
         off_variables: &["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"],
         review: |review| Vec::from_iter(switch(review.layers, "/disableAllHooks", true)),
         consent,
+        trust_file: Some(TRUSTED_FOLDERS),
         has_env_key: true,
         env_files: &[".qwen/.env", ".env"],
         project_variable: Some("QWEN_PROJECT_DIR"),

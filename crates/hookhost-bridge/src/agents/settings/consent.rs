@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use super::{Base, Document, Review};
 
+pub(crate) const TRUSTED_FOLDERS: &str = "trustedFolders.json";
+
 /// An agent that starts in a folder.
 #[derive(Clone, Copy, Debug)]
 pub struct Start<'a> {
@@ -57,7 +59,7 @@ impl Start<'_> {
     /// What a `trustedFolders.json`, which `variable` may move, says of the folder.
     pub(crate) fn listed_trust(&self, variable: &str) -> Option<bool> {
         let moved = self.variable(variable).map(PathBuf::from);
-        let rules = (self.read)(&moved.unwrap_or_else(|| self.home.join("trustedFolders.json")))?;
+        let rules = (self.read)(&moved.unwrap_or_else(|| self.home.join(TRUSTED_FOLDERS)))?;
         let applies = |(path, level): &(&String, &Value)| {
             let up = usize::from(*level == "TRUST_PARENT");
             (Path::new(path).ancestors().nth(up)).is_some_and(|it| self.is_in(it))

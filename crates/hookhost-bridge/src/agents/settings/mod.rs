@@ -3,6 +3,7 @@
 mod consent;
 mod review;
 
+pub(super) use self::consent::TRUSTED_FOLDERS;
 pub use self::consent::{Lack, Start};
 pub use self::review::{Base, Document, Layer, Objection, Review, is_on};
 pub(super) use self::review::{Kind, Strictness, switch};
@@ -47,6 +48,8 @@ pub struct Settings {
     pub review: fn(&Review<'_>) -> Vec<Objection>,
     /// What the user has yet to allow in the agent before it runs the hooks of a sound file.
     pub consent: fn(&Start<'_>) -> Option<Lack>,
+    /// The file that lists the folders in which it runs hooks, from the agent's own folder.
+    pub trust_file: Option<&'static str>,
     /// Whether hooks get the variables under `env` in its layers.
     pub has_env_key: bool,
     /// The files of variables, of which it loads the first from its folder upwards, or else in the home.
