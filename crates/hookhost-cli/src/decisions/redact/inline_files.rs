@@ -13,10 +13,11 @@ static OPENER: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?:^|[^<])<<-?[ \t]*(?:\\?["']([^"'\\\n]+)|\\?([^\s\d<>"'$;&|()][^\s<>"'\\;&|()]*))"#,
     )
 });
-/// A here-string, PowerShell's too, and a quoted text for `echo` or `printf`.
+/// A here-string, PowerShell's too, a patch, and a quoted text for `echo` or `printf`.
 static TEXT: LazyLock<Regex> = LazyLock::new(|| {
     let quoted = r#"\$?(?:"(?:[^"\\]|\\(?s:.))*"|'[^']*')"#;
-    let here = format!(r#"<<< *({quoted}|[^\s;&|)]+)|(@["']\r?\n(?s:.*?)\n["']@)"#);
+    let patch = r"\*{3} Begin Patch(?s:.*?)(?:\*{3} End Patch|$)";
+    let here = format!(r#"<<< *({quoted}|[^\s;&|)]+)|(@["']\r?\n(?s:.*?)\n["']@|{patch})"#);
     compile(&format!(
         r"{here}|(?:echo|printf)(?: -[a-z]+)?((?: +{quoted})+)"
     ))
@@ -26,7 +27,7 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns are constants")
 }
 
-/// `command` without here-documents, here-strings and echoed texts of several lines, which are
+/// `command` without here-documents, here-strings, patches and echoed texts of several lines, which are
 /// added to `hidden`.
 pub(super) fn remove(command: &str, hidden: &mut Vec<String>) -> String {
     if !["<<", "\n", r"\n"].iter().any(|it| command.contains(it)) {
