@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::stamp::{Mark, Stamp, digest};
-use super::{Agent, Answer, Message};
+use super::{Agent, Answer, Message, Moment};
 
 /// More than the calls that agents make at once.
 const REMEMBERED: usize = 64;
@@ -22,6 +22,8 @@ pub(crate) struct Deliveries(Mutex<VecDeque<Delivery>>);
 struct Delivery {
     content: u64,
     session: u64,
+    /// The mark of a tool call.
+    call: Option<Mark>,
     /// The agents whose settings have delivered it.
     via: Vec<Agent>,
     answer: Arc<OnceCell<Answered>>,
@@ -50,11 +52,7 @@ impl Deliveries {
         judge: impl Future<Output = (Answer, Changes)>,
     ) -> Answer {
         let content_as_sent = content(message, stamp, &Changes::default());
-        let slot = self.slot(
-            content_as_sent,
-            stamp,
-            message.fields.stop_hook_active == true,
-        );
+        let slot = self.slot(content_as_sent, stamp, message);
         let judge = async {
             let (answer, changes) = judge.await;
             let is_changed = changes.input.is_some() || changes.result.is_some();
@@ -73,12 +71,13 @@ impl Deliveries {
     }
 
     /// An agent that was sent back to work can end its turn again at once, with the very same
-    /// message. One that `can_recur` is new once it has come as often as the session's others did.
-    fn slot(&self, content: u64, stamp: &Stamp, can_recur: bool) -> Arc<OnceCell<Answered>> {
+    /// message. One that can recur is new once it has come as often as the session's others did.
+    fn slot(&self, content: u64, stamp: &Stamp, message: &Message) -> Arc<OnceCell<Answered>> {
         let mut recent = self.0.lock();
         let counts = recent.iter().filter(|it| it.session == stamp.session);
         let copies = counts.map(|it| it.via.len()).max().unwrap_or_default();
-        let can_recur = can_recur && !matches!(stamp.mark, Mark::Unique(_));
+        let can_recur =
+            message.fields.stop_hook_active == true && !matches!(stamp.mark, Mark::Unique(_));
         let is_spent =
             |it: &Delivery| can_recur && it.answer.initialized() && it.via.len() >= copies;
         let of_session = recent
@@ -97,6 +96,8 @@ impl Deliveries {
             first.via.push(stamp.via);
             return Arc::clone(&first.answer);
         }
+        let moment = message.event.moment;
+        recent.retain(|it| !it.is_ended_by(moment, stamp));
         if recent.len() == REMEMBERED {
             recent.pop_front();
         }
@@ -104,6 +105,7 @@ impl Deliveries {
         recent.push_back(Delivery {
             content,
             session: stamp.session,
+            call: (moment == Moment::ToolCall).then_some(stamp.mark),
             via: vec![stamp.via],
             answer: Arc::clone(&answer),
         });
@@ -112,6 +114,17 @@ impl Deliveries {
 }
 
 impl Delivery {
+    /// Some models number their calls anew in each reply, so an id stands for a call only until
+    /// that has a result, or the user speaks.
+    fn is_ended_by(&self, moment: Moment, stamp: &Stamp) -> bool {
+        let ends = |call| match moment {
+            Moment::Prompt => true,
+            Moment::ToolResult | Moment::ToolFailure => call == stamp.mark,
+            _ => false,
+        };
+        self.session == stamp.session && self.answer.initialized() && self.call.is_some_and(ends)
+    }
+
     fn is_same(&self, content: u64, stamp: &Stamp) -> bool {
         let answered = self.answer.get();
         (self.content == content || answered.is_some_and(|it| it.echo == Some(content)))

@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
+use crate::decisions::without_offer;
 use crate::hook::{Hosted, bash, denial};
 use crate::project::{GUARD, Project};
 
@@ -120,7 +121,7 @@ fn every_part_runs_as_approved_until_the_next_approval() {
         denial(&answer).unwrap().starts_with(&all("new")),
         "{answer}"
     );
-    assert!(answer.get("systemMessage").is_none(), "{answer}");
+    assert_eq!(without_offer(answer["systemMessage"].as_str().unwrap()), "");
     project
         .run(&["trust", "--pin"])
         .exits(0)

@@ -140,6 +140,22 @@ fn of_many_calls_at_once_one_gets_through() {
 }
 
 #[test]
+fn it_works_once_for_a_model_that_gives_each_call_the_same_id() {
+    let project = Hosted::guarded(GUARD);
+    let message = with(bash("rm -rf x"), json!({ "tool_use_id": "call_0" }));
+    project.allow(&message);
+    project.hook(&with(
+        event("UserPromptSubmit"),
+        json!({ "prompt": "Try again" }),
+    ));
+    // Two settings files deliver it twice.
+    assert!(project.lets_through(&message) && project.lets_through(&message));
+    let result = json!({ "hook_event_name": "PostToolUse", "tool_response": { "stdout": "" } });
+    project.hook(&with(message.clone(), result)).exits(0);
+    assert!(!project.lets_through(&message));
+}
+
+#[test]
 fn every_agent_shows_the_id_and_a_question_that_cannot_be_asked_has_one() {
     let project = Hosted::guarded(PLUGIN);
     let input = |command| json!({ "command": command });
@@ -157,7 +173,11 @@ fn every_agent_shows_the_id_and_a_question_that_cannot_be_asked_has_one() {
         ("claude-code", call("PreToolUse", "run_in_terminal", input("rm -rf x")), "/systemMessage"),
         ("claude-code", json!({ "step": "run", "command": "push" }), "/reason"),
     ];
-    for (agent, message, shown_at) in cases {
+    for (case, (agent, mut message, shown_at)) in cases.into_iter().enumerate() {
+        // In one session, the same call from another agent's settings is a second delivery.
+        if let Some(session) = message.get_mut("session_id") {
+            *session = format!("s{case}").into();
+        }
         let shown = || project.deliver(agent, &message).json_lines().remove(0);
         let denied = shown();
         let id = offered_id(
