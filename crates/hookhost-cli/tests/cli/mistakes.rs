@@ -46,6 +46,11 @@ fn a_deny_by_mistake_passes_only_where_the_mistake_is_expected() {
             "of undefined",
             &[],
         ),
+        (
+            "permission: { bash: () => process.exit(2) }",
+            "cannot exit",
+            &[],
+        ),
         ("permission: { bash: () => 'denied' }", "\"denied\"", &[]),
         (
             "shell: { beforeExecute: () => new Promise(() => {}) }",

@@ -87,7 +87,8 @@ macro_rules! refusals {
     ($($op:ident => $message:literal,)*) => {$(
         #[op2(fast)]
         fn $op() -> Result<(), JsErrorBox> {
-            Err(JsErrorBox::generic($message))
+            // A plain `Error` would pass for one that a guard throws on purpose.
+            Err(JsErrorBox::type_error($message))
         }
     )*};
 }
