@@ -18,6 +18,7 @@ mod demo;
 mod deps;
 mod dist;
 mod fuzz;
+mod hook_speed;
 mod licences;
 mod lint;
 mod npm;
@@ -43,7 +44,7 @@ type Task = (&'static str, &'static str, fn(Args) -> Result<()>);
 const TASKS: &[Task] = &[
     ("demo", "Set up, build, and replay an example session through example plugins", demo::run),
     ("test", "Set up and run every test. Further arguments go to `cargo test`", test::run),
-    ("agents", "[AGENT] [SCENARIO] [--speed] [--binary PATH]  Run the real agents, or time `hook` against Bun", agents::run),
+    ("agents", "[AGENT] [SCENARIO] [--speed] [--binary PATH]  Run the real agents, or time `hook` and its log", agents::run),
     ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
     ("api", "[CRATE]...  Check that programs written against the first release still compile", api::run),
     ("packages", "Check what each crate would publish, and how docs.rs would build it", packages::run),

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 use signal_hook::iterator::Signals;
 use tokio_util::sync::CancellationToken;
@@ -27,6 +27,8 @@ pub(crate) fn listen(shutdown_timeout: Duration) -> io::Result<()> {
         flag::register_conditional_shutdown(signal, Exit::Interrupted as i32, signalled.clone())?;
         flag::register(signal, signalled.clone())?;
     }
+    // A write past `ulimit -f`, such as the log's, then fails instead of ending the process.
+    flag::register(SIGXFSZ, Arc::default())?;
     let wait = move || {
         signals.forever().next();
         INTERRUPT.cancel();

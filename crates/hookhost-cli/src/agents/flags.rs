@@ -30,6 +30,9 @@ pub(crate) struct HookFlags {
     /// Put the variables of `shell.env` before a command even if the agent then asks about it, or the model sees secrets
     #[arg(long)]
     pub(crate) prefix_commands: bool,
+    /// Keep decisions out of `hookhost log`; a denial then has no id for `hookhost allow`
+    #[arg(long)]
+    pub(crate) no_log: bool,
     /// Append every hook and its outcome to FILE, as a session for `hookhost test`
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) record: Option<PathBuf>,

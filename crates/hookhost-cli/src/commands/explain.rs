@@ -6,14 +6,14 @@ use console::style;
 use hookhost::commands::{self, Command, Script};
 use hookhost::discovery::{Environment, SkipReason};
 use hookhost::hooks::{Config, Hook, ToolCall};
-use hookhost::{Builder, Cause, Decision, Host, Overseer, Step, Verdict};
+use hookhost::{Builder, Cause, Decision, Host, Overseer, SELF_PROTECTION, Step, Verdict};
 use serde_json::{Value, json};
 
 use super::replay::coloured;
 use crate::agents::protection::protect;
 use crate::app::{App, with_host};
 use crate::exit::Exit;
-use crate::terminal::{plain, table};
+use crate::terminal::{plain, reason, table};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -75,7 +75,9 @@ async fn explain(host: &Host, command: &str) -> Explanation {
     let objections = Arc::new(Objections::default());
     let mut call = ToolCall::bash(command).in_session("explain");
     call.as_mut().oversee(objections.clone());
-    let (last, steps) = host.trace(&mut call).await;
+    let (last, mut steps) = host.trace(&mut call).await;
+    // It is no plugin of the user's, so its silence is no news.
+    steps.retain(|it| &*it.plugin != SELF_PROTECTION || it.decision != Decision::None);
 
     let mut verdicts = (objections.0.lock().unwrap_or_else(PoisonError::into_inner)).clone();
     verdicts.push(last);
@@ -197,14 +199,16 @@ fn step_row((step, objection): &(Step, Option<Verdict>)) -> [String; 4] {
         Decision::None => style("none").dim().to_string(),
         decision => coloured(decision).to_string(),
     };
-    let detail = (objection.as_ref().map(why))
-        .or_else(|| step.error.as_ref().map(plain))
-        .or_else(|| {
-            Some(format!(
-                "leaves the command as: {}",
-                plain(rewritten(step)?)
-            ))
-        });
+    let detail = (objection
+        .as_ref()
+        .and_then(|it| why(it).lines().next().map(str::to_owned)))
+    .or_else(|| step.error.as_ref().map(plain))
+    .or_else(|| {
+        Some(format!(
+            "leaves the command as: {}",
+            plain(rewritten(step)?)
+        ))
+    });
     let detail = detail.unwrap_or_default();
     [plain(&step.plugin), plain(&step.hook), answer, detail]
 }
@@ -215,7 +219,8 @@ fn rewritten(step: &Step) -> Option<&str> {
 }
 
 fn why(verdict: &Verdict) -> String {
-    let reason = plain(verdict.reason.as_deref().unwrap_or("it gives no reason"));
+    let text = verdict.reason.as_deref().unwrap_or("it gives no reason");
+    let reason = reason(verdict.by.as_deref().unwrap_or_default(), text, 2);
     match verdict.cause {
         Cause::Crash => format!("it crashed: {reason}"),
         _ => reason,

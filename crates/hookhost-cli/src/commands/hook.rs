@@ -125,7 +125,9 @@ fn failure(event: HookEvent, cause: &str) -> Answer {
 
 /// Logs that the agent was blocked unjudged, with as much as is known of the message.
 fn log_failure(cause: &str) -> Option<()> {
-    let (agent, began) = CALLER.get()?;
+    // The failure may be that the flags do not parse.
+    let logs = std::env::args_os().all(|word| word != "--no-log");
+    let (agent, began) = CALLER.get().filter(|_| logs)?;
     let (event, question) = (EVENT.get(), QUESTION.get());
     let directory = question.map(|it| it.directory.clone());
     let directory = (directory.or_else(|| agent.opened_folder())).unwrap_or_else(|| ".".into());

@@ -8,7 +8,7 @@ use crate::app::App;
 use crate::exit::Exit;
 use crate::terminal::{plain, short_path, table};
 
-pub(super) const NO_PLUGINS: &str = "No plugins here. `hookhost new NAME` starts one.";
+pub(super) const NO_PLUGINS: &str = "No plugins run here. `hookhost new NAME` starts one.";
 
 pub(super) fn run(app: &App) -> miette::Result<Exit> {
     let builder = app.builder()?;

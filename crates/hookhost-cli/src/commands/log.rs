@@ -13,7 +13,7 @@ use crate::decisions::entry::{Entry, Outcome, timestamp};
 use crate::decisions::log::{Log, Reader};
 use crate::exit::Exit;
 use crate::signals::interruptible;
-use crate::terminal::{counted, elapsed, note, plain, short_path};
+use crate::terminal::{counted, elapsed, note, plain, reason, short_path};
 
 /// How often `--follow` looks for more.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -40,7 +40,6 @@ pub(crate) struct Args {
 impl Args {
     fn selects(&self, entry: &Entry, root: &Path) -> bool {
         (self.all || entry.concerns(root))
-            && (!self.denied || entry.decision == Outcome::Deny)
             && (self.since.as_ref()).is_none_or(|since| entry.time >= *since)
             && (self.session.is_none() || entry.session == self.session)
     }
@@ -57,6 +56,9 @@ pub(super) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     loop {
         let mut entries = reader.read("").into_diagnostic().with_context(unreadable)?;
         entries.retain(|entry| args.selects(entry, &root));
+        let is_other = |entry: &mut Entry| args.denied && entry.decision != Outcome::Deny;
+        let others = entries.extract_if(.., is_other);
+        let questions = others.filter(|it| it.decision == Outcome::Ask).count();
         warn_of_newer(&mut reader);
         let show = |entry: &Entry| match app.options.json {
             true => vec![json_line(entry)],
@@ -70,6 +72,13 @@ pub(super) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
         if !args.follow || app.stdout.is_closed() {
             if entries.is_empty() && !app.options.json {
                 note(nothing_found(args));
+            }
+            // An agent that nobody watches takes a question for a denial, and does not tell us.
+            if questions > 0 && !app.options.json {
+                note(format_args!(
+                    "Guards also asked about {}, which `hookhost log` shows.",
+                    counted(questions, "call")
+                ));
             }
             return Ok(Exit::Done);
         }
@@ -152,15 +161,16 @@ fn lines(entry: &Entry) -> Vec<String> {
         style(took).dim(),
         what(entry),
     );
-    let why = entry.by.as_ref().map(|by| {
+    let has_more = |_: &&String| entry.decision != Outcome::Allow || entry.reason.is_some();
+    let why = entry.by.as_ref().filter(has_more).map(|by| {
         let how = match entry.cause.as_deref() {
             Some("crash") => " crashed",
             Some("unclear") => " could not judge this",
             Some(Entry::FAILURE) => " could not ask the plugins",
             _ => "",
         };
-        let reason = entry.reason.as_ref().map(|it| format!(": {}", plain(it)));
-        format!("      {}{how}{}", plain(by), reason.unwrap_or_default())
+        let why = (entry.reason.as_ref()).map(|it| format!(": {}", reason(by, it, 8)));
+        format!("      {}{how}{}", plain(by), why.unwrap_or_default())
     });
     [first].into_iter().chain(why).collect()
 }

@@ -30,6 +30,9 @@ pub(crate) struct Args {
     /// Answer "ask" to a call that changes the guards; implied by --remember-guards with --nested-only or --skip-setup
     #[arg(long)]
     protect: bool,
+    /// Keep the OpenCode forwarder's decisions out of `hookhost log`
+    #[arg(long)]
+    no_log: bool,
     /// Call only nested hooks, for a caller that runs the flat ones itself
     #[arg(long)]
     nested_only: bool,
@@ -67,7 +70,7 @@ pub(crate) async fn run(app: &App, args: &Args) -> miette::Result<Exit> {
     }
     let desk = args
         .is_forwarder()
-        .then(|| Desk::for_host(&app.directory))
+        .then(|| Desk::for_host(&app.directory, !args.no_log))
         .transpose()?;
     let (send, level) = (rpc.logger(), app.options.log_level);
     let _logs = log::divert(move |record| {

@@ -23,6 +23,7 @@ pub(crate) struct Desk {
     root: PathBuf,
     place: Place,
     log: Log,
+    logs: bool,
     allowances: Allowances,
     complaint: Once,
 }
@@ -34,16 +35,20 @@ impl Desk {
         Ok(Self {
             place: Place::of(&root, &environment),
             log: Log::of(&environment),
+            logs: true,
             allowances: Allowances::of(&environment),
             complaint: Once::new(),
             root,
         })
     }
 
-    /// Like [`of`](Self::of), for a host. It gets ready while the plugins load.
-    pub(crate) fn for_host(directory: &Path) -> miette::Result<Self> {
-        let _else_at_first_use = thread::Builder::new().spawn(redact::prepare);
-        Self::of(directory)
+    /// Like [`of`](Self::of), for a host. If it `logs`, it gets ready while the plugins load.
+    pub(crate) fn for_host(directory: &Path, logs: bool) -> miette::Result<Self> {
+        let _else_at_first_use = logs.then(|| thread::Builder::new().spawn(redact::prepare));
+        Ok(Self {
+            logs,
+            ..Self::of(directory)?
+        })
     }
 
     /// Logs that `agent` was blocked, because the plugins could not be asked.
@@ -114,6 +119,9 @@ impl Clerk for Desk {
     }
 
     fn record(&self, action: &Action, ruling: &Ruling) -> Option<String> {
+        if !self.logs {
+            return None;
+        }
         let decision = match ruling.verdict.decision {
             Decision::None | Decision::Allow => Outcome::Allow,
             Decision::Ask => Outcome::Ask,

@@ -69,7 +69,8 @@ impl Client {
                     flags.idle_timeout,
                     &flags.record,
                     flags.max_continuations,
-                    flags.prefix_commands
+                    flags.prefix_commands,
+                    flags.no_log
                 )
             ),
             due: SystemTime::now().checked_add(flags.deadline),

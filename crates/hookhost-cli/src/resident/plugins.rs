@@ -155,7 +155,7 @@ impl<'a> Plugins<'a> {
             .as_deref()
             .map(Recorder::open)
             .transpose()?;
-        let desk = Desk::for_host(&self.app.directory)?;
+        let desk = Desk::for_host(&self.app.directory, !self.flags.no_log)?;
         let sessions = Sessions::stored_in(self.place.sessions_path());
         let mut limits = self.app.options.limits();
         limits.turn_end_timeout = self.flags.deadline;

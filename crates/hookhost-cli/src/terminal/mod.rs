@@ -28,6 +28,14 @@ pub(crate) fn block(text: impl Display, indent: usize) -> String {
     lines.join(&format!("\n{:indent$}", ""))
 }
 
+/// A reason that follows the name of the plugin `by`, without that name again. Each later paragraph
+/// gets an indented line.
+pub(crate) fn reason(by: &str, text: &str, indent: usize) -> String {
+    let own = text.strip_prefix(by).and_then(|it| it.strip_prefix(": "));
+    let paragraphs = own.unwrap_or(text).trim().split("\n\n").map(plain);
+    Vec::from_iter(paragraphs).join(&format!("\n{:indent$}", ""))
+}
+
 /// Like [`plain`], but cut to `most` characters.
 pub(crate) fn excerpt(text: &str, most: usize) -> String {
     plain(hookhost::shortened(text, most))

@@ -11,7 +11,7 @@ use crate::agents::settings::{self, Problem, Variables};
 use crate::agents::survey::Survey;
 use crate::agents::target::Target;
 use crate::commands::{list, trust};
-use crate::terminal::{counted, elapsed, excerpt};
+use crate::terminal::{counted, elapsed, excerpt, log};
 
 pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<Finding>> {
     let survey = &scene.survey;
@@ -105,6 +105,7 @@ fn dropped_by_variables(target: Target, scene: &Scene<'_>) -> miette::Result<Vec
         .fold(scene.places.environment.clone(), |all, (name, it)| {
             all.with_var(name, &it.0)
         });
+    let _among_the_findings = log::divert(drop);
     let builder = scene.app.builder()?.environment(environment);
     let plan = match builder
         .require_trust(matches!(target, Target::Hooks(..)))

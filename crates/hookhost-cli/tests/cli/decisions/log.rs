@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{columns, offered_id};
-use crate::hook::{Hosted, bash, denial, event};
+use crate::hook::{HOOK, Hosted, bash, denial, event};
 use crate::project::{GUARD, Project, Run};
 use crate::senders::{PLUGIN, call, with};
 
@@ -116,6 +116,24 @@ fn a_crash_and_a_failure_to_ask_are_told_from_a_policy() {
         .run(&["allow", failure])
         .exits(2)
         .logs("could not be asked");
+}
+
+#[test]
+fn a_reason_is_shown_in_paragraphs_and_names_its_plugin_once() {
+    let project = Hosted::guarded(
+        r"export default () => ({ tools: { onCall() { throw Error('guard: No.\n\nRule: a\nb') } } })",
+    );
+    project.answer("ls");
+    (project.run(&["log"])).prints("ls\n      guard: No.\n        Rule: a\\nb\n");
+    (project.run(&["explain", "ls"])).prints("deny by guard: No.\n  Rule: a\\nb\n");
+}
+
+#[test]
+fn the_list_of_denials_points_to_questions_that_may_have_reached_nobody() {
+    let project = Hosted::guarded(PLUGIN);
+    project.answer("push");
+    let run = project.run(&["log", "--denied"]).exits(0);
+    assert_eq!(run.logs("also asked about 1 call").stdout, "");
 }
 
 #[test]
@@ -239,6 +257,42 @@ fn a_log_that_cannot_be_written_changes_no_verdict() {
     project.answer("ls");
     assert_eq!(project.decisions(&[]).len(), 1);
     assert_eq!(project.log().matches("cannot log decisions").count(), 1);
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_changes_no_verdict() {
+    let project = Hosted::guarded(GUARD);
+    project.write(project.log_file(), "\n".repeat(4 << 20));
+    let mut limited = project.program("sh");
+    limited.args(["-c", r#"ulimit -f 2048; exec "$@""#, "sh"]);
+    limited.arg(env!("CARGO_BIN_EXE_hookhost")).args(HOOK);
+    let mut answer = |command| {
+        Run::of(&mut limited, bash(command).to_string())
+            .exits(0)
+            .json()
+    };
+    assert_eq!(answer("ls"), json!({}));
+    assert_eq!(denial(&answer("rm -rf x")), Some("too dangerous (guard)"));
+    assert!(project.decisions(&[]).is_empty());
+}
+
+#[test]
+fn with_no_log_guards_judge_and_nothing_is_kept() {
+    let project = Hosted::guarded(GUARD);
+    let message = bash("rm -rf x");
+    let answer = project.reply("claude-code --no-log", &message);
+    assert_eq!(denial(&answer), Some("too dangerous (guard)"));
+    assert!(!answer.to_string().contains("hookhost allow"), "{answer}");
+    let broken = ["hook", "claude-code", "--no-log", "--typo"];
+    project.pipe(&broken, message.to_string()).exits(2);
+    let mut forwarder = project.spawn(&["serve", "--nested-only", "--remember-guards", "--no-log"]);
+    let params = crate::project::bash("rm -rf x");
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "dispatch", "params": params });
+    assert_eq!(forwarder.ask(&request)["result"]["reason"], "too dangerous");
+    assert!(!project.log_file().exists());
+
+    project.answer("ls");
+    assert_eq!(project.decisions(&[]).len(), 1);
 }
 
 #[test]
