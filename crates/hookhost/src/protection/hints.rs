@@ -87,8 +87,10 @@ impl Guesses<'_> {
                 environment.state_dir(),
                 environment.cache_dir(),
             ];
-            // By itself, a word such as `hookhost` is seldom one of our folders.
-            let mut far = users.iter().filter(|_| way.contains('/'));
+            // By itself, a name such as `hookhost` or `.cache/` is seldom one of our folders.
+            let names = way.split('/').filter(|it| !matches!(*it, "" | "." | ".."));
+            let is_a_way = names.count() > 1;
+            let mut far = users.iter().filter(|_| is_a_way);
             far.find_map(|it| self.vault.around(&from(it, way)?))
         })
     }
