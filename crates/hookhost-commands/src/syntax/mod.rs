@@ -8,7 +8,10 @@
 mod escapes;
 mod grammar;
 mod lexer;
+mod reading;
+mod redirects;
 mod sources;
+mod tokens;
 mod words;
 
 use std::rc::Rc;
