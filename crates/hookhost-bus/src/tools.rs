@@ -76,8 +76,8 @@ pub struct ToolRequest {
     /// rules want this call confirmed.
     #[serde(skip)]
     pub needs_permission: bool,
-    /// The variables to add to the shell. A host's `run_own_tool` fills this in from `shell.env`,
-    /// for the tool `bash`.
+    /// The variables to add to the shell. For the tool `bash`, a host's `run_own_tool` appends
+    /// those of `shell.env`.
     #[serde(skip)]
     pub shell_env: Vec<(String, String)>,
 }

@@ -68,7 +68,8 @@ impl Host {
         let run = &Run::new(self, &request);
         let own_tool = |mut request: ToolRequest| async move {
             if request.tool == "bash" {
-                request.shell_env = run.shell_env(&request.args).await?;
+                let variables = run.shell_env(&request.args).await?;
+                request.shell_env.extend(variables);
             }
             let edit = edits_files(&request.tool)
                 .then(|| ToolCall::new(&request.tool, request.args.clone()));
@@ -242,8 +243,15 @@ impl Run<Host> {
         if verdict.decision > Decision::Allow {
             return Err(ToolError::Denied(verdict));
         }
-        let variables = hook.vars().map(|(name, value)| (name.into(), value.into()));
-        Ok(variables.collect())
+        // As when Node starts a child, a number or a boolean becomes text.
+        let variables = hook
+            .payload()
+            .output()
+            .get("env")
+            .and_then(Value::as_object);
+        let variables = variables.into_iter().flatten().filter(|it| !it.1.is_null());
+        let variable = |(name, value): (&String, &Value)| (name.clone(), text_of(value.clone()));
+        Ok(variables.map(variable).collect())
     }
 }
 

@@ -200,6 +200,20 @@ async fn an_own_tool_gets_the_shells_variables_and_its_edits_are_announced() {
 }
 
 #[tokio::test]
+async fn no_variable_of_the_agent_or_a_plugin_is_lost() {
+    let source = "export default () => ({
+        'shell.env': (_, { env }) => void Object.assign(env, { DEBUG: true, PORT: 80, UNSET: undefined }),
+    })";
+    let project = Project::with_plugin("p", source);
+    let mut request = request("bash", json!({ "command": "env" }), None);
+    request.shell_env.push(("OWN".into(), "kept".into()));
+    let shell = async |it: ToolRequest| Ok(ToolOutput::new(json!(it.shell_env).to_string()));
+    let run = project.host().await.run_own_tool(request, shell).await;
+    let variables = json!([["OWN", "kept"], ["DEBUG", "true"], ["PORT", "80"]]);
+    assert_eq!(run.result.unwrap().output, variables.to_string());
+}
+
+#[tokio::test]
 async fn a_tool_does_not_run_if_it_is_denied_unknown_or_cancelled_at_its_prompt() {
     let source = "export default () => ({
         permission: { bash: (command) => command },
