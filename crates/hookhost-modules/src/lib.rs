@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+mod approved;
 mod builtins;
 mod cache;
 mod compile;

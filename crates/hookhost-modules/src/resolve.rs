@@ -10,6 +10,7 @@ use std::{fs, io};
 use deno_core::url::Url;
 use node_resolver::ResolutionMode;
 
+use crate::approved::ApprovedCopy;
 use crate::builtins::{Builtins, EmbeddedModules};
 use crate::lookup::{Lookup, Target};
 use crate::manifest::Manifest;
@@ -61,11 +62,16 @@ impl Resolver {
         if let Some(known) = self.found.borrow().get(&key) {
             return Ok(known.clone());
         }
-        let target = match self.search(&self.within_pin(lookup))? {
-            Target::File(path, query) => Target::File(
-                real_path(&path).map_err(|error| lookup.refused(error))?,
-                query,
-            ),
+        let target = match self.search(lookup)? {
+            Target::File(path, query) => {
+                let path = real_path(&path).map_err(|error| lookup.refused(error))?;
+                let copy = ApprovedCopy::around(&lookup.importer);
+                if copy.is_some_and(|copy| !self.is_open_to(copy, &path)) {
+                    let path = path.display();
+                    return Err(lookup.refused(format_args!("{path} is outside what was pinned")));
+                }
+                Target::File(path, query)
+            }
             builtin @ Target::Builtin(_) => builtin,
         };
         self.found.borrow_mut().insert(key, target.clone());
@@ -82,25 +88,23 @@ impl Resolver {
             .is_some_and(|manifest| manifest.is_module)
     }
 
-    /// Code in a project's approved copy gets the copy of a file that it names by an absolute path.
-    fn within_pin<'a>(&self, lookup: &'a Lookup) -> Cow<'a, Lookup> {
-        let redirect = || {
-            let path = match lookup.specifier.starts_with('/') {
-                true => PathBuf::from(&lookup.specifier),
-                false => Url::parse(&lookup.specifier).ok()?.to_file_path().ok()?,
-            };
-            let mut folders = lookup.importer.ancestors();
-            let copy = folders.find(|it| it.join(".hookhost-pin.json").exists())?;
-            let (path, provided) = (normalize(&path), self.fallback_roots.borrow());
-            if path.starts_with(copy) || provided.iter().any(|it| path.starts_with(it)) {
-                return None;
+    /// The file or folder that `lookup` means by a path. Approved code means its copy.
+    fn at_path(&self, path: &Path, lookup: &Lookup) -> Option<PathBuf> {
+        let normal = normalize(path);
+        match ApprovedCopy::around(&lookup.importer) {
+            Some(copy) if !self.is_open_to(copy, &normal) => {
+                self.file_or_folder(&copy.locate(&normal), lookup.mode)
             }
-            Some(Lookup {
-                specifier: format!("{}{}", copy.display(), path.display()),
-                ..lookup.clone()
-            })
+            _ => self.file_or_folder(path, lookup.mode),
+        }
+    }
+
+    /// Besides itself, approved code has the packages that are provided for every plugin.
+    fn is_open_to(&self, copy: ApprovedCopy<'_>, path: &Path) -> bool {
+        let holds = |root: &PathBuf| {
+            path.starts_with(root) || real_path(root).is_ok_and(|real| path.starts_with(real))
         };
-        redirect().map_or(Cow::Borrowed(lookup), Cow::Owned)
+        copy.holds(path) || self.fallback_roots.borrow().iter().any(holds)
     }
 
     fn search(&self, lookup: &Lookup) -> Result<Target, ModuleError> {
@@ -118,7 +122,7 @@ impl Resolver {
             let file = url
                 .to_file_path()
                 .ok()
-                .and_then(|path| self.file_or_folder(&path, lookup.mode));
+                .and_then(|path| self.at_path(&path, lookup));
             return Ok(Target::File(
                 file.ok_or_else(|| lookup.not_found())?,
                 url.query().map(str::to_owned),
@@ -126,7 +130,7 @@ impl Resolver {
         }
         let find = |name: &str| match is_path {
             true => self
-                .file_or_folder(&lookup.folder().join(name), lookup.mode)
+                .at_path(&lookup.folder().join(name), lookup)
                 .map(|file| Target::File(file, None))
                 .ok_or_else(|| lookup.not_found()),
             false => self.bare(name, lookup),
@@ -143,10 +147,7 @@ impl Resolver {
 
     fn bare(&self, specifier: &str, lookup: &Lookup) -> Result<Target, ModuleError> {
         let aliases = self.tsconfig(lookup.folder()).candidates(specifier);
-        if let Some(file) = aliases
-            .iter()
-            .find_map(|alias| self.file_or_folder(alias, lookup.mode))
-        {
+        if let Some(file) = aliases.iter().find_map(|alias| self.at_path(alias, lookup)) {
             return Ok(Target::File(file, None));
         }
         let own_manifest = self.enclosing_manifest(&lookup.importer);
@@ -181,11 +182,10 @@ impl Resolver {
         }
         let fallback_roots = self.fallback_roots.borrow();
         let mut package_exists = false;
-        for root in lookup
-            .folder()
-            .ancestors()
-            .chain(fallback_roots.iter().map(PathBuf::as_path))
-        {
+        let copy = ApprovedCopy::around(&lookup.importer);
+        let above =
+            (lookup.folder().ancestors()).take_while(|it| copy.is_none_or(|copy| copy.holds(it)));
+        for root in above.chain(fallback_roots.iter().map(PathBuf::as_path)) {
             let packages = root.join("node_modules");
             if !packages.is_dir() {
                 continue;

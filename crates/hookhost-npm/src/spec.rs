@@ -59,6 +59,15 @@ impl PackageSpec {
         self.name.as_deref()
     }
 
+    /// The local folder or tarball that it names, if it names one.
+    #[doc(hidden)]
+    pub fn local_path_mut(&mut self) -> Option<&mut PathBuf> {
+        match &mut self.source {
+            Source::Path(path) => Some(path),
+            _ => None,
+        }
+    }
+
     /// The name under which an installer is asked for it.
     pub(crate) fn folder_name(&self) -> &str {
         self.name().unwrap_or(UNNAMED)

@@ -6,13 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant, SystemTime};
 
-use futures::future::join_all;
-use hookhost_discovery::{Plan, SkipReason, Source};
+use hookhost_discovery::{Plan, SkipReason};
 use tokio::time::{sleep_until, timeout};
 
 use crate::core::Core;
 use crate::generation::{Recheck, Retry};
-use crate::packages::Packages;
 use crate::{Error, Installation, Reload};
 
 /// A session can start in the middle of a save. A file must stay away this long to count as deleted.
@@ -86,24 +84,7 @@ impl Core {
 
     pub(crate) async fn update(&self, name: Option<&str>) -> Result<Vec<Installation>, Error> {
         let _turn = self.reloading.lock().await;
-        let plan = self.options.plan()?;
-        let packages = self.options.packages_of(&plan);
-        let specs = plan
-            .plugins
-            .iter()
-            .filter_map(|plugin| match &plugin.source {
-                Source::Package(spec) => {
-                    let installed = packages.installed(spec).map(|package| package.name);
-                    let names = [Some(&plugin.id), Some(spec), installed.as_ref()];
-                    name.is_none_or(|name| names.iter().flatten().any(|known| *known == name))
-                        .then_some(spec)
-                }
-                _ => None,
-            });
-        let updates = join_all(specs.map(|spec| packages.update(spec))).await;
-        if let Some(name) = name.filter(|_| updates.is_empty()) {
-            return Err(Error::UnknownPackage(name.to_owned()));
-        }
+        let updates = self.options.update_packages(name).await?;
         self.catch_up(Some(Retry::Failures), Occasion::Change)
             .await?;
         Ok(updates)

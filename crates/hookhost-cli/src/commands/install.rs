@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use console::style;
+use hookhost::discovery::{Environment, project_root};
 use hookhost::{Installation, LockScope};
 use serde_json::json;
 
+use super::trust;
 use crate::app::{App, with_host};
 use crate::exit::Exit;
 use crate::signals::interruptible;
@@ -29,8 +31,13 @@ pub(super) async fn install(app: &App) -> miette::Result<Exit> {
     report(app, &packages, "Nothing to install.", "already installed")
 }
 
-/// The plugins run meanwhile, so that they hear of each new version.
+/// The plugins run meanwhile, so that they hear of each new version, unless they need approval.
 pub(super) async fn update(app: &App, args: &UpdateArgs) -> miette::Result<Exit> {
+    let report = |packages: &[_]| report(app, packages, "No npm plugins to update.", "up to date");
+    if trust::goes_by_pin(&project_root(&app.directory)?, &Environment::from_process())? {
+        let builder = app.builder()?;
+        return report(&interruptible(builder.update_packages(args.name.as_deref())).await??);
+    }
     // A version that does not load is a good reason to update, so it must not stop us.
     with_host(app.builder()?.strict(false), async |host| {
         let mut packages = host.update(args.name.as_deref()).await?;
@@ -46,7 +53,7 @@ pub(super) async fn update(app: &App, args: &UpdateArgs) -> miette::Result<Exit>
                     .get_or_insert(format!("it does not load: {error}"));
             }
         }
-        report(app, &packages, "No npm plugins to update.", "up to date")
+        report(&packages)
     })
     .await
 }

@@ -198,6 +198,13 @@ fn a_pinned_project_is_guarded_by_what_was_approved() {
 }
 
 #[test]
+fn a_pin_is_said_not_to_hold_in_opencode() {
+    let project = guarded("opencode");
+    project.run(&["trust", "--pin"]).exits(0);
+    finds(&doctor(&project), &["?pin-ignored"]);
+}
+
+#[test]
 fn a_disabled_plugin_is_named_and_the_last_guard_is_missed() {
     let project = guarded("claude-code");
     project.run(&["disable", "guard"]).exits(0);

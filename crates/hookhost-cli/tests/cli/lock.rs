@@ -222,6 +222,33 @@ async fn in_a_pinned_project_a_moved_lock_waits_for_approval() {
 }
 
 #[test]
+fn in_a_pinned_project_installing_locking_and_updating_run_nothing() {
+    let (project, registry) = project_with(&["one"]);
+    project.run(&["trust", "--pin"]).exits(0);
+    let marker = json!(project.dir.join("ran"));
+    project.plugin("new", &format!("await Bun.write({marker}, '')"));
+    publish(&registry, "one", "1.1.0");
+    for command in ["install", "lock", "list"] {
+        project.run(&[command]).exits(0);
+    }
+    project.run(&["update"]).exits(0).prints("1.0.0 → 1.1.0");
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn in_a_pinned_project_a_new_npmrc_waits_and_is_announced() {
+    let (project, _registry) = project_with(&["one"]);
+    project.run(&["trust", "--pin"]).exits(0);
+    let other = Registry::start();
+    publish(&other, "one", "2.0.0");
+    project.write(".npmrc", format!("registry={}", other.url()));
+    forget(&project);
+    let answer = project.answer("one");
+    assert!(denial(&answer).unwrap().contains("at 1.0.0"));
+    assert!(answer.to_string().contains(".npmrc (added)"), "{answer}");
+}
+
+#[test]
 fn a_running_host_follows_a_package_lock_too() {
     let (project, registry) = project_with(&[]);
     publish(&registry, "one", "1.1.0");

@@ -355,3 +355,160 @@ fn subfolders_and_worktrees_run_the_approved_copy() {
     assert!(denies("../linked", "other") && !denies("../linked", "rm -rf x"));
     assert!(!denies(".", "other"));
 }
+
+/// Denies every command, with the word that it imports.
+fn saying(specifier: &str) -> String {
+    format!(
+        r#"export default () => ({{ shell: {{ async beforeExecute() {{
+          const word = await import({specifier:?}).then((it) => it.default, (error) => error.message)
+          return {{ decision: "deny", reason: `[${{word}}]` }}
+        }} }} }})"#
+    )
+}
+
+#[track_caller]
+fn says(project: &Hosted, word: &str) {
+    let answer = project.answer("ls");
+    assert!(
+        denial(&answer).is_some_and(|it| it.contains(word)),
+        "{answer}"
+    );
+}
+
+#[test]
+fn no_way_of_naming_a_file_leads_out_of_the_copy() {
+    let project = Hosted(Project::new());
+    let (dir, up) = (project.dir.display(), "../".repeat(40));
+    let url = format!("file://{dir}/lib/word.js");
+    let paths = json!({ "aliased": [format!("{dir}/lib/word.js")] });
+    let main = json!({ "main": format!("{dir}/lib/word.js") });
+    project
+        .write(
+            "tsconfig.json",
+            json!({ "compilerOptions": { "paths": paths } }).to_string(),
+        )
+        .write("node_modules/pointer/package.json", main.to_string());
+    for (specifier, expected) in [
+        ("aliased".to_owned(), "[old]"),
+        (format!("{up}{dir}/lib/word.js"), "[old]"),
+        (url.replace('%', "%25").replace('#', "%23"), "[old]"),
+        ("pointer".to_owned(), "outside what was pinned"),
+        ("above-the-copy".to_owned(), "above-the-copy"),
+    ] {
+        project.write("lib/word.js", "export default 'old'");
+        project.plugin("guard", &saying(&specifier));
+        project.run(&["trust", "--pin"]).exits(0);
+        project.run(&["stop"]).exits(0);
+        project.write("lib/word.js", "export default 'new'");
+        let above = project.home.join("node_modules/above-the-copy/index.js");
+        project.write(above, "export default 'new'");
+        says(&project, expected);
+    }
+}
+
+#[test]
+fn a_local_package_runs_as_approved_however_it_is_spelt() {
+    for spelling in [
+        "file:vendor/p",
+        "./vendor/p",
+        "link:DIR/vendor/p",
+        "DIR/vendor/p",
+    ] {
+        let project = Hosted(Project::new());
+        let spec = format!(
+            "p@{}",
+            spelling.replace("DIR", project.dir.to_str().unwrap())
+        );
+        let say = |word| project.write("vendor/q/index.js", format!("export default '{word}'"));
+        say("old")
+            .write("opencode.json", json!({ "plugin": [spec] }).to_string())
+            .write("vendor/q/package.json", r#"{"name":"q","version":"1.0.0"}"#)
+            .write("vendor/p/index.js", saying("q"))
+            .write(
+                "vendor/p/package.json",
+                r#"{"name":"p","version":"1.0.0","main":"index.js","dependencies":{"q":"file:../q"}}"#,
+            );
+        project.run(&["lock"]).exits(0);
+        project.run(&["trust", "--pin"]).exits(0);
+        say("new");
+        project.write("vendor/p/index.js", saying("./missing.js"));
+        says(&project, "[old]");
+        project.write("vendor/p/index.js", saying("q"));
+        project.run(&["trust", "--pin"]).exits(0);
+        says(&project, "[new]");
+    }
+}
+
+#[test]
+fn a_local_package_that_would_reach_outside_is_refused() {
+    let project = Hosted(Project::new());
+    let manifest = json!({ "name": "p", "dependencies": { "q": project.dir.join("q") } });
+    project
+        .write("opencode.json", r#"{"plugin":["p@file:p"]}"#)
+        .write("p/package.json", manifest.to_string())
+        .write("q/package.json", "{}");
+    project
+        .run(&["trust", "--pin"])
+        .exits(2)
+        .logs("relative path");
+}
+
+#[test]
+fn the_packages_of_every_folder_are_in_the_copy_or_said_to_be_missing() {
+    let project = Hosted(Project::new());
+    project
+        .write("word/package.json", r#"{"name":"word","version":"1.0.0"}"#)
+        .write("word/index.js", "export default 'installed'")
+        .write("app/.opencode/plugins/guard.ts", saying("word"))
+        .write(
+            "app/.opencode/package.json",
+            r#"{"dependencies":{"word":"file:../../word"}}"#,
+        );
+    let preview = project.run(&["trust", "--pin", "--dry-run"]).exits(0);
+    preview.logs("app/.opencode/package.json are not all installed");
+    assert!(!project.has("app/.opencode/node_modules"));
+
+    let pinned = project.run(&["trust", "--pin"]).exits(0);
+    let pinned = pinned.prints("node_modules/word (1.0.0)");
+    assert!(!pinned.stderr.contains("not all") && !pinned.stdout.contains(".hookhost-v1"));
+    let hook = ["hook", "claude-code", "--deadline=80s", "-C", "app"];
+    let answer = project.pipe(&hook, bash("ls").to_string()).json();
+    assert!(denial(&answer).unwrap().contains("[installed]"), "{answer}");
+}
+
+#[test]
+fn an_edit_inside_a_package_is_shown_but_an_upgrade_is_only_named() {
+    let project = Hosted(Project::new());
+    let pin = |version: &str, word: &str| {
+        let manifest = json!({ "version": version }).to_string();
+        project
+            .plugin("guard", &saying("word"))
+            .write(".opencode/node_modules/word/package.json", manifest)
+            .write(
+                ".opencode/node_modules/word/index.js",
+                format!("export default '{word}'"),
+            );
+        project.run(&["trust", "--pin"]).exits(0)
+    };
+    pin("1.0.0", "first");
+    pin("1.0.0", "edited")
+        .prints("word (still 1.0.0)")
+        .prints("+export default 'edited'");
+    let upgrade = pin("1.1.0", "upgraded").prints("word (1.0.0 → 1.1.0)");
+    assert!(!upgrade.stdout.contains("upgraded"));
+}
+
+#[test]
+fn a_project_stays_pinned_when_it_becomes_part_of_a_trusted_one() {
+    let project = Hosted(Project::new());
+    project.write("../.git/HEAD", "");
+    project.run(&["trust", "-C", ".."]).exits(0);
+    project
+        .plugin("guard", GUARD)
+        .run(&["trust", "--pin"])
+        .exits(0);
+    fs::remove_dir_all(project.dir.join(".git")).unwrap();
+    project.plugin("guard", "export default () => ({})");
+    assert!(denial(&project.answer("rm -rf x")).is_some());
+    project.run(&["stop"]).exits(0);
+}

@@ -33,7 +33,7 @@ pub(crate) fn plan(
     let main_checkout = checkouts.as_ref().map(|it| it.main.clone());
     let root = worktree.unwrap_or(directory);
     let mut pin = match discovery.require_trust && discovery.scope.has_project() {
-        true => TrustStore::new(environment).standing(root)?.1,
+        true => TrustStore::new(environment).pin_for(directory, root)?,
         false => None,
     };
     let checkouts = match &mut pin {
@@ -294,12 +294,12 @@ impl Planner<'_> {
         options: Option<Value>,
         objection: Option<SkipReason>,
     ) -> Option<&Plugin> {
-        let source = match self.plan.pin.as_ref().filter(|_| origin.is_project()) {
-            Some(pin) => pin.redirect(source),
-            None => source,
-        };
         let source = match source {
-            Source::File(path) => Source::File(self.own_version(&origin, &path)),
+            Source::File(path) => {
+                let pin = self.plan.pin.as_ref().filter(|_| origin.is_project());
+                let path = pin.map(|it| it.locate(&path)).unwrap_or(path);
+                Source::File(self.own_version(&origin, &path))
+            }
             package => package,
         };
         if let Some(reason) = objection.or_else(|| self.bans.on_plugins(&origin)) {

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{Standing, TrustStore};
 use crate::checkouts::Checkouts;
 use crate::stored::create_private_folder;
-use crate::{Error, Source, files};
+use crate::{Error, files};
 
 /// The approved copy of a project's plugins, from which they run.
 ///
@@ -42,10 +42,12 @@ impl Pin {
 
     /// Where the approved version of the file at this absolute path is.
     pub fn locate(&self, path: &Path) -> PathBuf {
+        // A `..` must not lead out of the copy.
+        let path = files::resolve(Path::new("/"), path);
         if path.starts_with(&self.copy) {
-            return path.to_owned();
+            return path;
         }
-        let approved = self.approved_as(path);
+        let approved = self.approved_as(&path);
         self.copy.iter().chain(approved.iter().skip(1)).collect()
     }
 
@@ -67,19 +69,6 @@ impl Pin {
         match original.starts_with(&self.project) || approved.exists() {
             true => approved,
             false => original,
-        }
-    }
-
-    /// An entry that names code by an absolute path, made to name its copy.
-    pub(crate) fn redirect(&self, source: Source) -> Source {
-        match source {
-            Source::File(path) => Source::File(self.locate(&path)),
-            Source::Package(spec) => Source::Package(match spec.split_once("file:") {
-                Some((name, path)) if path.starts_with('/') => {
-                    format!("{name}file:{}", self.locate(Path::new(path)).display())
-                }
-                _ => spec,
-            }),
         }
     }
 
@@ -111,6 +100,15 @@ impl TrustStore {
                 other => (other.map_or(Standing::Refused, |it| it.0), None),
             },
         )
+    }
+
+    /// The pin that holds in `directory`, whose project is `root`. A project that loses its `.git`
+    /// becomes part of the one around it, and stays pinned.
+    pub(crate) fn pin_for(&self, directory: &Path, root: &Path) -> Result<Option<Pin>, Error> {
+        match self.standing(root)?.1 {
+            None if directory != root => Ok(self.standing(directory)?.1),
+            pin => Ok(pin),
+        }
     }
 
     /// Every decision, by folder.

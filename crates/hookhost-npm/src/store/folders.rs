@@ -20,19 +20,13 @@ impl Store {
     #[doc(hidden)]
     pub async fn provide_folder(&self, folder: &Path, check: Check) -> Result<bool, Error> {
         let path = absolute(folder);
-        let Some(mut folder) = Folder::read(&path)? else {
+        let Some(folder) = self.read_folder(&path)? else {
             return Ok(false);
         };
         if folder.may_be_shared() {
             note_if_still_shared(folder.clone().unshare().await);
         }
         let config = || self.config(Some(&path));
-        if !folder.wanted.specs.is_empty()
-            && files::is_taken(&path.join(PackageLock::NAME))
-            && config()?.flag("package-lock") != Some(false)
-        {
-            folder.package_lock = PackageLock::read(&path, &folder.wanted)?;
-        }
         (folder.package_lock.iter()).for_each(PackageLock::warn_if_out_of_step);
         let can_be_completed =
             || folder.lacks_an_optional_package() && config().is_ok_and(|it| !self.is_offline(&it));
@@ -65,5 +59,25 @@ impl Store {
             .await
         })
         .await
+    }
+
+    /// Whether [`install_folder`](Self::install_folder) has nothing to do. This writes nothing.
+    #[doc(hidden)]
+    pub fn has_installed_folder(&self, folder: &Path) -> bool {
+        (self.read_folder(&absolute(folder))).is_ok_and(|it| it.is_none_or(|it| it.is_current()))
+    }
+
+    /// The folder with its `package-lock.json`, if it has a `package.json`.
+    fn read_folder(&self, path: &Path) -> Result<Option<Folder>, Error> {
+        let Some(mut folder) = Folder::read(path)? else {
+            return Ok(None);
+        };
+        if !folder.wanted.specs.is_empty()
+            && files::is_taken(&path.join(PackageLock::NAME))
+            && self.config(Some(path))?.flag("package-lock") != Some(false)
+        {
+            folder.package_lock = PackageLock::read(path, &folder.wanted)?;
+        }
+        Ok(Some(folder))
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use hookhost_discovery::{Discovery, Gap, LastGood, Plan};
+use futures::future::join_all;
+use hookhost_discovery::{Discovery, Gap, LastGood, Plan, Source};
 
 use super::Builder;
 use crate::core::Core;
@@ -69,6 +70,33 @@ impl Builder {
     pub async fn install(&self) -> Result<Vec<Installation>, Error> {
         let plan = self.plan()?;
         Ok(self.packages_of(&plan).repair(&plan).await)
+    }
+
+    /// The part of [`Host::update`] that runs nothing.
+    ///
+    /// # Errors
+    /// As for that.
+    #[doc(hidden)]
+    pub async fn update_packages(&self, name: Option<&str>) -> Result<Vec<Installation>, Error> {
+        let plan = self.plan()?;
+        let packages = self.packages_of(&plan);
+        let specs = plan
+            .plugins
+            .iter()
+            .filter_map(|plugin| match &plugin.source {
+                Source::Package(spec) => {
+                    let installed = packages.installed(spec).map(|package| package.name);
+                    let names = [Some(&plugin.id), Some(spec), installed.as_ref()];
+                    name.is_none_or(|name| names.iter().flatten().any(|known| *known == name))
+                        .then_some(spec)
+                }
+                _ => None,
+            });
+        let updates = join_all(specs.map(|spec| packages.update(spec))).await;
+        if let Some(name) = name.filter(|_| updates.is_empty()) {
+            return Err(Error::UnknownPackage(name.to_owned()));
+        }
+        Ok(updates)
     }
 
     /// Discovers, installs and loads the plugins, with the engine on a thread of its own. That

@@ -5,7 +5,7 @@ pub(crate) mod locks;
 #[cfg(feature = "npm")]
 mod npm;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 #[cfg(feature = "npm")]
 use std::sync::Arc;
 
@@ -33,6 +33,16 @@ pub(crate) trait Packages: Send + Sync {
 
     /// Resolves a spec afresh, and moves its lock with it.
     async fn update(&self, spec: &str) -> Installation;
+
+    /// The folder or tarball that a spec names on this machine.
+    fn local_path(&self, _spec: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// Whether a config folder's `package.json` asks for something that is not installed.
+    fn lacks_packages(&self, _folder: &Path, _plan: &Plan) -> bool {
+        false
+    }
 
     /// The lock that a spec follows.
     fn lock_of(&self, _spec: &str) -> Option<PathBuf> {

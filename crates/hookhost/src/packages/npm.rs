@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use futures::future::{join, join_all};
-use hookhost_discovery::{Plan, Source};
+use hookhost_discovery::{Pin, Plan, Source};
 use hookhost_npm::{Check, Installed, PackageSpec, Store};
 
 use super::locks::{LockScope, Locking, Locks};
@@ -16,6 +16,8 @@ pub(super) struct Stores {
     user: Store,
     project: Store,
     project_sources: Vec<Source>,
+    /// The project's pin, and the folder from which its approved specs name local paths.
+    pin: Option<(Pin, PathBuf)>,
     locks: Locks,
 }
 
@@ -54,10 +56,15 @@ impl Stores {
             .iter()
             .filter(|plugin| plugin.origin.is_project());
         let root = plan.worktree.as_ref().unwrap_or(&plan.directory);
+        let pin = (plan.pin.clone()).map(|pin| {
+            let root = pin.approved_as(root);
+            (pin, root)
+        });
         let root = (plan.pin.as_ref()).map_or_else(|| root.clone(), |it| it.locate(root));
         Self {
             project: user.clone().project(root),
             project_sources: own.map(|plugin| plugin.source.clone()).collect(),
+            pin,
             locks: Locks::read(plan, environment),
             user,
         }
@@ -71,6 +78,26 @@ impl Stores {
         }
     }
 
+    fn folder_store(&self, folder: &Path, plan: &Plan) -> &Store {
+        let root = plan.worktree.as_ref().unwrap_or(&plan.directory);
+        let mut checkouts = [root].into_iter().chain(&plan.main_checkout);
+        match checkouts.any(|it| folder.starts_with(it)) {
+            true => &self.project,
+            false => &self.user,
+        }
+    }
+
+    /// A local package of a pinned project comes from the approved copy.
+    fn parse(&self, text: &str) -> Result<PackageSpec, String> {
+        let mut spec = (text.parse::<PackageSpec>()).map_err(|error| error.to_string())?;
+        if let (Some((pin, root)), Some(path)) = (&self.pin, spec.local_path_mut())
+            && self.project_sources.contains(&source(text))
+        {
+            *path = pin.locate(&root.join(&path));
+        }
+        Ok(spec)
+    }
+
     /// The store of a spec, bound to its lock if it has one.
     fn locked_store(&self, spec: &str) -> Result<Store, String> {
         let store = self.store(spec).clone();
@@ -82,7 +109,7 @@ impl Stores {
 
     async fn provide(&self, spec: &str, check: Check) -> Result<(Installed, bool), String> {
         self.locked_store(spec)?
-            .provide(&parse(spec)?, check)
+            .provide(&self.parse(spec)?, check)
             .await
             .map_err(|error| error.to_string())
     }
@@ -109,14 +136,7 @@ impl Stores {
     }
 
     async fn install_folder(&self, folder: &Path, plan: &Plan, check: Check) -> Installation {
-        let in_project = folder.starts_with(plan.worktree.as_ref().unwrap_or(&plan.directory))
-            || plan.main_checkout.iter().any(|it| folder.starts_with(it));
-        let store = if in_project {
-            &self.project
-        } else {
-            &self.user
-        };
-        let installed = store
+        let installed = (self.folder_store(folder, plan))
             .provide_folder(folder, check)
             .await
             .map_err(|error| error.to_string());
@@ -131,7 +151,7 @@ impl Stores {
 impl Packages for Stores {
     fn installed(&self, spec: &str) -> Option<Package> {
         let store = self.locked_store(spec).ok()?;
-        store.installed(&spec.parse().ok()?).map(package)
+        store.installed(&self.parse(spec).ok()?).map(package)
     }
 
     async fn fetch(&self, spec: &str) -> Result<Package, String> {
@@ -164,7 +184,7 @@ impl Packages for Stores {
             return self.install_package(spec, Check::Presence).await;
         }
         let update = async {
-            let spec = parse(spec)?;
+            let spec = self.parse(spec)?;
             if let Some(lock) = lock {
                 return lock.update(&spec, store).await;
             }
@@ -177,6 +197,14 @@ impl Packages for Stores {
             previous: update.as_ref().ok().and_then(|it| it.0.clone()),
             ..installation(source(spec).to_string(), update.map(|it| (it.1, it.2)))
         }
+    }
+
+    fn local_path(&self, spec: &str) -> Option<PathBuf> {
+        self.parse(spec).ok()?.local_path_mut().cloned()
+    }
+
+    fn lacks_packages(&self, folder: &Path, plan: &Plan) -> bool {
+        !self.folder_store(folder, plan).has_installed_folder(folder)
     }
 
     fn lock_of(&self, spec: &str) -> Option<PathBuf> {
@@ -196,9 +224,4 @@ fn package(installed: Installed) -> Package {
         directory: installed.directory,
         root: installed.root,
     }
-}
-
-fn parse(spec: &str) -> Result<PackageSpec, String> {
-    spec.parse()
-        .map_err(|error: hookhost_npm::SpecError| error.to_string())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hookhost_discovery::{Pin, Plan};
+use hookhost_discovery::{Pin, Plan, Source};
 
 use super::manifest::{Manifest, digest, digest_of_link};
 use crate::config_folder::{self, PACKAGES};
@@ -67,10 +67,12 @@ impl Drift {
             let mut folders = plan.config_folders.iter().map(|it| &it.path);
             folders.any(|it| path.starts_with(it))
         };
-        for start in folders
-            .flat_map(config_folder::paths_in)
-            .filter(|it| !is_the_users(it))
-        {
+        let mut own = plan.plugins.iter().filter(|it| it.origin.is_project());
+        let has_packages = own.any(|it| matches!(it.source, Source::Package(_)));
+        let npmrc = (plan.worktree.as_ref().unwrap_or(&pin.project)).join(".npmrc");
+        let starts =
+            (folders.flat_map(config_folder::paths_in)).chain(has_packages.then_some(npmrc));
+        for start in starts.filter(|it| !is_the_users(it)) {
             let mut walk = ignore::WalkBuilder::new(&start);
             walk.standard_filters(false).hidden(true).follow_links(true);
             walk.filter_entry(|it| it.file_name() != PACKAGES);

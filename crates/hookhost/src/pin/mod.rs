@@ -3,18 +3,23 @@
 //! [`survey`] finds all that a project's plugins are made of and copies it, and [`manifest`] lists
 //! that copy. Discovery then plans from the copy, and [`drift`] tells what has changed since.
 
+mod change;
 pub(crate) mod drift;
 mod manifest;
 mod survey;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use hookhost_discovery::{Pin, Plan, TrustStore, project_root};
+use hookhost_discovery::{Pin, Plan, Source, TrustStore, project_root};
+use serde_json::Value;
 use tempfile::TempDir;
 
+pub use self::change::Change;
 use self::manifest::Manifest;
-use crate::{Builder, imports};
+use crate::packages::Packages;
+use crate::{Builder, Installation};
 
 /// Why a project could not be pinned.
 #[derive(Debug, thiserror::Error, miette::Diagnostic)]
@@ -35,54 +40,21 @@ pub enum PinError {
     #[error("the plugins take in more than 200,000 files or 2 GiB, reaching {}", .0.display())]
     #[diagnostic(help("look for a link or a package that leads to a whole project"))]
     TooLarge(PathBuf),
+    /// A local package would be installed with a dependency that is not in the copy.
+    #[error("{} names {name} by a path that leads out of an approved copy", manifest.display())]
+    #[diagnostic(help("write the shortest relative path there"))]
+    LeadsOutside {
+        /// The package's `package.json`.
+        manifest: PathBuf,
+        /// The dependency.
+        name: String,
+    },
 }
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> PinError {
     move |cause| PinError::Io {
         path: path.to_owned(),
         cause,
-    }
-}
-
-/// A file, a link or a package that is not as it was approved.
-#[derive(Debug)]
-pub struct Change {
-    /// Its place in the project.
-    pub path: PathBuf,
-    /// Its approved copy, unless it is new.
-    pub before: Option<PathBuf>,
-    /// Its copy in the draft, unless it is gone.
-    pub after: Option<PathBuf>,
-}
-
-impl Change {
-    /// Its text before and after, unless it is a package or a binary file. A script always has
-    /// one, so that no odd byte can hide an edit.
-    pub fn texts(&self) -> Option<[String; 2]> {
-        let text = |copy: &Option<PathBuf>| {
-            let bytes = copy
-                .as_ref()
-                .map(fs::read)
-                .transpose()
-                .ok()?
-                .unwrap_or_default();
-            let is_text = imports::is_script(&self.path) || !bytes.contains(&0);
-            is_text.then(|| String::from_utf8_lossy(&bytes).into_owned())
-        };
-        Some([text(&self.before)?, text(&self.after)?])
-    }
-
-    /// Whether it is a whole package in a `node_modules`.
-    pub fn is_package(&self) -> bool {
-        !imports::is_local(&self.path)
-    }
-
-    /// Whether it is a script that asks where its own file is, which will be in the copy.
-    pub fn uses_own_path(&self) -> bool {
-        imports::is_script(&self.path)
-            && self
-                .texts()
-                .is_some_and(|[_, after]| imports::uses_own_path(&after))
     }
 }
 
@@ -94,6 +66,8 @@ pub struct Draft {
     scratch: TempDir,
     manifest: Manifest,
     approved: Option<Manifest>,
+    lacking: BTreeSet<PathBuf>,
+    has_local_packages: bool,
 }
 
 /// The notice about the changes that wait for approval, if `plan` is of a pinned project that has some.
@@ -102,6 +76,23 @@ pub fn waiting(plan: &Plan) -> Option<String> {
 }
 
 impl Builder {
+    /// Installs the packages of every configured folder of the project, since nothing is installed
+    /// into a copy.
+    ///
+    /// # Errors
+    /// If a config is broken. A failed install is an item of the result.
+    #[doc(hidden)]
+    pub async fn install_for_pin(&self) -> Result<Vec<Installation>, PinError> {
+        let mut installations = Vec::<Installation>::new();
+        for mut plan in survey::plans(self)? {
+            let is_new = |subject: String| installations.iter().all(|it| it.subject != subject);
+            plan.plugins.retain(|it| is_new(it.source.to_string()));
+            (plan.install_dirs).retain(|it| is_new(it.join("package.json").display().to_string()));
+            installations.extend(self.packages_of(&plan).repair(&plan).await);
+        }
+        Ok(installations)
+    }
+
     /// Copies the project's plugins with all that they need. This runs and installs nothing.
     ///
     /// # Errors
@@ -112,7 +103,23 @@ impl Builder {
         let pin = store.place_of_pin(&project_root(&self.directory)?);
         let scratch = TempDir::new_in(store.create_pins_folder()?).map_err(at(pin.folder()))?;
         let copy = scratch.path().join("new");
-        let manifest = survey::copy(self, &copy)?;
+        let plans = survey::plans(self)?;
+        let manifest = survey::copy(self, &plans, &copy)?;
+        let (mut lacking, mut has_local_packages) = (BTreeSet::new(), false);
+        for plan in &plans {
+            let packages = self.packages_of(plan);
+            has_local_packages |= plan.plugins.iter().any(|it| match &it.source {
+                Source::Package(spec) => packages.local_path(spec).is_some(),
+                _ => false,
+            });
+            let is_copied = |it: &&PathBuf| inside(&copy, it).exists();
+            let folders = plan.install_dirs.iter().filter(is_copied);
+            lacking.extend(
+                folders
+                    .filter(|it| packages.lacks_packages(it, plan))
+                    .cloned(),
+            );
+        }
         manifest.write(&copy).map_err(at(&copy))?;
         Ok(Draft {
             approved: Manifest::read(&pin.copy).ok(),
@@ -120,6 +127,8 @@ impl Builder {
             pin,
             scratch,
             manifest,
+            lacking,
+            has_local_packages,
         })
     }
 }
@@ -128,6 +137,16 @@ impl Draft {
     /// Whether there is no earlier approval to compare it with.
     pub fn is_first(&self) -> bool {
         self.approved.is_none()
+    }
+
+    /// The config folders whose `package.json` asks for something that the copy lacks.
+    pub fn folders_lacking_packages(&self) -> impl Iterator<Item = &Path> {
+        self.lacking.iter().map(PathBuf::as_path)
+    }
+
+    /// Whether a running host may miss the changes. It follows local files, but not packages.
+    pub fn needs_new_hosts(&self) -> bool {
+        self.has_local_packages || self.changes().iter().any(Change::is_package)
     }
 
     /// The same for two drafts only if all their files are.
@@ -170,4 +189,12 @@ impl Draft {
 /// Where a copy holds the file with this absolute path.
 fn inside(copy: &Path, path: &Path) -> PathBuf {
     copy.iter().chain(path.iter().skip(1)).collect()
+}
+
+/// A package's `package.json`, or `null`.
+fn manifest_of(package: &Path) -> Value {
+    let file = Some(package.join("package.json")).filter(|it| it.is_file());
+    let bytes = file.and_then(|it| fs::read(it).ok()).unwrap_or_default();
+    serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
+        .unwrap_or_default()
 }

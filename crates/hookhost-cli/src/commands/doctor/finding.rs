@@ -25,6 +25,7 @@ pub(super) enum Kind {
     DeniesAll,
     PluginWarning,
     ChangesWait,
+    PinIgnored,
     DisabledPlugin,
     SlowPlugin,
 }

@@ -30,11 +30,7 @@ pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<
         let problem = Problem::new(format!("you disabled {id}"), switch("enable", id));
         Kind::DisabledPlugin.warning(problem)
     }));
-    // OpenCode runs the files as they are.
-    if let (Some(notice), Target::Hooks(..)) = (&survey.pin_notice, target) {
-        let fix = "`hookhost trust --pin --dry-run` shows what that approves";
-        found.push(Kind::ChangesWait.warning(Problem::new(notice, fix)));
-    }
+    found.extend(about_pin(target, scene));
     for plugin in &survey.plugins {
         found.extend(scene.slow.get(&plugin.id).map(|slow| {
             let (id, calls, longest) = (
@@ -75,6 +71,23 @@ fn disabled(survey: &Survey) -> impl Iterator<Item = &str> {
 
 fn switch(verb: &str, id: &str) -> String {
     format!("run `hookhost {verb} {}`", settings::spell(&[id.into()]))
+}
+
+fn about_pin(target: Target, scene: &Scene<'_>) -> Option<Finding> {
+    match target {
+        Target::Hooks(..) => scene.survey.pin_notice.as_ref().map(|notice| {
+            let fix = "`hookhost trust --pin --dry-run` shows what that approves";
+            Kind::ChangesWait.warning(Problem::new(notice, fix))
+        }),
+        Target::Forwarder => {
+            let goes_by_pin = trust::goes_by_pin(&scene.places.root, &scene.places.environment);
+            goes_by_pin.is_ok_and(|it| it).then(|| {
+                let fault = "OpenCode runs this project's files as they are, approved or not";
+                let fix = "read `hookhost trust --pin --dry-run` before you start it";
+                Kind::PinIgnored.warning(Problem::new(fault, fix))
+            })
+        }
+    }
 }
 
 fn lack_of_trust(target: Target, scene: &Scene<'_>) -> Option<Finding> {

@@ -25,8 +25,7 @@ pub(super) async fn run(
 ) -> miette::Result<Exit> {
     let builder = app.builder()?;
     if !dry_run && expected.is_none() {
-        // The copy is never installed into, so its packages must be there now.
-        for installation in interruptible(builder.install()).await?? {
+        for installation in interruptible(builder.install_for_pin()).await?? {
             if let Some(error) = installation.error {
                 tracing::warn!("cannot install {}: {error}", installation.subject);
             }
@@ -42,7 +41,17 @@ pub(super) async fn run(
     }
     let mut lines = Vec::from_iter(changes.iter().map(summary));
     if !draft.is_first() {
-        lines.extend(changes.iter().flat_map(difference));
+        let inner = Vec::from_iter(changes.iter().flat_map(Change::edits_in_package));
+        lines.extend(inner.iter().map(summary));
+        lines.extend(changes.iter().chain(&inner).flat_map(difference));
+    }
+    for folder in draft.folders_lacking_packages() {
+        tracing::warn!(
+            "the packages of {} are not all installed, and nothing is installed into a pinned copy; \
+             run `hookhost install` in {}, and then this again",
+            short_path(&folder.join("package.json")),
+            plain(folder.parent().unwrap_or(folder).display())
+        );
     }
     for change in changes.iter().filter(|it| it.uses_own_path()) {
         tracing::warn!(
@@ -50,9 +59,9 @@ pub(super) async fn run(
             short_path(&change.path)
         );
     }
+    let needs_new_hosts = draft.needs_new_hosts();
     let changed = !dry_run && draft.approve()?;
-    // A running host follows changes to local files, but not those inside a package.
-    if changed && changes.iter().any(Change::is_package) {
+    if changed && needs_new_hosts {
         super::stop_hosts(root, &Environment::from_process())?;
     }
     if app.options.json {
@@ -89,7 +98,13 @@ fn verb(change: &Change) -> &'static str {
 }
 
 fn summary(change: &Change) -> String {
-    format!("{:<8} {}", verb(change), short_path(&change.path))
+    let versions = match change.versions().map(plain) {
+        [old, new] if old.is_empty() && new.is_empty() => String::new(),
+        [old, new] if old == new => format!(" (still {new})"),
+        [old, new] if old.is_empty() || new.is_empty() => format!(" ({old}{new})"),
+        [old, new] => format!(" ({old} → {new})"),
+    };
+    format!("{:<8} {}{versions}", verb(change), short_path(&change.path))
 }
 
 fn difference(change: &Change) -> Vec<String> {

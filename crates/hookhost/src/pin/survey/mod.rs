@@ -19,7 +19,9 @@ use crate::Builder;
 use crate::config_folder::{self, PACKAGES};
 use crate::imports::is_script;
 use crate::links::{follow_links, real_path};
+use crate::packages::Packages;
 
+const INSTALLER_FOLDER: &str = ".hookhost-v1";
 const MAX_FILES: usize = 200_000;
 const MAX_BYTES: u64 = 2 << 30;
 
@@ -44,29 +46,34 @@ struct Survey<'a> {
     bytes: u64,
 }
 
-/// Fills the folder `copy`, and lists what is in it.
-pub(super) fn copy(options: &Builder, copy: &Path) -> Result<Manifest, PinError> {
+/// The plan for the builder's folder, and then those for the project's other configured folders.
+pub(super) fn plans(options: &Builder) -> Result<Vec<Plan>, PinError> {
     let plan_in = |folder| {
-        options
-            .discovery_in(folder)
-            .require_trust(false)
-            .keep_disabled()
-            .run()
+        let discovery = options.discovery_in(folder);
+        discovery.require_trust(false).keep_disabled().run()
     };
     let plan = plan_in(options.directory.clone())?;
-    let root = plan.worktree.clone().unwrap_or(plan.directory.clone());
+    let others = plan.worktree.iter().flat_map(|it| configured_folders(it));
+    // A broken config elsewhere, as in a test's fixture, is left out and so waits.
+    let others = Vec::from_iter(others.filter(|it| *it != plan.directory).flat_map(plan_in));
+    Ok([plan].into_iter().chain(others).collect())
+}
+
+/// Fills the folder `copy` with what these [`plans`] need, and lists what is in it.
+pub(super) fn copy(options: &Builder, plans: &[Plan], copy: &Path) -> Result<Manifest, PinError> {
+    let first = &plans[0];
+    let root = first.worktree.as_ref().unwrap_or(&first.directory);
     let mut survey = Survey {
         copy,
-        roots: Vec::from_iter([root].into_iter().chain(plan.main_checkout.clone())),
+        roots: Vec::from_iter([root].into_iter().chain(&first.main_checkout).cloned()),
         pending: Vec::new(),
         seen: BTreeSet::new(),
         digests: BTreeMap::new(),
         bytes: 0,
     };
-    survey.want_plan(&plan);
-    // A broken config elsewhere, as in a test's fixture, is left out and so waits.
-    let others = plan.worktree.iter().flat_map(|it| configured_folders(it));
-    (others.flat_map(plan_in)).for_each(|it| survey.want_plan(&it));
+    for plan in plans {
+        survey.want_plan(plan, &options.packages_of(plan))?;
+    }
     while let Some((path, extent)) = survey.pending.pop() {
         survey.take(&path, extent)?;
     }
@@ -98,7 +105,7 @@ impl Survey<'_> {
         self.roots.iter().any(|root| path.starts_with(root))
     }
 
-    fn want_plan(&mut self, plan: &Plan) {
+    fn want_plan(&mut self, plan: &Plan, packages: &dyn Packages) -> Result<(), PinError> {
         let places = plan.places.iter().filter(|it| it.is_project());
         for place in places.filter_map(|it| it.file.as_ref()) {
             self.want(place, Extent::Visible);
@@ -123,13 +130,14 @@ impl Survey<'_> {
                 Source::File(path) => self.want(path, Extent::Nothing),
                 Source::Package(spec) => {
                     self.want(root.join(".npmrc"), Extent::Nothing);
-                    if let Some((_, path)) = spec.split_once("file:") {
-                        self.want(root.join(path), Extent::Package);
+                    if let Some(path) = packages.local_path(spec) {
+                        self.want_local_package(root.join(path), packages)?;
                     }
                 }
                 _ => {}
             }
         }
+        Ok(())
     }
 
     /// Copies what is at `path`, with the links on the way there.
@@ -155,6 +163,8 @@ impl Survey<'_> {
             let is_hidden = name.as_encoded_bytes().starts_with(b".");
             let is_module = is_script(&path) || path.extension().is_some_and(|it| it == "json");
             match extent {
+                // Beside its records, the installer may keep packages there.
+                Extent::Package if name == INSTALLER_FOLDER => self.want(path.join("tree"), extent),
                 Extent::Package if name != ".git" => self.want(path, extent),
                 Extent::Visible if name == PACKAGES => self.want(path, Extent::Package),
                 _ if is_hidden || name == PACKAGES => {}

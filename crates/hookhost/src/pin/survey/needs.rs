@@ -1,7 +1,7 @@
 //! What a file or a package of the copy needs beside it.
 
-use std::fs;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -9,6 +9,8 @@ use super::{Extent, Survey};
 use crate::config_folder::{self, PACKAGES};
 use crate::imports::{self, is_local, is_script};
 use crate::links::real_path;
+use crate::packages::Packages;
+use crate::pin::{PinError, manifest_of};
 use crate::scripts::find_import;
 
 impl Survey<'_> {
@@ -52,16 +54,35 @@ impl Survey<'_> {
     }
 
     pub(super) fn want_dependencies(&mut self, package: &Path) {
-        let manifest = Some(package.join("package.json")).filter(|it| it.is_file());
-        let bytes = manifest
-            .and_then(|it| fs::read(it).ok())
-            .unwrap_or_default();
-        let manifest: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        for key in ["dependencies", "optionalDependencies", "peerDependencies"] {
-            for (name, _) in manifest[key].as_object().into_iter().flatten() {
-                self.want_package(name, package);
+        for (name, _) in dependencies_of(package) {
+            self.want_package(&name, package);
+        }
+    }
+
+    /// A package that is installed from the copy, with the local ones that it depends on.
+    pub(super) fn want_local_package(
+        &mut self,
+        path: PathBuf,
+        packages: &dyn Packages,
+    ) -> Result<(), PinError> {
+        let (mut pending, mut seen) = (vec![path], BTreeSet::new());
+        while let Some(path) = pending.pop() {
+            let real = real_path(&path).filter(|it| seen.insert(it.clone()));
+            self.want(path, Extent::Package);
+            let Some(folder) = real else { continue };
+            for (name, range) in dependencies_of(&folder) {
+                let Some(inner) = packages.local_path(&format!("{name}@{range}")) else {
+                    continue;
+                };
+                let steps_up = inner.iter().filter(|it| *it == "..").count();
+                if inner.is_absolute() || steps_up >= folder.iter().count() {
+                    let manifest = folder.join("package.json");
+                    return Err(PinError::LeadsOutside { manifest, name });
+                }
+                pending.push(folder.join(inner));
             }
         }
+        Ok(())
     }
 
     /// The nearest of each file that says how a script is read and its imports are found.
@@ -122,4 +143,15 @@ impl Survey<'_> {
     fn is_narrow(&self, path: &Path) -> bool {
         real_path(path).is_some_and(|real| !self.roots.iter().any(|it| it.starts_with(&real)))
     }
+}
+
+/// The name and the range of each.
+fn dependencies_of(package: &Path) -> Vec<(String, String)> {
+    let manifest = manifest_of(package);
+    let tables = ["dependencies", "optionalDependencies", "peerDependencies"].into_iter();
+    let entries = tables.filter_map(|key| manifest[key].as_object()).flatten();
+    let entry = |(name, range): (&String, &Value)| {
+        (name.clone(), range.as_str().unwrap_or_default().to_owned())
+    };
+    entries.map(entry).collect()
 }
