@@ -30,6 +30,7 @@ mod release;
 mod setup;
 mod soak;
 mod test;
+mod v8;
 mod workspace;
 
 use std::process::ExitCode;
@@ -48,6 +49,7 @@ const TASKS: &[Task] = &[
     ("lint", "[--js]  Run rustfmt, clippy, oxlint and tsc, or the last two only", lint::run),
     ("api", "[CRATE]...  Check that programs written against the first release still compile", api::run),
     ("packages", "Check what each crate would publish, and how docs.rs would build it", packages::run),
+    ("v8", "Type-check the `v8` feature, without V8. Further arguments go to `cargo clippy`", v8::run),
     ("corpus", "[--cache DIR] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
     ("opencode2", "[--binary PATH]  Compare a plugin under the real OpenCode 2 and under hookhost", opencode2::run),
     ("bench", "[--check] [FILTER]  Measure against Bun and OpenCode; fail past a floor", bench::run),
