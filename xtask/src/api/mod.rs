@@ -35,10 +35,15 @@ pub(crate) fn run(args: Args) -> Result<()> {
         let is_known = released.iter().any(|it| it.name == *name);
         ensure!(is_known, "`{name}` is no library of {RELEASE}");
     }
+    let before = folder.join(format!("{RELEASE}-{}", rustdoc::version()?));
+    if !before.exists() {
+        rustdoc::describe(&release, &names(&released), &before)?;
+    }
     released.retain(|it| chosen.is_empty() || chosen.contains(&it.name));
-    let present = libraries(&root())?;
-    let before = rustdoc::describe(&release, &folder, "released")?;
-    let now = rustdoc::describe(&root(), &folder, "present")?;
+    let mut present = libraries(&root())?;
+    present.retain(|it| names(&released).contains(&it.name.as_str()));
+    let now = folder.join("present");
+    rustdoc::describe(&root(), &names(&present), &now)?;
 
     let mut breaks = Vec::new();
     for library in &released {
@@ -50,14 +55,20 @@ pub(crate) fn run(args: Args) -> Result<()> {
     }
     let breaks = breaks.join("\n       ");
     ensure!(breaks.is_empty(), "this breaks {RELEASE}:\n       {breaks}");
-    let names = Vec::from_iter(released.iter().map(|it| it.name.as_str()));
-    println!("These keep the API of {RELEASE}: {}.", names.join(", "));
+    println!(
+        "These keep the API of {RELEASE}: {}.",
+        names(&released).join(", ")
+    );
     Ok(())
 }
 
 struct Library {
     name: String,
     features: Vec<String>,
+}
+
+fn names(libraries: &[Library]) -> Vec<&str> {
+    libraries.iter().map(|it| it.name.as_str()).collect()
 }
 
 /// The published libraries of the workspace at `root`.
