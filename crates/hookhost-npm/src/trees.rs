@@ -208,10 +208,10 @@ fn describe(tree: &Path, spec: &PackageSpec, origin: &str) -> Result<Record, Err
     let mut identity = format!("{name}\n{}\n{origin}\n", manifest.version());
     match &spec.source {
         Source::Registry { package, .. } => identity += package,
-        // Outside a registry, one version can stand for many contents.
+        // Outside a registry, one version can stand for many contents, also in its dependencies.
         _ => {
-            for file in files::source_files(&directory)? {
-                let relative = file.strip_prefix(&directory).unwrap_or(&file).display();
+            for file in files::files_below(&node_modules, &[])? {
+                let relative = file.strip_prefix(&node_modules).unwrap_or(&file).display();
                 identity += &format!("{relative} {}\n", files::digest(fs::read(&file).at(&file)?));
             }
         }
