@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![allow(unsafe_code, reason = "it is this crate's job")]
 
+mod accounts;
 mod built_ins;
 pub mod bytecode_folder;
 mod crashes;
@@ -16,10 +17,12 @@ mod running;
 pub mod stack;
 mod worker;
 
+pub use crate::accounts::{Accounts, Shortage, Usage};
 pub use crate::built_ins::BuiltIns;
 pub use crate::crashes::{panic_cause, panic_message};
 pub use crate::error::LayoutError;
 pub use crate::handles::lend;
+pub use crate::heap::collect_garbage;
 pub use crate::interrupts::interrupt;
 pub use crate::monitor::Monitor;
 pub use crate::running::RunningIsolate;

@@ -4,13 +4,19 @@ use std::rc::Rc;
 
 use deno_core::v8;
 
+use crate::accounts::Shortage;
+
 /// Hears of what happens in the middle of running code, on the engine's thread.
 pub trait Monitor {
     /// The code has reached a point at which it can be inspected or terminated.
     fn on_interrupt(&self, isolate: &mut v8::Isolate);
 
     /// An allocation is failing, and the code is about to be terminated.
-    fn on_full_heap(&self, isolate: &mut v8::Isolate);
+    fn on_full_heap(&self, isolate: &mut v8::Isolate, shortage: Shortage);
+
+    /// An allocation is failing although the heap is not full. The code gets an error, unless this
+    /// says that the heap is to count as full.
+    fn is_crowded_out(&self, shortage: Shortage) -> bool;
 
     /// One of Deno's built-in modules is about to load.
     fn before_builtin_loads(&self, scope: &mut v8::PinScope);

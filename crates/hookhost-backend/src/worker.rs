@@ -6,8 +6,13 @@ use std::rc::Rc;
 use deno_core::{Extension, JsRuntime, v8};
 use deno_runtime::worker::MainWorker;
 
-use crate::stack::StackTop;
-use crate::{BuiltIns, LayoutError, Monitor, RunningIsolate, built_ins, crashes, heap};
+use crate::accounts::Accounts;
+use crate::built_ins::{self, BuiltIns};
+use crate::error::LayoutError;
+use crate::monitor::Monitor;
+use crate::running::RunningIsolate;
+use crate::stack::StackLimit;
+use crate::{crashes, heap};
 #[cfg(feature = "quickjs")]
 use crate::{interrupts, quickjs};
 
@@ -34,27 +39,37 @@ pub fn extension() -> Result<Extension, LayoutError> {
 pub struct Worker {
     deno: MainWorker,
     built_ins: Rc<BuiltIns>,
+    accounts: Rc<Accounts>,
     running: RunningIsolate,
     /// Dropped after the engine.
     #[cfg(feature = "quickjs")]
-    blocks: Option<quickjs::BlockTracker>,
+    blocks: quickjs::BlockTracker,
     #[cfg_attr(not(feature = "quickjs"), allow(dead_code))]
     is_being_replaced: bool,
 }
 
 impl Worker {
     /// Takes over a runtime that was just made on this thread, with a heap limit of `max_heap`.
+    /// An async context names the [account](Accounts) of its code by a number under `account_key`.
     ///
     /// # Errors
     /// If `v8x` is not the one that this crate was written for.
     #[cfg_attr(not(feature = "quickjs"), expect(unused_variables))]
-    pub fn new(mut deno: MainWorker, max_heap: usize) -> Result<Self, LayoutError> {
+    pub fn new(
+        mut deno: MainWorker,
+        max_heap: usize,
+        account_key: &str,
+    ) -> Result<Self, LayoutError> {
         let runtime = &mut deno.js_runtime;
+        let accounts = Rc::new(Accounts::default());
         #[cfg(feature = "quickjs")]
         let blocks = {
             deno_core::scope!(scope, runtime);
             quickjs::check_layouts(scope)?;
-            quickjs::BlockTracker::install(scope, max_heap)
+            quickjs::accept_stand_ins(scope)?;
+            let modules = quickjs::ModuleList::find(scope)?;
+            scope.set_slot(modules);
+            quickjs::BlockTracker::install(scope, max_heap, accounts.clone(), account_key)?
         };
         let built_ins = Rc::new(BuiltIns::default());
         runtime.v8_isolate().set_slot(built_ins.clone());
@@ -68,6 +83,7 @@ impl Worker {
         Ok(Self {
             deno,
             built_ins,
+            accounts,
             running: RunningIsolate::default(),
             #[cfg(feature = "quickjs")]
             blocks,
@@ -75,16 +91,29 @@ impl Worker {
         })
     }
 
-    /// Has interrupts, a full heap and panics reported to `monitor` from now on.
-    pub fn report_to(&mut self, monitor: Rc<dyn Monitor>, stack: StackTop) {
+    /// Has interrupts, a full heap and panics reported to `monitor` from now on, and lets code
+    /// recurse as far as `stack`.
+    pub fn report_to(&mut self, monitor: Rc<dyn Monitor>, stack: StackLimit) {
+        #[cfg(feature = "quickjs")]
+        let shortage = {
+            let blocks = self.blocks.clone();
+            blocks.on_refusal(heap::terminate_if_crowded_out(self.running_isolate()));
+            move || blocks.shortage()
+        };
+        #[cfg(not(feature = "quickjs"))]
+        let shortage = Default::default;
         let isolate = self.runtime().v8_isolate();
         isolate.set_slot(monitor);
         isolate.set_slot(stack);
         let protected = self.enter(|runtime| {
-            heap::terminate_when_full(runtime);
+            heap::terminate_when_full(runtime, shortage);
             crashes::protect_errors(runtime);
             #[cfg(feature = "quickjs")]
-            interrupts::interrupt_periodically(runtime.v8_isolate());
+            {
+                interrupts::interrupt_periodically(runtime.v8_isolate());
+                deno_core::scope!(scope, runtime);
+                quickjs::Realm::of(scope).allow_recursion(stack);
+            }
         });
         protected.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     }
@@ -106,6 +135,8 @@ impl Worker {
         }
         let result = catch_unwind(AssertUnwindSafe(|| run(runtime)));
         self.running.clear();
+        #[cfg(feature = "quickjs")]
+        self.blocks.after_code();
         // SAFETY: entered above.
         unsafe { runtime.v8_isolate().exit() };
         result
@@ -127,6 +158,11 @@ impl Worker {
         self.built_ins.clone()
     }
 
+    /// Tells who holds how much of this engine's heap.
+    pub fn accounts(&self) -> Rc<Accounts> {
+        self.accounts.clone()
+    }
+
     /// Its heap may have been full, so dropping it is to hand the pages back to the system.
     pub fn expect_replacement(&mut self) {
         self.is_being_replaced = true;
@@ -138,9 +174,7 @@ impl Drop for Worker {
         #[cfg(feature = "quickjs")]
         {
             self.built_ins.forget();
-            if let Some(blocks) = &self.blocks {
-                blocks.prepare(&self.deno.js_runtime, self.is_being_replaced);
-            }
+            (self.blocks).prepare(&self.deno.js_runtime, self.is_being_replaced);
         }
         let isolate: &mut v8::Isolate = self.runtime().v8_isolate();
         isolate.remove_slot::<Rc<dyn Monitor>>();

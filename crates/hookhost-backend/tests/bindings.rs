@@ -8,13 +8,18 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const FUNCTIONS: &str = "JS_(AtomToString|DefinePropertyValue|DupValue|Eval|EvalFunction|FreeAtom\
-    |FreeCString|FreeValue|GetClassID|GetException|GetLength|GetOwnPropertyNames|GetProperty\
-    |GetPropertyUint32|GetPrototype|GetRuntime|NewArrayFrom|NewAtomLen|NewObject|NewStringLen\
-    |ReadObject|ToCStringLen2|ValueToAtom|WriteObject)|js_free";
+const FUNCTIONS: &str = "JS_(AddIntrinsicEval|AtomToString|Call|DefinePropertyValue|DupValue\
+    |Eval|EvalFunction|FreeAtom|FreeContext|FreeCString|FreeRuntime|FreeValue|GetClassID\
+    |GetException|GetGCThreshold|GetGlobalObject|GetLength|GetOwnPropertyNames|GetProperty\
+    |GetPropertyUint32|GetPrototype|GetRuntime|NewArrayFrom|NewAtomLen|NewCFunctionData2\
+    |NewContextRaw|NewObject|NewRuntime|NewStringLen|ReadObject|RunGC|SetContextOpaque\
+    |SetGCThreshold|SetJobContextHooks|SetMaxStackSize|SetMemoryLimitHandler|SetProperty\
+    |ToCStringLen2|UpdateStackTop|ValueToAtom|WriteObject)\
+    |js_free|v82jsc_malloc_size";
 
-const CONSTANTS: &str = "JS_(TAG_.*|EVAL_FLAG_(STRICT|COMPILE_ONLY)|GPN_(STRING_MASK|ENUM_ONLY)\
-    |PROP_(C_W_E|CONFIGURABLE)|READ_OBJ_BYTECODE|WRITE_OBJ_(BYTECODE|STRIP_SOURCE))";
+const CONSTANTS: &str = "JS_(TAG_.*|EVAL_TYPE_MODULE|EVAL_FLAG_(STRICT|COMPILE_ONLY)\
+    |GPN_(STRING_MASK|ENUM_ONLY)|PROP_(C_W_E|CONFIGURABLE)\
+    |READ_OBJ_BYTECODE|WRITE_OBJ_(BYTECODE|STRIP_SOURCE))";
 
 #[test]
 fn the_bindings_are_those_of_the_header() {

@@ -69,6 +69,11 @@ pub trait Session {
     /// Drops the live copy, so that nothing done to it later has any effect.
     fn forget(&mut self);
 
+    /// Whether the next handler may have the live copy of the one before, rather than a new one.
+    fn shares_copies(&self) -> bool {
+        true
+    }
+
     /// Whether the caller has gone, so that no further handler is to be called.
     fn is_cancelled(&self) -> bool {
         false

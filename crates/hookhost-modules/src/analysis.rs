@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use deno_ast::swc::ast::{
-    ArrowExpr, AutoAccessor, AwaitExpr, ClassProp, Constructor, Decl, Decorator, DefaultDecl,
-    ExportSpecifier, Expr, ForOfStmt, Function, GetterProp, Ident, ImportSpecifier, Lit,
-    MemberExpr, MemberProp, MetaPropExpr, MetaPropKind, ModuleDecl, ObjectLit, SetterProp, Stmt,
-    Str, UsingDecl,
+    ArrowExpr, AutoAccessor, AwaitExpr, CallExpr, ClassProp, Constructor, Decl, Decorator,
+    DefaultDecl, ExportSpecifier, Expr, ForOfStmt, Function, GetterProp, Ident, ImportSpecifier,
+    Lit, MemberExpr, MemberProp, MetaPropExpr, MetaPropKind, ModuleDecl, ObjectLit, SetterProp,
+    Stmt, Str, UsingDecl,
 };
 use deno_ast::swc::atoms::Atom;
 use deno_ast::swc::common::{Span, Spanned};
@@ -240,6 +240,23 @@ impl Survey<'_> {
     }
 }
 
+/// The arguments of `import("./file", { with: { type } })` for JSON or text, and the same as one.
+fn data_import(call: &CallExpr) -> Option<(Span, String)> {
+    let ([path, options], true) = (&*call.args, call.callee.is_import()) else {
+        return None;
+    };
+    let written = path.expr.as_lit()?.as_str()?.value.to_string_lossy();
+    let [with] = &*options.expr.as_object()?.props else {
+        return None;
+    };
+    let with = with.as_prop()?.as_key_value()?;
+    let attributes = with.value.as_object()?.as_import_with()?;
+    let kind = attributes.get("type")?.value.to_string_lossy();
+    let is_data = with.key.as_ident()?.sym == "with" && matches!(&*kind, "json" | "text");
+    let arguments = path.span().with_hi(options.span_hi());
+    (is_data && !written.contains(':')).then(|| (arguments, request::encode(&written, Some(&kind))))
+}
+
 /// Visits nodes in which `await` is not at the top level.
 macro_rules! function_like {
     ($($method:ident($node:ty)),*) => {$(
@@ -274,6 +291,14 @@ impl Visit for Survey<'_> {
     fn visit_using_decl(&mut self, node: &UsingDecl) {
         self.note_await(node.is_await);
         node.visit_children_with(self);
+    }
+
+    /// The engine can never free a module that it makes for an attribute, so it is not shown one.
+    fn visit_call_expr(&mut self, node: &CallExpr) {
+        match data_import(node) {
+            Some((arguments, specifier)) => self.replace(arguments, format!("'{specifier}'")),
+            None => node.visit_children_with(self),
+        }
     }
 
     fn visit_meta_prop_expr(&mut self, node: &MetaPropExpr) {

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
 
 /// The last number changes whenever the same source would compile to a different entry, or to none.
-const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-3");
+const SOURCES_FOLDER: &str = concat!("modules-", env!("CARGO_PKG_VERSION"), "-4");
 const ANY_SOURCES_FOLDER: &str = "modules-";
 const BYTECODE_FOLDER: &str = "bytecode-1";
 

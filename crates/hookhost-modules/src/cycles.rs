@@ -24,6 +24,30 @@ impl Cycles {
             .insert(importer.to_owned());
     }
 
+    /// Leaves in `unused` only the modules that nothing outside it imports, even indirectly.
+    pub(crate) fn spare_the_imported(&self, unused: &mut HashSet<String>) {
+        loop {
+            let is_imported = |url: &&String| {
+                let mut importers = self.importers.get(*url).into_iter().flatten();
+                importers.any(|importer| !unused.contains(importer))
+            };
+            let imported = Vec::from_iter(unused.iter().filter(is_imported).cloned());
+            if imported.is_empty() {
+                return;
+            }
+            for url in imported {
+                unused.remove(&url);
+            }
+        }
+    }
+
+    pub(crate) fn forget(&mut self, urls: &HashSet<String>) {
+        self.importers.retain(|imported, importers| {
+            importers.retain(|importer| !urls.contains(importer));
+            !urls.contains(imported)
+        });
+    }
+
     pub(crate) fn begin_require(&mut self, running: &[String]) {
         let importers = |url: &str| {
             self.importers

@@ -6,7 +6,7 @@
 use deno_core::v8::{self, script_compiler};
 
 use crate::cache::Cache;
-use crate::scanner;
+use crate::{scanner, text};
 
 const BUILTIN_PARAMETER: &str = "__bootstrap";
 
@@ -27,7 +27,7 @@ pub(crate) fn compile<'s>(
     v8::tc_scope!(let scope, scope);
     if kind == Body::Strict {
         let opening = format!("export default function({}) {{", parameters.join(","));
-        let text = scanner::module([], false, &[&opening, body, "\n}"]);
+        let (text, _held) = text::for_engine(scanner::module([], false, &[&opening, body, "\n}"]));
         if let Some(function) = through_module(scope, name, &text) {
             return function;
         }
@@ -37,6 +37,12 @@ pub(crate) fn compile<'s>(
     directly(scope, name, parameters, body)
         .or_else(|| scope.exception())
         .unwrap_or_else(|| v8::undefined(scope).into())
+}
+
+/// `v8x` keeps the last text that was compiled under each name.
+pub(crate) fn forget_text(scope: &mut v8::PinScope, name: &str) {
+    v8::tc_scope!(let scope, scope);
+    directly(scope, name, &[], "");
 }
 
 /// Like [`compile`], for one of Deno's scripts.

@@ -14,6 +14,10 @@ use crate::{request, scanner};
 /// The engine limits the variables of one module. Keys past this are on the default export only.
 const MAX_JSON_EXPORTS: usize = 10_000;
 
+/// The last such comment counts. `deno_core` would keep a map in an earlier one for ever, and give
+/// its lines with the name of this file.
+const NO_INLINE_MAP: &str = "\n//# sourceMappingURL=none";
+
 /// An ES module's own code, with Bun's `import.meta`, `require`, `__dirname` and `__filename`.
 pub(crate) fn module(script: &CompiledFile, url: &Url) -> String {
     let analysis = &script.analysis;
@@ -38,7 +42,7 @@ pub(crate) fn module(script: &CompiledFile, url: &Url) -> String {
         &[
             &prelude,
             &script.code,
-            &format!("\n;__hookhost.end({url});"),
+            &format!("\n;__hookhost.end({url});{NO_INLINE_MAP}"),
         ],
     )
 }

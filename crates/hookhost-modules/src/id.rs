@@ -71,14 +71,12 @@ impl ModuleId {
 
     /// `None` for anything but a `file:` URL.
     pub(crate) fn parse(url: &str) -> Option<Self> {
-        let url = Url::parse(url).ok().filter(|url| url.scheme() == "file")?;
+        let url = Url::parse(without_suffix(url))
+            .ok()
+            .filter(|url| url.scheme() == "file")?;
         let mut id = Self::new(url.to_file_path().ok()?, 0);
         id.query = url.query().map(str::to_owned);
-        // `v8x` appends a fragment of its own to a name that it has seen before.
-        let fragment = url
-            .fragment()
-            .and_then(|all| all.split('#').next())
-            .unwrap_or_default();
+        let fragment = url.fragment().unwrap_or_default();
         for (key, value) in form_urlencoded::parse(fragment.as_bytes()) {
             match &*key {
                 "v" => id.version = value.parse().unwrap_or_default(),
@@ -125,4 +123,14 @@ impl From<Edition> for ModuleId {
     fn from(file: Edition) -> Self {
         Self::new(file.path, file.version)
     }
+}
+
+/// `v8x` appends a fragment of its own to a name that it has seen before.
+pub(crate) fn without_suffix(name: &str) -> &str {
+    name.split_once("#v8x:").map_or(name, |(url, _)| url)
+}
+
+/// The files behind these URLs.
+pub(crate) fn editions<'a>(urls: impl Iterator<Item = &'a Url>) -> impl Iterator<Item = Edition> {
+    urls.filter_map(|url| Some(ModuleId::parse(url.as_str())?.edition()))
 }

@@ -27,11 +27,13 @@ mod node_services;
 mod ops;
 mod packages;
 mod recovery;
+mod release;
 mod request;
 mod resolve;
 mod scanner;
 mod source_map;
 mod structured;
+mod text;
 mod transpile;
 mod tsconfig;
 

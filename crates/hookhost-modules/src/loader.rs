@@ -22,7 +22,7 @@ use crate::id::{ModuleId, View};
 use crate::kind::FileKind;
 use crate::lookup::{Lookup, Target};
 use crate::request::{self, Request};
-use crate::{ModuleError, Modules, glue};
+use crate::{ModuleError, Modules, glue, text};
 
 /// Its `importEntry` imports each plugin in a given version, whose file may be gone.
 const ENTRY_IMPORTER: &str = "ext:hookhost/modules/main.js";
@@ -219,7 +219,8 @@ impl Modules {
         // As in Bun, `__esModule` means nothing in a package of ES modules.
         let keep_whole = || self.resolver.is_in_module_package(path);
 
-        // Only `import()` still has its attribute here, and the engine makes those modules itself.
+        // Only an `import()` of a computed name still has its attribute here, and the engine makes
+        // those modules itself.
         match requested {
             RequestedModuleType::Json => {
                 return Ok((
@@ -235,7 +236,7 @@ impl Modules {
             RequestedModuleType::Bytes => return Ok((ModuleType::Bytes, bytes()?)),
             _ => {}
         }
-        Ok(javascript(match id.view {
+        let code = match id.view {
             View::Code => glue::module(&self.claim_as(file, url)?, url),
             View::Data(format) => glue::json(&self.read_data(file, format)?),
             View::Text => glue::default_string(&text()?),
@@ -252,7 +253,10 @@ impl Modules {
                 .to_url()?
                 .as_str(),
             ),
-        }))
+        };
+        let (code, held) = text::for_engine(code);
+        self.note_loaded(url, file.clone()).texts.push(held);
+        Ok(javascript(code))
     }
 
     /// Loads a built-in's gateway or a `data:` URL.

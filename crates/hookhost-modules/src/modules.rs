@@ -1,13 +1,13 @@
 //! The module system of one engine, and the questions that its owner asks of it.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use deno_core::url::Url;
-use hookhost_backend::stack::StackTop;
+use hookhost_backend::stack::StackLimit;
 use node_resolver::ResolutionMode;
 use parking_lot::Mutex;
 
@@ -20,11 +20,12 @@ use crate::cycles::Cycles;
 use crate::data;
 use crate::error::ModuleError;
 use crate::graph::{self, Edition, Graph, SourceFile};
-use crate::id::ModuleId;
+use crate::id::{ModuleId, editions};
 use crate::kind::FileKind;
 use crate::lookup::{Lookup, Target};
 use crate::packages::{is_local, unit_of};
 use crate::resolve::{self, Resolver};
+use crate::text::HeldText;
 
 /// Where modules are cached and looked for.
 pub struct ModulesConfig {
@@ -40,8 +41,8 @@ pub struct ModulesConfig {
 
 /// The module system of one engine.
 pub struct Modules {
-    /// Where on its thread's stack it was made, which is where the engine must be made too.
-    pub stack: StackTop,
+    /// How far its engine may recurse, on the thread that made it.
+    pub stack: StackLimit,
     pub(crate) builtins: Builtins,
     pub(crate) resolver: Resolver,
     pub(crate) cache: Cache,
@@ -55,6 +56,16 @@ pub struct Modules {
     unclaimed: RefCell<HashMap<Edition, CompiledFile>>,
     /// The source map `mappings` of each transpiled module, by URL.
     pub(crate) mappings: RefCell<HashMap<Url, String>>,
+    /// What the engine has been given, by URL.
+    pub(crate) loaded: RefCell<HashMap<String, Loaded>>,
+}
+
+/// A file that the engine has as a module.
+pub(crate) struct Loaded {
+    pub(crate) file: Edition,
+    pub(crate) is_commonjs: bool,
+    /// The engine compiles a module only when it links it, and again if that fails.
+    pub(crate) texts: Vec<HeldText>,
 }
 
 impl Modules {
@@ -62,7 +73,7 @@ impl Modules {
     pub fn new(config: ModulesConfig) -> Self {
         let builtins = Builtins(config.embedded);
         Self {
-            stack: StackTop::here(),
+            stack: StackLimit::for_this_thread(),
             resolver: Resolver::new(builtins, config.fallback_roots),
             builtins,
             cache: Cache::new(config.cache_dir),
@@ -72,6 +83,7 @@ impl Modules {
             analyses: RefCell::default(),
             unclaimed: RefCell::default(),
             mappings: RefCell::default(),
+            loaded: RefCell::default(),
         }
     }
 
@@ -157,7 +169,7 @@ impl Modules {
     /// Forgets the replaced versions of files that none of these plugins uses.
     pub fn keep_only<'a>(&self, entries: impl Iterator<Item = &'a Url>) {
         let mut graph = self.graph.lock();
-        graph.keep_only(entries.filter_map(|url| Some(ModuleId::parse(url.as_str())?.edition())));
+        graph.keep_only(editions(entries));
         self.analyses.borrow_mut().retain(|file, _| graph.has(file));
         self.seen.borrow_mut().retain(|file| graph.has(file));
     }
@@ -260,6 +272,17 @@ impl Modules {
             .borrow_mut()
             .insert(file.clone(), script.analysis.clone());
         Ok(script)
+    }
+
+    /// Notes that the engine is being given `file` under `url`.
+    pub(crate) fn note_loaded(&self, url: &Url, file: Edition) -> RefMut<'_, Loaded> {
+        RefMut::map(self.loaded.borrow_mut(), |loaded| {
+            loaded.entry(url.to_string()).or_insert(Loaded {
+                file,
+                is_commonjs: false,
+                texts: Vec::new(),
+            })
+        })
     }
 
     /// Takes a file's code in order to run it under `url`.

@@ -178,6 +178,7 @@ fn op_hookhost_compile_commonjs<'s>(
     let file = edition(scope, &state.borrow(), &path);
     let url = ModuleId::from(file.clone()).to_url()?;
     let script = modules.claim_as(&file, &url)?;
+    modules.note_loaded(&url, file).is_commonjs = true;
     let kind = if script.analysis.is_strict {
         Body::Strict
     } else {

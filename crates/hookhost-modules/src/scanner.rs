@@ -11,6 +11,9 @@ use std::fmt::Write;
 /// More than the closing brackets that the scanner could wrongly count in a row in any real file.
 const MAX_OPEN_BRACES: usize = 4096;
 
+/// How the header ends.
+const END_OF_STOP: &str = "*/\"\");";
+
 /// Whether the scanner takes this specifier for what it is. It knows no escapes, and mistakes the
 /// end of `"./from"` for the keyword.
 pub(crate) fn can_read(specifier: &str) -> bool {
@@ -38,8 +41,37 @@ pub(crate) fn module<'a>(
     }
     // The scanner skips a dynamic import up to where its braces close, comments or not.
     let braces = "{".repeat(length.min(MAX_OPEN_BRACES));
-    let _ = write!(text, "() => import(/*{braces}*/\"\");");
+    let _ = write!(text, "() => import(/*{braces}{END_OF_STOP}");
     text.reserve(length);
     text.extend(body.iter().copied());
     text
+}
+
+/// What `v8x` reads of a text of [`module`]: the header, and the import statements on their own
+/// lines, where it looks for the place of a missing export.
+#[cfg(feature = "quickjs")]
+pub(crate) fn outline(text: &str) -> String {
+    const LONGEST_IMPORT: usize = 2 << 10;
+    let Some((header, body)) = text.split_once(END_OF_STOP) else {
+        return String::new();
+    };
+    let statement = |specifier: &str| {
+        let quoted = format!("'{specifier}'");
+        let end = body.find(&quoted)?;
+        let from = body.ceil_char_boundary(end.saturating_sub(LONGEST_IMPORT));
+        let keywords = ["import", "export"].map(|keyword| body[from..end].rfind(keyword));
+        Some((from + keywords.into_iter().max()??, end + quoted.len()))
+    };
+    let specifiers = header.split('"').skip(1).step_by(2);
+    let mut statements = Vec::from_iter(specifiers.filter_map(statement));
+    statements.sort_unstable();
+
+    let (mut outline, mut done) = ([header, END_OF_STOP].concat(), 0);
+    for (start, end) in statements {
+        let start = start.max(done);
+        outline.extend(body[done..start].matches('\n'));
+        done = end.max(start);
+        outline.push_str(&body[start..done]);
+    }
+    outline
 }

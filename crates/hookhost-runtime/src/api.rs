@@ -11,6 +11,7 @@ pub(crate) struct Api {
     pub(crate) stringify: v8::Global<v8::Function>,
     pub(crate) spin: v8::Global<v8::Function>,
     pub(crate) restore_built_ins: v8::Global<v8::Function>,
+    pub(crate) forget_modules: v8::Global<v8::Function>,
     pub(crate) payloads: v8::Global<v8::Array>,
     #[cfg_attr(not(feature = "quickjs"), expect(dead_code))]
     pub(crate) plain_prototype: v8::Global<v8::Value>,

@@ -44,7 +44,8 @@ fn try_start(control: &Arc<Control>, replace_thread: Replace) -> Result<Vm, BoxE
     }
     bytecode_folder::keep_private()?;
     let modules = Rc::new(control.new_modules());
-    let mut worker = Worker::new(start_deno(&control.config, &modules, max_heap)?, max_heap)?;
+    let deno = start_deno(&control.config, &modules, max_heap)?;
+    let mut worker = Worker::new(deno, max_heap, vm::interrupts::INSTANCE_KEY)?;
     containment::send_output_to_log(&mut worker)?;
     Vm::new(worker, modules, control, replace_thread)
 }

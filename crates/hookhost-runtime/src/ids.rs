@@ -23,6 +23,11 @@ impl InstanceId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CallId(pub(crate) u32);
 
+impl CallId {
+    /// No call has this number.
+    pub(crate) const NONE: Self = Self(0);
+}
+
 /// A call and its plugin: the owner of running code. It follows awaits, timers and callbacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct PluginCall {

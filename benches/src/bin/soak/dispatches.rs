@@ -2,7 +2,6 @@
 //! reordered or let through, and that memory stays within a bound.
 
 use std::path::Path;
-use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -16,11 +15,13 @@ use hookhost::{Host, Plugin};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
+use crate::memory::resident_kib;
+
 const GUARD: &str = include_str!("../../../soak/guard.js");
 
 /// Memory may grow by this many KiB after the first tenth of the run.
 const GROWTH: u64 = 16 << 10;
-/// And by this many for each reload, since an engine never frees a module's code.
+/// And by this many for each reload, since an engine keeps a record of every module.
 const GROWTH_PER_RELOAD: u64 = 64;
 
 #[derive(clap::Args)]
@@ -173,12 +174,4 @@ fn write_guard(project: &Path, version: u64) -> Result<()> {
         project.join(".opencode/plugins/guard.js"),
         source,
     )?)
-}
-
-fn resident_kib() -> Result<u64> {
-    let pid = std::process::id().to_string();
-    let listing = Command::new("ps")
-        .args(["-o", "rss=", "-p", &pid])
-        .output()?;
-    Ok(String::from_utf8(listing.stdout)?.trim().parse()?)
 }

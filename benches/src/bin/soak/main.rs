@@ -6,6 +6,8 @@
 mod checkout;
 mod dispatches;
 mod hooks;
+mod memory;
+mod saves;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -17,21 +19,28 @@ struct Options {
     #[command(flatten)]
     dispatches: dispatches::Options,
     #[command(flatten)]
+    saves: saves::Options,
+    #[command(flatten)]
     hooks: hooks::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Dispatches,
+    Saves,
     Hooks,
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    if options.only != Some(Part::Hooks) {
+    let is_wanted = |part| options.only.is_none_or(|only| only == part);
+    if is_wanted(Part::Dispatches) {
         dispatches::run(&options.dispatches)?;
     }
-    if options.only != Some(Part::Dispatches) {
+    if is_wanted(Part::Saves) {
+        saves::run(&options.saves)?;
+    }
+    if is_wanted(Part::Hooks) {
         hooks::run(&options.hooks)?;
     }
     Ok(())

@@ -11,7 +11,7 @@ use super::report::{panic_cause, report_broken};
 use crate::critical_section::CriticalSection;
 use crate::error::LayoutError;
 use crate::monitor;
-use crate::stack::{StackTop, TOO_DEEP};
+use crate::stack::{StackLimit, TOO_DEEP};
 
 /// Gives each op an entry point of ours, which calls the op's own body.
 pub(crate) fn middleware() -> Result<impl Fn(OpDecl) -> OpDecl, LayoutError> {
@@ -54,7 +54,7 @@ unsafe extern "C" fn load_builtin(raw: *const FunctionCallbackInfo) {
     // SAFETY: as above.
     let info = unsafe { &*raw };
     v8::callback_scope!(unsafe scope, info);
-    let stack = scope.get_slot::<StackTop>();
+    let stack = scope.get_slot::<StackLimit>();
     if stack.is_some_and(|stack| !stack.has_room_for_a_builtin()) {
         let message = v8::String::new(scope, TOO_DEEP).unwrap_or(v8::String::empty(scope));
         scope.throw_exception(v8::Exception::range_error(scope, message));

@@ -2,6 +2,7 @@
 
 pub const JS_PROP_CONFIGURABLE: i32 = 1;
 pub const JS_PROP_C_W_E: i32 = 7;
+pub const JS_EVAL_TYPE_MODULE: i32 = 1;
 pub const JS_EVAL_FLAG_STRICT: i32 = 8;
 pub const JS_EVAL_FLAG_COMPILE_ONLY: i32 = 32;
 pub const JS_GPN_STRING_MASK: i32 = 1;
@@ -53,6 +54,16 @@ pub struct JSValue {
     pub u: JSValueUnion,
     pub tag: i64,
 }
+pub type JSCFunctionData = ::core::option::Option<
+    unsafe extern "C" fn(
+        ctx: *mut JSContext,
+        this_val: JSValue,
+        argc: ::core::ffi::c_int,
+        argv: *mut JSValue,
+        magic: ::core::ffi::c_int,
+        func_data: *mut JSValue,
+    ) -> JSValue,
+>;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct JSMallocFunctions {
@@ -82,14 +93,40 @@ pub struct JSMallocFunctions {
     pub js_malloc_usable_size:
         ::core::option::Option<unsafe extern "C" fn(ptr: *const ::core::ffi::c_void) -> usize>,
 }
+pub type JSMemoryLimitHandler = ::core::option::Option<
+    unsafe extern "C" fn(rt: *mut JSRuntime, opaque: *mut ::core::ffi::c_void),
+>;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct JSPropertyEnum {
     pub is_enumerable: bool,
     pub atom: JSAtom,
 }
+pub type JSJobContextCapture = ::core::option::Option<
+    unsafe extern "C" fn(ctx: *mut JSContext, opaque: *mut ::core::ffi::c_void) -> JSValue,
+>;
+pub type JSJobContextSet = ::core::option::Option<
+    unsafe extern "C" fn(ctx: *mut JSContext, value: JSValue, opaque: *mut ::core::ffi::c_void),
+>;
 unsafe extern "C" {
+    pub fn JS_NewRuntime() -> *mut JSRuntime;
+    pub fn JS_SetMemoryLimitHandler(
+        rt: *mut JSRuntime,
+        handler: JSMemoryLimitHandler,
+        opaque: *mut ::core::ffi::c_void,
+    );
+    pub fn v82jsc_malloc_size(rt: *mut JSRuntime) -> usize;
+    pub fn JS_GetGCThreshold(rt: *mut JSRuntime) -> usize;
+    pub fn JS_SetGCThreshold(rt: *mut JSRuntime, gc_threshold: usize);
+    pub fn JS_SetMaxStackSize(rt: *mut JSRuntime, stack_size: usize);
+    pub fn JS_UpdateStackTop(rt: *mut JSRuntime);
+    pub fn JS_FreeRuntime(rt: *mut JSRuntime);
+    pub fn JS_RunGC(rt: *mut JSRuntime);
+    pub fn JS_FreeContext(s: *mut JSContext);
+    pub fn JS_SetContextOpaque(ctx: *mut JSContext, opaque: *mut ::core::ffi::c_void);
     pub fn JS_GetRuntime(ctx: *mut JSContext) -> *mut JSRuntime;
+    pub fn JS_NewContextRaw(rt: *mut JSRuntime) -> *mut JSContext;
+    pub fn JS_AddIntrinsicEval(ctx: *mut JSContext) -> ::core::ffi::c_int;
     pub fn js_free(ctx: *mut JSContext, ptr: *mut ::core::ffi::c_void);
     pub fn JS_NewAtomLen(
         ctx: *mut JSContext,
@@ -123,6 +160,12 @@ unsafe extern "C" {
     ) -> JSValue;
     pub fn JS_GetProperty(ctx: *mut JSContext, this_obj: JSValue, prop: JSAtom) -> JSValue;
     pub fn JS_GetPropertyUint32(ctx: *mut JSContext, this_obj: JSValue, idx: u32) -> JSValue;
+    pub fn JS_SetProperty(
+        ctx: *mut JSContext,
+        this_obj: JSValue,
+        prop: JSAtom,
+        val: JSValue,
+    ) -> ::core::ffi::c_int;
     pub fn JS_GetPrototype(ctx: *mut JSContext, val: JSValue) -> JSValue;
     pub fn JS_GetLength(ctx: *mut JSContext, obj: JSValue, pres: *mut i64) -> ::core::ffi::c_int;
     pub fn JS_GetOwnPropertyNames(
@@ -132,6 +175,13 @@ unsafe extern "C" {
         obj: JSValue,
         flags: ::core::ffi::c_int,
     ) -> ::core::ffi::c_int;
+    pub fn JS_Call(
+        ctx: *mut JSContext,
+        func_obj: JSValue,
+        this_obj: JSValue,
+        argc: ::core::ffi::c_int,
+        argv: *mut JSValue,
+    ) -> JSValue;
     pub fn JS_Eval(
         ctx: *mut JSContext,
         input: *const ::core::ffi::c_char,
@@ -139,6 +189,7 @@ unsafe extern "C" {
         filename: *const ::core::ffi::c_char,
         eval_flags: ::core::ffi::c_int,
     ) -> JSValue;
+    pub fn JS_GetGlobalObject(ctx: *mut JSContext) -> JSValue;
     pub fn JS_DefinePropertyValue(
         ctx: *mut JSContext,
         this_obj: JSValue,
@@ -146,6 +197,12 @@ unsafe extern "C" {
         val: JSValue,
         flags: ::core::ffi::c_int,
     ) -> ::core::ffi::c_int;
+    pub fn JS_SetJobContextHooks(
+        rt: *mut JSRuntime,
+        capture: JSJobContextCapture,
+        set: JSJobContextSet,
+        opaque: *mut ::core::ffi::c_void,
+    );
     pub fn JS_WriteObject(
         ctx: *mut JSContext,
         psize: *mut usize,
@@ -159,4 +216,13 @@ unsafe extern "C" {
         flags: ::core::ffi::c_int,
     ) -> JSValue;
     pub fn JS_EvalFunction(ctx: *mut JSContext, fun_obj: JSValue) -> JSValue;
+    pub fn JS_NewCFunctionData2(
+        ctx: *mut JSContext,
+        func: JSCFunctionData,
+        name: *const ::core::ffi::c_char,
+        length: ::core::ffi::c_int,
+        magic: ::core::ffi::c_int,
+        data_len: ::core::ffi::c_int,
+        data: *mut JSValue,
+    ) -> JSValue;
 }

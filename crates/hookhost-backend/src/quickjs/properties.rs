@@ -158,6 +158,24 @@ impl Snapshot {
     }
 }
 
+/// An object's own property, if that is an integer. It neither allocates nor runs code.
+///
+/// # Safety
+/// The value must be alive.
+pub(super) unsafe fn own_integer(value: sys::JSValue, name: sys::JSAtom) -> Option<i32> {
+    if value.tag() != sys::JS_TAG_OBJECT {
+        return None;
+    }
+    // SAFETY: the tag says which field is set, and the caller holds the value.
+    let (_, _, names, values) = unsafe { Properties(value.u.ptr.cast()).parts() };
+    let [bits, tag] = values[names.iter().position(|[_, atom]| *atom == name)?];
+    match tag as i32 {
+        sys::JS_TAG_INT => Some(bits as i32),
+        sys::JS_TAG_FLOAT64 => Some(f64::from_bits(bits) as i32),
+        _ => None,
+    }
+}
+
 impl Value<'_> {
     /// Makes an object extensible again, and its property `key` configurable.
     ///

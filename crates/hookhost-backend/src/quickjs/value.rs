@@ -162,6 +162,11 @@ impl<'s> Realm<'s> {
         (atom != 0).then(|| Key { atom, realm: self }).ok_or(Thrown)
     }
 
+    /// Takes over a reference to a key.
+    pub(super) fn own_key(self, atom: sys::JSAtom) -> Key<'s> {
+        Key { atom, realm: self }
+    }
+
     /// Drops the pending exception.
     #[inline]
     pub fn recover(self, _: Thrown) {

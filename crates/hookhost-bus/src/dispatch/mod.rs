@@ -131,6 +131,9 @@ impl<'a, S: Session> Run<'a, S> {
             self.lend_shell_reader();
         } else if !nested::shares_payload(&handler.point) {
             self.copy_back()?;
+        } else if self.editor.is_some() && !self.session.shares_copies() {
+            self.copy_back()?;
+            self.session.forget();
         }
         let before = self.steps.is_some().then(|| self.payload.clone());
         let answer = match &handler.callee {

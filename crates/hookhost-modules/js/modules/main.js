@@ -14,6 +14,17 @@ const loadRequire = core.createLazyLoader("ext:hookhost/modules/require.js");
 export const topLevel = { enter() {}, leave() {} };
 
 /**
+ * Those parts of this folder that have loaded, and hold modules.
+ * @type {((urls: string[]) => void)[]}
+ */
+export const holders = [];
+
+/** @param {string[]} urls The modules that no plugin can import any more (see release.rs). */
+export function forgetModules(urls) {
+  for (const forget of holders) forget(urls);
+}
+
+/**
  * Imports exactly the version that an entry URL names. The loader knows this file by its name.
  *
  * @param {string} url

@@ -2,7 +2,7 @@
 
 import { core } from "ext:core/mod.js";
 import { ops } from "../ops.js";
-import { topLevel } from "./main.js";
+import { holders, topLevel } from "./main.js";
 import { running } from "./runtime.js";
 
 /**
@@ -30,6 +30,7 @@ export function adopt(Module) {
   const load = Module._load;
 
   Module._resolveFilename = resolveFilename;
+  holders.push(() => forgetReplaced(Module._cache));
 
   /** @type {(specifier: string, parent?: CommonJsModule, isMain?: boolean) => any} */
   Module._load = (specifier, parent, isMain) => {
@@ -79,9 +80,25 @@ function chooseVersion(cache, filename) {
     displaced.set(filename, others.set(cached, cache[filename]));
     delete cache[filename];
   }
-  for (const [version, module] of others) {
-    if (version === wanted) cache[filename] ??= module;
-    if (version === wanted || !ops.op_hookhost_is_version_in_use(filename, version)) others.delete(version);
+  if (others.has(wanted)) cache[filename] ??= others.get(wanted);
+  others.delete(wanted);
+}
+
+/**
+ * Drops the versions that no plugin uses.
+ *
+ * @param {Record<string, CommonJsModule>} cache
+ */
+function forgetReplaced(cache) {
+  for (const [filename, module] of Object.entries(cache)) {
+    const version = versions.get(module);
+    if (version !== undefined && !ops.op_hookhost_is_version_in_use(filename, version)) delete cache[filename];
+  }
+  for (const [filename, others] of displaced) {
+    for (const version of others.keys()) {
+      if (!ops.op_hookhost_is_version_in_use(filename, version)) others.delete(version);
+    }
+    if (others.size === 0) displaced.delete(filename);
   }
 }
 

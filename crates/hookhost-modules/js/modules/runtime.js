@@ -2,7 +2,7 @@
 // so nothing here loads it before a `require` is really made.
 
 import { core } from "ext:core/mod.js";
-import { topLevel } from "./main.js";
+import { holders, topLevel } from "./main.js";
 
 const loadNodeModule = core.createLazyLoader("node:module");
 
@@ -14,6 +14,9 @@ const loadNodeModule = core.createLazyLoader("node:module");
 export const running = new Map();
 /** Bound now, since a module may have broken `Map` until `topLevel.leave` has run. */
 const enteredAt = running.get.bind(running);
+
+// One that threw has never reached its end.
+holders.push((urls) => urls.forEach((url) => running.delete(url)));
 
 /** @param {string} url */
 export function begin(url) {

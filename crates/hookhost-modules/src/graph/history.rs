@@ -56,6 +56,15 @@ pub(crate) fn read(graph: &Mutex<Graph>, file: &Edition, is_repeat: bool) -> io:
     content.inspect(|content| unit.content = Some(content.clone()))
 }
 
+impl Unit {
+    fn linked_files(&self) -> impl Iterator<Item = Edition> {
+        self.links.values().filter_map(|link| match link {
+            (Target::File(path, _), version) => Some(Edition::new(path, *version)),
+            (Target::Builtin(_), _) => None,
+        })
+    }
+}
+
 impl Graph {
     /// Where `lookup` has led before from that `version` of its importer, and to which version.
     pub(crate) fn link(&self, lookup: &Lookup, version: u32) -> Option<(Target, u32)> {
@@ -97,16 +106,26 @@ impl Graph {
         self.past.retain(|file, _| used.contains(file));
     }
 
+    /// Tells whether an import can still lead to a file, with these plugins running: it is in its
+    /// current version, or in one that an import has led to before.
+    pub(crate) fn importable(
+        &self,
+        entries: impl Iterator<Item = Edition>,
+    ) -> impl Fn(&Edition) -> bool {
+        let whole = |file: &Edition| Edition::new(unit_of(&file.path), file.version);
+        let linked = self.units.values().chain(self.past.values());
+        let linked = linked.flat_map(Unit::linked_files).chain(entries);
+        let linked: HashSet<_> = linked.map(|file| whole(&file)).collect();
+        move |file| self.version(&file.path) == file.version || linked.contains(&whole(file))
+    }
+
     fn past_of(&self, entries: impl IntoIterator<Item = Edition>) -> HashSet<Edition> {
         let (mut pending, mut used) = (Vec::from_iter(entries), HashSet::new());
         while let Some(file) = pending.pop() {
             if let Some(unit) = self.past.get(&file)
                 && used.insert(file)
             {
-                pending.extend(unit.links.values().filter_map(|link| match link {
-                    (Target::File(path, _), version) => Some(Edition::new(path, *version)),
-                    (Target::Builtin(_), _) => None,
-                }));
+                pending.extend(unit.linked_files());
             }
         }
         used

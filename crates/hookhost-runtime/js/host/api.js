@@ -4,13 +4,15 @@ import { core, internals } from "ext:core/mod.js";
 import { rememberBuiltIns, restoreBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { redirectConsole } from "ext:hookhost/host/console.js";
 import { describe, isMistake, reportUncaughtErrors } from "ext:hookhost/host/errors.js";
+import { ownGlobalListeners } from "ext:hookhost/host/listeners.js";
 import { currentPlugin, newContext } from "ext:hookhost/host/owner.js";
 import { runTask } from "ext:hookhost/host/tasks.js";
 import { ownTimers } from "ext:hookhost/host/timers.js";
+import { forgetModules } from "ext:hookhost/modules/main.js";
 import { ops } from "ext:hookhost/ops.js";
 
 // Taken before any plugin can replace them.
-const toJson = JSON.stringify;
+let toJson = JSON.stringify;
 const includes = Function.prototype.call.bind(String.prototype.includes);
 const resolved = Promise.resolve.bind(Promise);
 const then = Function.prototype.call.bind(Promise.prototype.then);
@@ -18,9 +20,12 @@ const arrays = Array.prototype;
 
 /** Runs once, after Deno's own start-up and before any plugin. */
 function install() {
+  // The backend has since put one in its place that gives up on deep nesting in good time.
+  toJson = JSON.stringify;
   redirectConsole();
   reportUncaughtErrors();
   ownTimers();
+  ownGlobalListeners();
   internals.containGlobals();
   rememberBuiltIns();
 }
@@ -110,6 +115,10 @@ ops.op_hookhost_bind({
   stringify,
   spin,
   restoreBuiltIns: (/** @type {boolean} */ blame) => restoreBuiltIns(blame ? currentPlugin() : undefined),
+  forgetModules(/** @type {string[]} */ urls) {
+    restoreBuiltIns();
+    forgetModules(urls);
+  },
   payloads: Object.setPrototypeOf([], null),
   plainPrototype: Object.prototype,
 });

@@ -16,9 +16,11 @@ topLevel.enter = (url) => {
   const outer = core.getAsyncContext();
   const plugin = plugins.get(currentPlugin().instance);
   if (!plugin) return outer;
-  const owner = { __proto__: plugin, cleanups: new Set() };
+  const context = { __proto__: null, ...outer, hookhostInstance: plugin.instance };
+  const owner = { __proto__: plugin, cleanups: new Set(), context };
+  context.hookhostPlugin = owner;
   plugin.modules.set(url, /** @type {any} */ (owner));
-  core.setAsyncContext({ __proto__: null, ...outer, hookhostPlugin: owner });
+  core.setAsyncContext(context);
   return outer;
 };
 
@@ -40,6 +42,7 @@ export function handOverModules(plugin) {
     const user = plugins.get(users[index]);
     if (!user) continue;
     plugin.modules.delete(url);
+    owner.context.hookhostInstance = user.instance;
     user.modules.set(url, Object.setPrototypeOf(owner, user));
   }
 }

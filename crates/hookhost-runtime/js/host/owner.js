@@ -14,7 +14,7 @@ import { ops } from "ext:hookhost/ops.js";
  * @property {boolean} unloaded Its callbacks must no longer run.
  * @property {(() => unknown)[]} disposers Each runs at most once.
  * @property {Set<() => void>} cleanups Each closes something of its own when it is unloaded.
- * @property {Map<string, Plugin>} modules The owners of the modules that it imported first, by URL. See `module-owners.js`.
+ * @property {Map<string, Plugin & { context: any }>} modules The owners of the modules that it imported first, by URL. See `module-owners.js`.
  * @property {(plugin: Plugin) => void} [exit] Runs its `exit` listeners, and removes all that it has on `process`.
  * @property {Set<string>} warnings
  */

@@ -6,6 +6,7 @@ import { restoringBuiltIns } from "ext:hookhost/host/built-ins.js";
 import { report } from "ext:hookhost/host/errors.js";
 import { handOverModules } from "ext:hookhost/host/module-owners.js";
 import { newContext, plugins, pluginsChanged, setLoading } from "ext:hookhost/host/owner.js";
+import { stopTimersOfUnloaded } from "ext:hookhost/host/timers.js";
 import { importEntry } from "ext:hookhost/modules/main.js";
 import { ops } from "ext:hookhost/ops.js";
 
@@ -57,6 +58,7 @@ const TASKS = {
     plugins.delete(plugin.instance);
     pluginsChanged();
     handOverModules(plugin);
+    stopTimersOfUnloaded();
     for (const owner of [...plugin.modules.values(), plugin]) {
       for (const release of owner.cleanups) release();
       owner.exit?.(owner);

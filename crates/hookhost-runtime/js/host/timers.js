@@ -1,10 +1,21 @@
 // Every timer belongs to the plugin that set it. It stops when that plugin is unloaded, and its
 // callback can throw or be terminated without disturbing the timers behind it.
 
-import { core } from "ext:core/mod.js";
+import { core, primordials } from "ext:core/mod.js";
 import { report } from "ext:hookhost/host/errors.js";
 import { currentPlugin } from "ext:hookhost/host/owner.js";
 import { ops } from "ext:hookhost/ops.js";
+
+/**
+ * The timers that may yet fire, each with its owner.
+ * @type {Map<{ close(): void }, import("ext:hookhost/host/owner.js").Plugin>}
+ */
+const armed = new primordials.SafeMap();
+
+/** A timer that is not due for an hour would keep its plugin's data for as long. */
+export function stopTimersOfUnloaded() {
+  for (const [timer, owner] of armed) if (owner.unloaded) timer.close();
+}
 
 /**
  * Runs a callback that may throw or be terminated, neither of which reaches the caller.
@@ -48,14 +59,24 @@ function owned(callback, cancel) {
 
 /** The global functions, `node:timers` and its promises all go through these two classes. */
 export function ownTimers() {
-  const { Timeout, Immediate } = core.loadExtScript("ext:deno_node/internal/timers.mjs");
+  const { Timeout, Immediate, kDestroy } = core.loadExtScript("ext:deno_node/internal/timers.mjs");
 
   const [arm] = Object.getOwnPropertySymbols(Timeout.prototype).filter((key) => key.description === "createTimer");
   const armUnowned = Timeout.prototype[arm];
   Timeout.prototype[arm] = function () {
     const id = armUnowned.call(this);
-    this._timer._onTimeout = owned(this._timer._onTimeout, () => this.close());
+    const fire = owned(this._timer._onTimeout, () => this.close());
+    this._timer._onTimeout = () => {
+      fire();
+      if (this._destroyed) armed.delete(this);
+    };
+    armed.set(this, currentPlugin());
     return id;
+  };
+  const destroy = Timeout.prototype[kDestroy];
+  Timeout.prototype[kDestroy] = function () {
+    armed.delete(this);
+    destroy.call(this);
   };
 
   const callbackKey = Symbol("callback");

@@ -222,6 +222,9 @@ impl Driver {
         {
             record.sources = modules.sources(&url);
         }
+        if let Some(vm) = self.vm() {
+            vm.state.growth.note_loaded(instance);
+        }
         summary.map_err(|stop| {
             let missing_packages = modules.missing_packages(&source.path);
             modules.mark_failed(&source.path);
@@ -301,7 +304,7 @@ impl Driver {
         Some(Failure::Broken(format!("it no longer registers {missing}")))
     }
 
-    /// Disposes of a plugin that nothing can reach any more, and stops its timers.
+    /// Disposes of a plugin that nothing can reach any more, stops its timers and frees its modules.
     pub(crate) async fn retire(&self, instance: InstanceId) {
         let record = self.control.registry.lock().records.remove(&instance);
         if let Some(record) = record.filter(|record| record.loaded && record.outage.is_none()) {
@@ -317,6 +320,27 @@ impl Driver {
             }
         }
         self.unload(instance);
+        self.release_modules();
+    }
+
+    fn release_modules(&self) {
+        let Some(vm) = self.vm().filter(|_| !self.must_close()) else {
+            return;
+        };
+        // One that is being disposed of has no record, and one that awaits a restart no instance.
+        let mut entries = Vec::new();
+        let registry = self.control.registry.lock();
+        entries.extend(registry.records.values().filter_map(|it| it.entry.clone()));
+        drop(registry);
+        entries.extend(
+            vm.state
+                .instances
+                .borrow()
+                .values()
+                .map(|it| it.entry.clone()),
+        );
+        vm.release_modules(&entries);
+        self.after_slice(&vm);
     }
 
     /// Runs every plugin's `process.on("exit")` listeners.
@@ -334,6 +358,9 @@ impl Driver {
             .is_some()
         {
             self.tell(instance, "unload", Value::Null);
+        }
+        if let Some(vm) = self.vm() {
+            vm.state.growth.forget(instance);
         }
     }
 

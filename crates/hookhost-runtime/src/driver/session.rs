@@ -220,6 +220,15 @@ impl Session for EngineSession<'_> {
         self.ticket.is_some_and(Ticket::is_cancelled)
     }
 
+    /// A payload is charged to the plugin that it is copied for. If a later one keeps it, a shared
+    /// copy would put that leak down to the first.
+    #[inline]
+    fn shares_copies(&self) -> bool {
+        let vm = self.driver.vm.borrow();
+        !vm.as_ref()
+            .is_some_and(|vm| vm.state.growth.looks_like_a_leak())
+    }
+
     #[inline]
     fn forget(&mut self) {
         self.live = Live::default();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use deno_core::v8;
 use hookhost_bus::script::Failure;
 
-use crate::ids::PluginCall;
+use crate::ids::{InstanceId, PluginCall};
 
 #[derive(Default)]
 pub(crate) struct Interrupter {
@@ -16,8 +16,15 @@ pub(crate) struct Interrupter {
     pub(super) terminating: Cell<bool>,
     /// Its latest termination was for a shutdown, not for a deadline.
     pub(super) for_shutdown: Cell<bool>,
-    /// The async context of the code that found the heap full.
-    pub(super) heap_filler: OnceCell<v8::Global<v8::Value>>,
+    pub(super) heap_filler: OnceCell<HeapFiller>,
+}
+
+/// Who is to blame for a full heap.
+pub(super) enum HeapFiller {
+    /// The code that found it full, by its async context.
+    Running(v8::Global<v8::Value>),
+    /// Another plugin, whose earlier calls took the room.
+    Earlier(InstanceId),
 }
 
 impl Interrupter {

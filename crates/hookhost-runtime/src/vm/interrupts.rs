@@ -12,9 +12,10 @@ use std::time::{Duration, Instant};
 
 use deno_core::url::Url;
 use deno_core::v8;
-use hookhost_backend::{Monitor, Worker, critical_section};
+use hookhost_backend::{Monitor, Shortage, Worker, critical_section};
 
 use super::built_ins::{self, Blame};
+use super::interrupter::HeapFiller;
 use super::state::{Slice, State, deadline};
 use crate::ids::{CallId, InstanceId, PluginCall};
 
@@ -24,6 +25,8 @@ pub(super) const LONG_SLICE: Duration = Duration::from_millis(20);
 const CANCEL_GRACE: Duration = Duration::from_millis(250);
 /// Code that survives this many terminations in one slice is stopped by a restart.
 const MAX_KILLS: usize = 64;
+/// Where `js/host/owner.js` puts the plugin's number in an async context.
+pub(crate) const INSTANCE_KEY: &str = "hookhostInstance";
 
 impl Monitor for State {
     fn on_interrupt(&self, isolate: &mut v8::Isolate) {
@@ -58,15 +61,23 @@ impl Monitor for State {
     }
 
     /// The async context is only kept, and read once there is room.
-    fn on_full_heap(&self, isolate: &mut v8::Isolate) {
+    fn on_full_heap(&self, isolate: &mut v8::Isolate, shortage: Shortage) {
         // From now on the termination is the heap's, and must not be lifted.
         self.interrupter.terminating.set(false);
         v8::scope!(let scope, isolate);
         let context = v8::Local::new(scope, &self.context);
         let scope = &v8::ContextScope::new(scope, context);
         self.interrupter.heap_filler.get_or_init(|| {
-            v8::Global::new(scope, scope.get_continuation_preserved_embedder_data())
+            let context = scope.get_continuation_preserved_embedder_data();
+            match self.growth.other_culprit(shortage) {
+                Some(instance) => HeapFiller::Earlier(instance),
+                None => HeapFiller::Running(v8::Global::new(scope, context)),
+            }
         });
+    }
+
+    fn is_crowded_out(&self, shortage: Shortage) -> bool {
+        self.growth.is_crowded_out(shortage)
     }
 
     /// One that fails to load stays broken for every plugin.
@@ -90,13 +101,17 @@ impl Monitor for State {
     }
 }
 
-/// Who has broken the engine: the code that found the heap full, or else the code that is running.
+/// Who has broken the engine: whoever filled the heap, or else the code that is running.
 fn culprit(isolate: &mut v8::Isolate, state: &State) -> Option<PluginCall> {
     v8::scope!(let scope, isolate);
     let context = v8::Local::new(scope, &state.context);
     let scope = &mut v8::ContextScope::new(scope, context);
     let owner = match state.interrupter.heap_filler.get() {
-        Some(heap_filler) => owner_in(scope, v8::Local::new(scope, heap_filler)),
+        Some(HeapFiller::Running(context)) => owner_in(scope, v8::Local::new(scope, context)),
+        Some(&HeapFiller::Earlier(instance)) => Some(PluginCall {
+            instance,
+            call: CallId::NONE,
+        }),
         None => current_owner(scope),
     };
     owner
@@ -133,7 +148,7 @@ fn owner_in(scope: &v8::PinScope, context: v8::Local<v8::Value>) -> Option<Plugi
         value.is_number().then(|| value.uint32_value(scope))?
     };
     Some(PluginCall {
-        instance: InstanceId(number("hookhostInstance")?),
+        instance: InstanceId(number(INSTANCE_KEY)?),
         call: CallId(number("hookhostCall")?),
     })
 }
@@ -162,7 +177,7 @@ fn is_out_of_time(state: &State, owner: Option<PluginCall>, now: Instant) -> boo
     }
     if must_yield_to_shutdown(state, now) {
         // All but the microtask that `kill` queues.
-        return owner.is_none_or(|owner| owner.call != CallId(0));
+        return owner.is_none_or(|owner| owner.call != CallId::NONE);
     }
     if let Some(PluginCall { call, .. }) = owner {
         match state.activity.long_tasks.lock().get(&call) {
@@ -232,7 +247,7 @@ fn kill(scope: &mut v8::PinScope, state: &State, owner: Option<PluginCall>, now:
 }
 
 fn blame(state: &State, owner: Option<PluginCall>, now: Instant) {
-    let slow = owner.map_or(CallId(0), |owner| owner.call);
+    let slow = owner.map_or(CallId::NONE, |owner| owner.call);
     let timeout = state
         .calls
         .borrow()

@@ -68,7 +68,7 @@ impl Vm {
             };
             invocation.run(scope, &callee, &arguments, call.wants_value)
         });
-        self.refund_others(owner);
+        self.refund_others(owner.call);
         result.unwrap_or_else(|| Err(self.fatal_stop(owner)))
     }
 
@@ -102,7 +102,7 @@ impl Vm {
             scope.perform_microtask_checkpoint();
             started
         });
-        self.refund_others(owner);
+        self.refund_others(owner.call);
         match result.unwrap_or_else(|| Err(self.fatal_stop(owner))) {
             Ok(Started::Waiting(_)) => {}
             Ok(Started::Returned(_)) => state.finish_delivery(owner.call, Ok(None)),
@@ -141,7 +141,7 @@ impl Vm {
             );
             Ok::<_, Failure>(())
         });
-        self.refund_others(owner);
+        self.refund_others(owner.call);
         if let Some(Err(failure)) = result {
             state.settle(owner.call, Err(failure.into()));
         }
@@ -197,12 +197,12 @@ impl Vm {
 
     /// Calls that were waiting are not charged for a slice that kept them from running.
     #[inline]
-    fn refund_others(&self, slow: PluginCall) {
+    pub(super) fn refund_others(&self, slow: CallId) {
         let mut calls = self.state.calls.borrow_mut();
         if calls.earliest().is_some() {
             let took = self.state.slice.get().started.elapsed();
             if took > 2 * interrupts::LONG_SLICE {
-                calls.refund(slow.call, took);
+                calls.refund(slow, took);
             }
         }
     }

@@ -3,12 +3,14 @@
 mod built_ins;
 pub(crate) mod calls;
 mod contexts;
+mod growth;
 mod interrupter;
 pub(crate) mod interrupts;
 mod invoke;
 mod live;
 mod ops;
 mod places;
+mod release;
 pub(crate) mod state;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -26,6 +28,7 @@ use hookhost_bus::script::Failure;
 use hookhost_modules::Modules;
 
 use self::built_ins::Blame;
+use self::growth::Growth;
 pub(crate) use self::invoke::Started;
 pub(crate) use self::live::Live;
 pub(crate) use self::ops::extension;
@@ -50,6 +53,7 @@ impl Vm {
         control: &Arc<Control>,
         replace_thread: Replace,
     ) -> Result<Self, BoxError> {
+        let growth = Growth::new(worker.accounts(), control.limits().max_heap);
         let (built_ins, runtime) = (worker.built_ins(), worker.runtime());
         let api = runtime.op_state().borrow_mut().try_take::<Api>();
         let api = api.ok_or("its own scripts did not run")?;
@@ -62,6 +66,7 @@ impl Vm {
             context: runtime.main_context(),
             instances: RefCell::default(),
             built_ins,
+            growth,
             calls: RefCell::default(),
             places: Rc::default(),
             slice: Cell::new(Slice {
@@ -118,11 +123,14 @@ impl Vm {
         let deadline = deadline(started, timeout);
         state.slice.set(Slice { started, deadline });
         state.direct.set(direct);
-        state.activity.running.set(direct.or(state.loading.get()));
+        let owner = direct.or(state.loading.get());
+        state.activity.running.set(owner);
+        (state.growth.accounts).set_fallback(owner.map(|owner| owner.instance.0));
         state.activity.begin_slice(state.alarm(deadline), deadline);
         let result = worker.enter(run);
         let isolate = worker.runtime().v8_isolate();
         state.activity.end_slice();
+        state.growth.end_slice();
         state.interrupter.end_slice();
         state.interrupter.lift(isolate);
 

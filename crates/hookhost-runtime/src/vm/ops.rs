@@ -40,6 +40,7 @@ pub(crate) fn extension() -> Extension {
             "host/built-ins.js",
             "host/console.js",
             "host/errors.js",
+            "host/listeners.js",
             "host/module-owners.js",
             "host/owner.js",
             "host/tasks.js",
@@ -86,6 +87,7 @@ fn op_hookhost_bind(
         stringify: member(scope, api, "stringify")?,
         spin: member(scope, api, "spin")?,
         restore_built_ins: member(scope, api, "restoreBuiltIns")?,
+        forget_modules: member(scope, api, "forgetModules")?,
         payloads: member(scope, api, "payloads")?,
         plain_prototype: member(scope, api, "plainPrototype")?,
     });

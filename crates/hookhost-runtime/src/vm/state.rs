@@ -12,6 +12,7 @@ use deno_core::v8;
 use hookhost_backend::BuiltIns;
 
 use super::calls::{Calls, Settled};
+use super::growth::Growth;
 use super::interrupter::Interrupter;
 use super::places::Places;
 use crate::api::Api;
@@ -48,6 +49,7 @@ pub(crate) struct State {
     pub(crate) context: v8::Global<v8::Context>,
     pub(crate) instances: RefCell<BTreeMap<InstanceId, Instance>>,
     pub(crate) built_ins: Rc<BuiltIns>,
+    pub(crate) growth: Growth,
     pub(crate) calls: RefCell<Calls>,
     pub(crate) places: Rc<RefCell<Places>>,
     pub(crate) slice: Cell<Slice>,

@@ -2,6 +2,7 @@
 //! `main.ts` asserts what Bun does. It runs under real Bun and as a plugin's import.
 
 mod errors;
+mod freeing;
 mod last_good;
 mod recovery;
 mod versions;

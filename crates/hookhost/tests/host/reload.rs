@@ -284,7 +284,7 @@ async fn a_guard_that_a_restart_does_not_bring_back_denies() {
         "export default async ({ directory }) =>
            (await Bun.file(`${directory}/off`).exists()) ? {} : { shell: { beforeExecute: () => 'allow' } }",
     );
-    project.plugin("hog", "export default () => ({ message: { onSend() { for (const all = []; ; ) all.push(new Uint8Array(1 << 20)) } } })");
+    project.plugin("greedy", "export default () => ({ message: { onSend() { for (const all = []; ; ) all.push(new Uint8Array(1 << 20)) } } })");
     let mut limits = hookhost::Limits::default();
     limits.max_heap = 96 << 20;
     let host = project.builder().limits(limits).build().await.unwrap();

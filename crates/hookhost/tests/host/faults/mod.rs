@@ -6,7 +6,9 @@ mod built_ins;
 mod cleanup;
 mod crashes;
 mod deadlines;
+mod leaks;
 mod memory;
+mod recursion;
 mod shutdown;
 
 use std::time::Duration;
