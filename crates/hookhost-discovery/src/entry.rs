@@ -92,7 +92,7 @@ fn locate(path: &Path, origin: &Origin, probed: &mut dyn FnMut(&Path)) -> Result
 }
 
 /// The name in `name`, `@scope/name` or `name@anything`. URLs and git shorthands have none.
-fn package_name(spec: &str) -> Option<&str> {
+pub(crate) fn package_name(spec: &str) -> Option<&str> {
     let spec = spec.strip_prefix("npm:").unwrap_or(spec);
     let scope_end = match spec.strip_prefix('@') {
         Some(_) => spec.find('/')? + 1,
@@ -109,7 +109,7 @@ fn package_name(spec: &str) -> Option<&str> {
 }
 
 /// What a person would call the plugin.
-fn short_name(source: &Source) -> String {
+pub(crate) fn short_name(source: &Source) -> String {
     match source {
         Source::Package(spec) => match package_name(spec) {
             Some(name) => name.to_owned(),

@@ -67,6 +67,15 @@ pub(crate) fn real_path(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
+/// The path with the links followed in as much of it as exists.
+pub(crate) fn real_start(path: &Path) -> PathBuf {
+    let real = |start: &Path| {
+        let rest = path.strip_prefix(start).ok()?;
+        Some(resolve(&fs::canonicalize(start).ok()?, rest))
+    };
+    (path.ancestors().find_map(real)).unwrap_or_else(|| path.to_owned())
+}
+
 /// The real path of a folder that must exist.
 pub(crate) fn real_dir(path: &Path) -> Result<PathBuf, Error> {
     let real = fs::canonicalize(path).map_err(|cause| Error::io(path, &cause))?;

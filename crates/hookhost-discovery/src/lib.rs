@@ -12,6 +12,7 @@ mod error;
 mod files;
 mod helpers;
 mod ids;
+mod isolation;
 mod last_good;
 mod layout;
 mod order;
@@ -33,6 +34,9 @@ pub use config::syntax::JSONC;
 pub use discovery::{Discovery, Scope};
 pub use environment::Environment;
 pub use error::{Error, ErrorKind};
+pub use isolation::Grants;
+#[doc(hidden)]
+pub use isolation::IsolationNote;
 #[doc(hidden)]
 pub use last_good::{Gap, LastGood};
 pub use layout::project_root;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::address::without_credentials;
-use crate::{Error, Gap, LastGood, Pin, Settings, SwitchedOff};
+use crate::{Error, Gap, IsolationNote, LastGood, Pin, Settings, SwitchedOff};
 
 /// What to install and load for one working directory, and what was left out.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,6 +38,9 @@ pub struct Plan {
     pub variables: BTreeSet<String>,
     /// What the `hookhost.jsonc` files set.
     pub settings: Settings,
+    /// What the user should know about their `isolate` keys.
+    #[doc(hidden)]
+    pub isolation_notes: Vec<IsolationNote>,
     /// The approved copy that the project's part was planned from.
     #[doc(hidden)]
     pub pin: Option<Pin>,

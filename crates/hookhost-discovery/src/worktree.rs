@@ -55,6 +55,12 @@ impl Worktree {
         self.main_checkout().unwrap_or(&self.git_dir)
     }
 
+    /// The real path of the repository's own folder, which git needs in any of its worktrees.
+    #[doc(hidden)]
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
     /// The two files that make the link.
     pub(crate) fn pointers(&self) -> [PathBuf; 2] {
         [self.root.join(".git"), self.record.join("gitdir")]

@@ -1,6 +1,7 @@
 //! One config's text, turned into settings and plugin entries.
 
 mod entries;
+pub(crate) mod isolate;
 pub(crate) mod settings;
 mod substitute;
 pub(crate) mod syntax;
@@ -27,6 +28,8 @@ pub(crate) struct Config {
     pub(crate) lists: Vec<List>,
     /// A `plugins` key holds something other than a list. OpenCode 1 tolerates that.
     pub(crate) has_stray_plugins_key: bool,
+    /// What a settings file has under `isolate`.
+    pub(crate) isolate: Vec<isolate::Rule>,
 }
 
 /// A config as it was written. Every span in this module is a byte range of its text.
@@ -45,6 +48,27 @@ impl Document<'_> {
         fix: impl Into<String>,
     ) -> Error {
         Error::new(kind, self.path, message, fix).at(self.text, span)
+    }
+
+    /// The error for a key that is no `noun`, which names the nearest of those that are.
+    fn unknown_key(self, property: &ast::ObjectProp<'_>, noun: &str, known: &[&str]) -> Error {
+        let shown: String = property.name.as_str().chars().take(100).collect();
+        let nearest = (known.iter()).min_by_key(|it| strsim::levenshtein(it, &shown));
+        self.error(
+            ErrorKind::Invalid,
+            span_of(&property.name),
+            format!("`{}` is not a {noun}", shown.escape_debug()),
+            format!("remove it; the nearest is `{}`", nearest.unwrap_or(&"")),
+        )
+    }
+
+    fn switch(self, property: &ast::ObjectProp<'_>) -> Result<bool, Error> {
+        let switch = property.value.as_boolean_lit().ok_or_else(|| {
+            let message = format!("`{}` is not true or false", property.name.as_str());
+            let fix = "write true or false, without quotes";
+            self.error(ErrorKind::Invalid, span_of(&property.value), message, fix)
+        })?;
+        Ok(switch.value)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use jsonc_parser::ast;
 use serde_json::Value;
 
-use super::{Config, Document, span_of, syntax};
+use super::{Config, Document, isolate, syntax};
 use crate::discovery::{DEFAULT_MAX_CONFIG_SIZE, DEFAULT_MAX_DEPTH};
-use crate::{Environment, Error, ErrorKind, OriginKind, files};
+use crate::isolation::Isolation;
+use crate::{Environment, Error, OriginKind, files};
 
 pub(crate) const FILE_NAMES: [&str; 2] = ["hookhost.json", "hookhost.jsonc"];
 
@@ -15,7 +15,8 @@ const WITHHOLD: &str = "withholdUncheckedResults";
 const SHELL_FILES: &str = "shellFiles";
 const PROTECT: &str = "protect";
 const REQUIRE_PIN: &str = "requirePin";
-const KEYS: [&str; 4] = [WITHHOLD, SHELL_FILES, PROTECT, REQUIRE_PIN];
+const ISOLATE: &str = "isolate";
+const KEYS: [&str; 5] = [WITHHOLD, SHELL_FILES, PROTECT, REQUIRE_PIN, ISOLATE];
 
 /// The settings files taken together. Any of them can tighten a setting, and none can loosen what
 /// another has set.
@@ -31,6 +32,8 @@ pub struct Settings {
     pub protect: bool,
     /// Some file has turned `protect` on, so no other turns it off.
     insists_on_protection: bool,
+    /// Asked through [`Plan::grants`](crate::Plan::grants).
+    pub(crate) isolation: Isolation,
 }
 
 impl Default for Settings {
@@ -40,18 +43,19 @@ impl Default for Settings {
             shell_files: false,
             protect: true,
             insists_on_protection: false,
+            isolation: Isolation::default(),
         }
     }
 }
 
 impl Settings {
-    /// What is assumed of a file that cannot be read.
-    pub(crate) const STRICTEST: Self = Self {
-        withhold_unchecked_results: true,
-        shell_files: true,
-        protect: true,
-        insists_on_protection: true,
-    };
+    /// Sets what is assumed of a file that cannot be read.
+    pub(crate) fn assume_strictest(&mut self) {
+        self.withhold_unchecked_results = true;
+        self.shell_files = true;
+        self.protect = true;
+        self.insists_on_protection = true;
+    }
 
     /// Takes in a file from a folder of this `kind`, and gives what in it has no effect there.
     pub(crate) fn add(&mut self, file: &Config, kind: OriginKind) -> Option<&'static str> {
@@ -107,26 +111,14 @@ pub(crate) fn parse(document: Document<'_>, max_depth: usize) -> Result<Config, 
         return Ok(config);
     }
     for property in &syntax::parse(document, &masked)?.properties {
-        let invalid = |span, message, fix| document.error(ErrorKind::Invalid, span, message, fix);
-        let key = property.name.as_str();
-        if key == "$schema" {
-            continue;
+        match property.name.as_str() {
+            "$schema" => {}
+            ISOLATE => (config.isolate).extend(isolate::parse(document, &property.value)?),
+            key if KEYS.contains(&key) => {
+                (config.settings).insert(key.into(), document.switch(property)?.into());
+            }
+            _ => return Err(document.unknown_key(property, "setting", &KEYS)),
         }
-        if !KEYS.contains(&key) {
-            let shown: String = key.chars().take(100).collect();
-            let nearest = KEYS.iter().min_by_key(|it| strsim::levenshtein(it, &shown));
-            return Err(invalid(
-                span_of(&property.name),
-                format!("`{}` is not a setting", shown.escape_debug()),
-                format!("remove it; the nearest is `{}`", nearest.unwrap_or(&"")),
-            ));
-        }
-        let ast::Value::BooleanLit(switch) = &property.value else {
-            let message = format!("`{key}` is not true or false");
-            let fix = "write true or false, without quotes".into();
-            return Err(invalid(span_of(&property.value), message, fix));
-        };
-        config.settings.insert(key.into(), switch.value.into());
     }
     Ok(config)
 }

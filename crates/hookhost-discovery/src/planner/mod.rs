@@ -17,7 +17,8 @@ use crate::config::{self, Config, Document, Entry, Inputs, settings};
 use crate::layout::{self, INLINE, Step};
 use crate::{
     ConfigFolder, Discovery, Environment, Error, Origin, OriginKind, Plan, Plugin, Scope,
-    SkipReason, Skipped, Source, SwitchStore, TrustStore, Worktree, entry, files, ids, order, tidy,
+    SkipReason, Skipped, Source, SwitchStore, TrustStore, Worktree, entry, files, ids, isolation,
+    order, tidy,
 };
 
 pub(crate) fn plan(
@@ -337,7 +338,8 @@ impl Planner<'_> {
         });
         plan.tools = order::deduplicate_tools(plan.tools, &mut plan.skipped);
         tidy::excuse_misplaced(&mut plan, &self.meant);
-        ids::make_unique(&mut plan.plugins, &mut plan.tools, plan.pin.as_ref());
+        plan.settings.isolation.names =
+            ids::make_unique(&mut plan.plugins, &mut plan.tools, plan.pin.as_ref());
         tidy::forget_what_loads(&mut plan);
         if let Some(checkouts) = self.checkouts {
             tidy::forget_twins(&mut plan, checkouts);
@@ -350,6 +352,11 @@ impl Planner<'_> {
             let switches = SwitchStore::new(environment);
             switches.apply(&mut plan);
             watch.insert(switches.path().to_owned());
+        }
+        plan.isolation_notes = isolation::notes(&plan);
+        // The plugins that were not asked for are no longer there to be matched.
+        if !discovery.only.is_empty() {
+            plan.isolation_notes.retain(|it| it.line.is_none());
         }
 
         // An approved copy has its packages as they were approved.

@@ -3,28 +3,34 @@
 use std::path::Path;
 
 use super::Planner;
-use crate::config::{self, Config, Document, Inputs, Substitution, settings};
-use crate::{Error, Gap, Origin, OriginKind, Settings, SkipReason};
+use crate::config::{self, Config, Document, Inputs, Substitution, isolate, settings};
+use crate::{Error, Gap, Origin, OriginKind, SkipReason, files};
 
 impl Planner<'_> {
     pub(super) fn add_settings(&mut self, kind: OriginKind, folder: &Path) -> Result<(), Error> {
         for path in settings::FILE_NAMES.map(|name| folder.join(name)) {
             let origin = Origin::new(kind, &path);
             let max_depth = self.discovery.max_depth;
-            match self.read(&path, &origin, |_, it, _| settings::parse(it, max_depth)) {
+            let rules = match self.read(&path, &origin, |_, it, _| settings::parse(it, max_depth)) {
                 Ok(file) => {
                     if let Some(idle) = self.plan.settings.add(&file, kind) {
                         self.skip_file(&path, origin, SkipReason::Ignored(idle));
                     }
+                    file.isolate
                 }
                 Err(error) if self.discovery.last_good.is_none() && !self.is_lent(&origin) => {
                     return Err(error);
                 }
                 Err(error) => {
-                    self.plan.settings = Settings::STRICTEST;
+                    self.plan.settings.assume_strictest();
                     self.skip_file(&path, origin, SkipReason::BrokenConfig(error));
+                    let text = files::read_text(&path, self.discovery.max_config_size);
+                    isolate::assume(text.ok().flatten().as_deref())
                 }
-            }
+            };
+            let project = self.plan.worktree.as_ref().unwrap_or(&self.plan.directory);
+            let bases = [self.environment.home(), project.as_path()];
+            self.plan.settings.isolation.add(&path, kind, rules, bases);
         }
         Ok(())
     }

@@ -1,0 +1,6 @@
+#![doc = include_str!("../README.md")]
+
+#[doc(hidden)]
+pub mod confinement;
+
+pub use hookhost_discovery::Grants;
