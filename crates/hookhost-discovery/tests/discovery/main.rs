@@ -4,6 +4,7 @@ mod credentials;
 mod entries;
 mod errors;
 mod folders;
+mod isolation;
 mod packages;
 mod properties;
 mod sandbox;

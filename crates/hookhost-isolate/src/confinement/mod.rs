@@ -15,6 +15,21 @@
 
 mod reach;
 mod refusal;
+#[cfg_attr(
+    all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ),
+    path = "linux/mod.rs"
+)]
+#[cfg_attr(
+    not(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
+    path = "elsewhere.rs"
+)]
+mod system;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -135,11 +150,16 @@ impl Confinement {
     ///
     /// If any part cannot be enforced. The process must then run no plugin.
     pub fn apply(&self) -> Result<(), Error> {
-        self.reach.create()?;
-        match self.grants.confine {
-            true => Err(Error::Unsupported("only Linux can do that".into())),
-            false => Ok(()),
-        }
+        self.apply_as_on(i32::MAX)
+    }
+
+    /// As [`apply`](Self::apply) would on a kernel whose Landlock is no newer than this version.
+    ///
+    /// # Errors
+    ///
+    /// As `apply`.
+    pub fn apply_as_on(&self, newest_landlock: i32) -> Result<(), Error> {
+        system::apply(self, newest_landlock)
     }
 
     /// The grant that would allow what this error, or a child's complaint, says was refused.
