@@ -130,15 +130,17 @@ impl Grants {
     }
 }
 
-/// The paths of either list that lie within the other. Real paths are compared, since a link in a
-/// granted folder may lead out of it.
+/// The paths of either list that lie within the other. They must do so in fact, since a link may lead
+/// out of a granted folder, and by name, since the granted folder may be a link of the project's.
 fn shared(one: &[PathBuf], other: &[PathBuf]) -> Vec<PathBuf> {
-    let real = |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|it| files::real_start(it)));
-    let (one, other) = (real(one), real(other));
     let mut shared = Vec::new();
-    for (paths, bounds) in [(&one, &other), (&other, &one)] {
+    for (paths, bounds) in [(one, other), (other, one)] {
         for path in paths {
-            if bounds.iter().any(|it| path.starts_with(it)) && !shared.contains(path) {
+            let is_within = |bound: &PathBuf| {
+                path.starts_with(bound)
+                    && files::real_start(path).starts_with(files::real_start(bound))
+            };
+            if bounds.iter().any(is_within) && !shared.contains(path) {
                 shared.push(path.clone());
             }
         }

@@ -114,7 +114,7 @@ fn imposed(file: &File, subject: &Subject, plan: &Plan) -> Option<IsolationNote>
     subject.grants_in(file, plan).filter(|it| it.confine)?;
     let grants = subject.grants(plan)?;
     let own = subject.grants_from(plan, |it| it >= subject.owner);
-    // Taken with itself, it has its paths in the form that the other has.
+    // Taken with itself, it has its paths in the order that the other has.
     (own.is_none_or(|it| it.intersection(&it) != grants)).then(|| {
         let message = format!("this confines your own plugin {} ({grants})", subject.id);
         let fix = "if it needs more to do its job, grant that there".into();

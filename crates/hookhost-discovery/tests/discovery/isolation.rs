@@ -121,6 +121,16 @@ fn a_project_tightens_and_never_loosens() {
 }
 
 #[test]
+fn a_link_of_the_projects_does_not_carry_a_grant_to_its_target() {
+    let sandbox = sandbox(&[
+        (USER, json!({ "*": { "write": ["./out"] } })),
+        (PROJECT, json!({ "*": { "write": ["~/.config"] } })),
+    ]);
+    sandbox.link("project/out", sandbox.path("home/.config"));
+    assert_eq!(grants(&sandbox.plan(), "theirs"), Some(none()));
+}
+
+#[test]
 fn a_project_cannot_disarm_the_users_guard_and_the_user_hears_of_the_rest() {
     let sandbox = sandbox(&[(PROJECT, json!({ "*": { "memory": "16 MB" } }))]);
     // To list it again does not make it the project's.

@@ -134,7 +134,8 @@ impl Reach {
     /// Creates what it may write, since a rule can only be about something that exists. A granted
     /// name with an ending is taken for a file's.
     pub(super) fn create(&self) -> Result<(), Error> {
-        for path in self.write().filter(|it| !it.exists()) {
+        let is_absent = |path: &&PathBuf| path.symlink_metadata().is_err() && real(path) == **path;
+        for path in self.write().filter(is_absent) {
             let folder = |path| DirBuilder::new().recursive(true).mode(0o700).create(path);
             let created = match (path.parent(), path.extension()) {
                 (Some(parent), Some(_)) if !self.own.contains(path) => folder(parent)
@@ -149,7 +150,7 @@ impl Reach {
 }
 
 /// The path with the links followed in as much of it as exists.
-fn real(path: &Path) -> PathBuf {
+pub(super) fn real(path: &Path) -> PathBuf {
     let from = |start: &Path| {
         let mut real = fs::canonicalize(start).ok()?;
         real.extend(path.strip_prefix(start).ok()?);

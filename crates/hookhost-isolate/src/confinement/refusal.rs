@@ -7,6 +7,7 @@ use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
 use super::Confinement;
+use super::reach::real;
 
 /// A plugin chooses the text, and each path in it costs a look at the disk.
 const MOST_TEXT: usize = 4096;
@@ -78,7 +79,7 @@ fn lack_in(confinement: &Confinement, line: &str) -> Option<Lack> {
     if names.is_empty() {
         return (says(NETWORK) && !grants.net).then_some(Lack::Net);
     }
-    let paths = Vec::from_iter(names.iter().map(|it| confinement.directory.join(it)));
+    let paths = Vec::from_iter(names.iter().map(|it| real(&confinement.directory.join(it))));
     let unwritable = paths.iter().rfind(|it| !reach.writes(it)).cloned();
     match paths.into_iter().find(|it| !reach.reads(it)) {
         Some(path) if says(WRITING) && path.exists() && names.len() > 1 => Some(Lack::Read(path)),

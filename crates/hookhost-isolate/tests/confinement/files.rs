@@ -169,7 +169,11 @@ fn a_link_that_the_plugin_or_the_project_made_does_not_widen_a_grant() {
         .write("out")
         .write("~/notes")
         .read("~/notes/old");
-    cell.allows("ln -s ~/secret ~/notes/old");
+    // A restart uses the confinement that was worked out for the first start.
+    cell.write("home/notes/old", "");
+    let mut restart = cell.command("cat ~/secret");
+    cell.allows("ln -sf ~/secret ~/notes/old");
+    assert!(!restart.output().unwrap().status.success());
     cell.refuses("cat ~/secret");
     cell.refuses("cat out/file");
 
