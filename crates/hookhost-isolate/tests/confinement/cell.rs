@@ -1,7 +1,7 @@
 //! A scratch home and project, and a way to run a shell script confined to them.
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -16,25 +16,32 @@ const ORDERS: &str = "CONFINEMENT_ORDERS";
 /// The oldest version of Landlock that will do, the last before each gap was closed, and the kernel's.
 const LANDLOCKS: [i32; 4] = [2, 5, 8, i32::MAX];
 
-/// Not a test: the process that [`Cell::command`] starts, which confines itself and becomes a shell.
-#[test]
-#[ignore = "other tests start it"]
-fn inmate() {
+#[allow(
+    unsafe_code,
+    reason = "it must run before the test harness starts a thread"
+)]
+// SAFETY: the section holds functions that the loader calls, and this one needs nothing of `main`.
+#[unsafe(link_section = ".init_array")]
+#[used]
+static BEFORE_MAIN: extern "C" fn() = become_inmate;
+
+/// In the process that [`Cell::command`] starts, this confines it and makes it a shell.
+extern "C" fn become_inmate() {
     let Ok(orders) = std::env::var(ORDERS) else {
         return;
     };
     let (confinement, landlock, script): (Confinement, i32, String) =
         serde_json::from_str(&orders).unwrap();
-    if let Err(error) = confinement.apply_as_on(landlock) {
-        panic!("{error}");
-    }
-    // The test harness has written to the standard output.
     let mut shell = Command::new("/bin/sh");
     shell
         .args(["-c", &script])
         .env_remove(ORDERS)
         .stdout(io::stderr());
-    panic!("{}", shell.exec());
+    let _ = match confinement.apply_as_on(landlock) {
+        Ok(()) => writeln!(io::stderr(), "{}", shell.exec()),
+        Err(error) => writeln!(io::stderr(), "{error}"),
+    };
+    std::process::exit(1);
 }
 
 pub(crate) struct Cell {
@@ -127,13 +134,6 @@ impl Cell {
         let orders = serde_json::to_string(&(&confinement, self.landlock, script)).unwrap();
         // By this name, another user can run it wherever it was built.
         let mut command = self.free("/proc/self/exe");
-        command.args([
-            "cell::inmate",
-            "--exact",
-            "--ignored",
-            "--nocapture",
-            "--test-threads=1",
-        ]);
         command
             .env_clear()
             .envs(confinement.environment(&self.environment));

@@ -177,7 +177,7 @@ fn all_ends_with_the_host_but_not_with_the_thread_that_started_it() {
     let mut host = cell.free("/bin/sh");
     host.args(["-c", r#""$@"; exit"#, "sh"])
         .arg(std::env::current_exe().unwrap());
-    host.args(inner.get_args()).envs(
+    host.envs(
         inner
             .get_envs()
             .filter_map(|(name, value)| Some((name, value?))),

@@ -13,11 +13,12 @@ fn a_refusal_names_the_grant_that_was_lacking() {
     for (script, lack) in [
         ("cat ~/secret".into(), Lack::Read(secret.clone())),
         ("ls ~".into(), Lack::Read(cell.path("home"))),
+        ("cp ~/secret \"$TMPDIR\"".into(), Lack::Read(secret.clone())),
         (
-            "cp ~/secret \"$TMPDIR\"".into(),
-            Lack::ReadOrWrite(secret.clone()),
+            "touch ~/new.log".into(),
+            Lack::Write(cell.path("home/new.log")),
         ),
-        ("touch ~/new".into(), Lack::Write(cell.path("home/new"))),
+        ("rm -f file".into(), Lack::Write(cell.path("home/project"))),
         ("echo > ~/secret".into(), Lack::Write(secret.clone())),
         ("echo > file".into(), Lack::Write(file.clone())),
         ("chmod 600 file".into(), Lack::Write(file.clone())),
