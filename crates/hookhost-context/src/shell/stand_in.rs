@@ -14,6 +14,10 @@ type Answer = dyn Fn(&str) -> Option<Output> + Send + Sync;
 #[derive(Clone)]
 pub(crate) struct StandIn(pub(crate) Arc<Answer>);
 
+// `Shell` was released with these, and keeps no state that a panic in a stand-in could break.
+impl std::panic::UnwindSafe for StandIn {}
+impl std::panic::RefUnwindSafe for StandIn {}
+
 impl StandIn {
     /// What the plugin gets, unless the command is to run after all.
     pub(super) fn answer(&self, command: &Command) -> Option<Result<Output, ShellError>> {

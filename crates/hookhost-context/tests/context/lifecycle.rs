@@ -167,3 +167,10 @@ fn output_is_logged_unless_quiet() {
     let flood = run(command("seq -f %0999g 5000"));
     assert!(flood.len() < 500 && flood.last().unwrap().contains("not logged"));
 }
+
+#[test]
+fn a_shell_can_be_used_across_catch_unwind() {
+    let shell = Shell::new(".");
+    let copy = std::panic::catch_unwind(|| shell.clone()).unwrap();
+    assert!(std::panic::catch_unwind(move || drop(copy)).is_ok());
+}
