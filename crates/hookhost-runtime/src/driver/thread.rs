@@ -11,11 +11,7 @@ const STACK_SIZE: usize = 64 << 20;
 
 /// `v8x` numbers a thread's native functions in 16 bits and never reuses a number.
 /// An engine takes about 4,000, and past the last number such functions silently do nothing.
-const MAX_ENGINES: u32 = if cfg!(feature = "quickjs") {
-    7
-} else {
-    u32::MAX
-};
+const MAX_ENGINES: u32 = 7;
 
 thread_local! {
     static ENGINES_STARTED: Cell<u32> = const { Cell::new(0) };
@@ -23,7 +19,7 @@ thread_local! {
 
 /// Whether this thread can start no more engines.
 pub(super) fn is_spent() -> bool {
-    ENGINES_STARTED.get() >= MAX_ENGINES
+    cfg!(feature = "quickjs") && ENGINES_STARTED.get() >= MAX_ENGINES
 }
 
 pub(super) fn count_engine() -> Result<(), String> {
