@@ -85,6 +85,11 @@ pub(crate) fn run(bench: &mut Bench) {
             |ours| ours.call(),
         );
         bench.both_paces(
+            &format!("{name}/isolated"),
+            || Ours::isolated(workload),
+            |ours| ours.call(),
+        );
+        bench.both_paces(
             &format!("{name}/bun"),
             || Theirs::new(workload),
             Theirs::call,
@@ -126,7 +131,7 @@ pub(crate) fn run(bench: &mut Bench) {
     );
 }
 
-fn runtime() -> Runtime {
+pub(crate) fn runtime() -> Runtime {
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -168,6 +173,12 @@ impl Ours {
     fn threaded(workload: Workload) -> Self {
         Self::new(workload, async |project| {
             AnyHost::Threaded(project.builder().build().await.unwrap())
+        })
+    }
+
+    fn isolated(workload: Workload) -> Self {
+        Self::new(workload, async |project| {
+            AnyHost::Threaded(project.isolating_builder().build().await.unwrap())
         })
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hookhost::discovery::Environment;
 use hookhost::hooks::{Hook, MessagesTransform, ToolCall};
-use hookhost::{Builder, Host};
+use hookhost::{Builder, Grants, Host};
 use serde_json::json;
 
 /// A path that `cargo xtask bench` passes in the environment.
@@ -51,6 +51,14 @@ impl Project {
         Host::builder(&self.root)
             .environment(Environment::with_home(self.home.path()))
             .strict(true)
+    }
+
+    /// Has every plugin run in a worker, with no grants but `change`.
+    pub(crate) fn isolating_builder(&self) -> Builder {
+        (self
+            .builder()
+            .worker_program(provided("HOOKHOST_BENCH_BINARY")))
+        .isolate("*", Grants::default().change(true))
     }
 }
 

@@ -10,6 +10,7 @@ mod measure;
 mod processes;
 mod sidecar;
 mod table;
+mod workers;
 
 use std::process::ExitCode;
 
@@ -19,6 +20,7 @@ fn main() -> ExitCode {
     let mut bench = Bench::default();
     calls::run(&mut bench);
     processes::run(&mut bench);
+    workers::run(&mut bench);
     table::print(
         &bench.finish(),
         std::env::var_os("HOOKHOST_BENCH_CHECK").is_some(),

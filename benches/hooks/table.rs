@@ -15,6 +15,7 @@ enum Bound {
 #[derive(Clone, Copy)]
 enum Figure {
     Count(&'static str),
+    Mebibytes(&'static str),
     Ratio(&'static str, &'static str),
     /// A `Host` call, over a bare thread round trip plus 1.5 `LocalHost` calls.
     OverBudget(&'static str),
@@ -26,7 +27,7 @@ type Row = (&'static str, Figure, Option<Bound>, Option<f64>);
 
 #[rustfmt::skip]
 const ROWS: &[Row] = {
-    use Figure::{Count, OverBudget, Ratio};
+    use Figure::{Count, Mebibytes, OverBudget, Ratio};
     &[
         ("Unheard hook / plain loop of ten closures",   Ratio("unheard/host", "rust/loop"),         Some(AtMost(1.0)),   Some(0.3)),
         ("Ten Rust handlers / plain loop",              Ratio("rust/host", "rust/loop"),            Some(AtMost(3.0)),   Some(4.0)),
@@ -51,6 +52,12 @@ const ROWS: &[Row] = {
         ("10x payload: memory",                         Ratio("payload/10 memory", "payload/1 memory"), Some(AtMost(12.0)), Some(12.0)),
         ("10x events: time",                            Ratio("events/10", "events/1"),             Some(AtMost(12.0)),  Some(16.0)),
         ("10x events: memory",                          Ratio("events/10 memory", "events/1 memory"), Some(AtMost(12.0)), Some(12.0)),
+        ("Guard: isolated / Host",                      Ratio("guard/isolated", "guard/host"),      Some(AtMost(2.0)),   Some(3.0)),
+        ("Spaced guard: isolated / Host",               Ratio("guard/isolated spaced", "guard/host spaced"), Some(AtMost(2.0)), Some(3.0)),
+        ("Start of four workers that wait / one",       Ratio("workers/four waiting", "workers/one waiting"), Some(AtMost(2.0)), Some(2.5)),
+        ("Private memory of a small worker, MiB",       Mebibytes("workers/one memory"),            Some(AtMost(25.0)),  Some(30.0)),
+        ("Start of ten workers / one",                  Ratio("workers/ten", "workers/one"),        None, None),
+        ("Flat edit: isolated / Host",                  Ratio("edit/isolated", "edit/host"),        None, None),
         ("Spaced guard: Bun / LocalHost",               Ratio("guard/bun spaced", "guard/local spaced"), None, None),
         ("Spaced flat edit: Bun / LocalHost",           Ratio("edit/bun spaced", "edit/local spaced"), None, None),
         ("Spaced flat edit: Bun / Host",                Ratio("edit/bun spaced", "edit/host spaced"), None, None),
@@ -64,6 +71,7 @@ impl Figure {
         let median = |name: &str| series.percentile(name, 50);
         match self {
             Self::Count(name) => median(name),
+            Self::Mebibytes(name) => Some(median(name)? / f64::from(1 << 20)),
             Self::Ratio(above, below) => Some(median(above)? / median(below)?),
             Self::OverBudget(case) => {
                 let budget = median("thread/bare")? + 1.5 * median(&format!("{case}/local"))?;

@@ -50,7 +50,7 @@ const TASKS: &[Task] = &[
     ("api", "[CRATE]...  Check that programs written against the first release still compile", api::run),
     ("packages", "Check what each crate would publish, and how docs.rs would build it", packages::run),
     ("v8", "Type-check the `v8` feature, without V8. Further arguments go to `cargo clippy`", v8::run),
-    ("corpus", "[--cache DIR] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
+    ("corpus", "[--cache DIR] [--isolated] [WORD]...  Install published plugins and compare them with Bun", corpus::run),
     ("opencode2", "[--binary PATH]  Compare a plugin under the real OpenCode 2 and under hookhost", opencode2::run),
     ("bench", "[--check] [FILTER]  Measure against Bun and OpenCode; fail past a floor", bench::run),
     ("deps", "Check that the light crates need no engine, CMake or libclang", deps::run),

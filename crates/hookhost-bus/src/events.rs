@@ -2,7 +2,7 @@
 //!
 //! Handlers are started in order and not awaited, so a slow one holds up nobody. Each Rust plugin
 //! has a lane of its own and script handlers share one; whoever is about to call a plugin's hook
-//! first starts what waits in its lane.
+//! first starts what waits in its lane. A script in another process keeps its own order.
 
 use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
@@ -161,7 +161,7 @@ impl Queue {
             backlog: self.backlog.clone(),
         });
         for handler in handlers.iter().filter(|handler| hears(handler)) {
-            let delivery = Delivery {
+            let mut delivery = Delivery {
                 handler: handler.clone(),
                 queued: queued.clone(),
                 started: None,
@@ -169,6 +169,9 @@ impl Queue {
             if handler.is_script() {
                 self.script_lane.push(delivery);
                 self.script_event_queued.notify_one();
+            } else if let Callee::Remote(_, remote) = &handler.callee {
+                delivery.started = Some(Instant::now());
+                remote.deliver(delivery);
             } else if handler.owner.lane.push(delivery) {
                 let owner = handler.owner.clone();
                 match Handle::try_current() {
@@ -272,7 +275,7 @@ impl Delivery {
     /// The function that should hear the event.
     pub fn handler(&self) -> ScriptHandler {
         match self.handler.callee {
-            Callee::Script { handler, .. } => handler,
+            Callee::Script { handler, .. } | Callee::Remote(handler, _) => handler,
             // Only script handlers' deliveries leave this crate.
             _ => ScriptHandler(0),
         }
@@ -293,6 +296,7 @@ impl Delivery {
             payload,
             wants_value: false,
             started: self.started.unwrap_or_else(Instant::now),
+            timeout: self.timeout(),
         })
     }
 

@@ -15,6 +15,7 @@ mod paths;
 mod payload;
 mod plugin;
 mod point;
+mod remote;
 #[doc(hidden)]
 pub mod script;
 mod shell;

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 const MIB: usize = 1 << 20;
 
 /// Deadlines and size limits. Start from [`Limits::default`] and set the fields you need.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Limits {
     /// How long one handler may take: 10 s. Custom tools have no deadline.

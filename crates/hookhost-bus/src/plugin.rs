@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 
 use crate::hooks::Subject;
-use crate::script::ScriptHandler;
+use crate::script::{Remote, ScriptHandler};
 use crate::tools::{Tool, ToolSpec};
 use crate::{HookPoint, Payload, Verdict};
 
@@ -110,6 +110,7 @@ pub(crate) enum Callee {
         handler: ScriptHandler,
         _lease: Arc<dyn Any + Send + Sync>,
     },
+    Remote(ScriptHandler, Arc<dyn Remote>),
 }
 
 impl Plugin {
@@ -186,6 +187,18 @@ impl Plugin {
                 _lease: lease,
             },
         )
+    }
+
+    /// Adds a handler that lives in another process.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn on_remote(
+        self,
+        point: HookPoint,
+        handler: ScriptHandler,
+        remote: Arc<dyn Remote>,
+    ) -> Self {
+        self.with(point, Callee::Remote(handler, remote))
     }
 
     /// Adds a handler at a point that is known only at run time.

@@ -4,13 +4,15 @@
 //! An engine only calls a function with the arguments it is given and says what came back.
 
 use std::borrow::Cow;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use crate::events::Delivery;
 pub use crate::failure::Failure;
 pub use crate::paths::touched_paths;
+pub use crate::remote::{Answer, PackedCall, Remote};
 pub use crate::shell::{ShellReader, ShellStart};
 use crate::{HookPoint, Payload};
 
@@ -19,7 +21,7 @@ use crate::{HookPoint, Payload};
 pub struct ScriptHandler(pub u64);
 
 /// One argument of a script's function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Argument<'a> {
     /// The payload's input, shared by consecutive handlers.
@@ -52,11 +54,13 @@ pub struct Call<'a> {
     pub wants_value: bool,
     /// When the handler's time began.
     pub started: Instant,
+    /// How long it may take.
+    pub timeout: Duration,
 }
 
 /// An engine's side of one dispatch. It holds the engine's live copy of the payload.
 pub trait Session {
-    /// Calls a function, awaits it under the hook deadline and gives its return value.
+    /// Calls a function, awaits it under its deadline and gives its return value.
     fn call(&mut self, call: Call<'_>) -> impl Future<Output = Result<Value, Failure>>;
 
     /// Makes the changes to `payload` that handlers have made to the live output: all, or none.

@@ -14,6 +14,9 @@ use crate::signals::{self, interruptible};
 use crate::stdio::{self, Stdout};
 use crate::terminal;
 
+/// The running program itself, even once its file has been replaced by another release's.
+const THIS_PROGRAM: &str = "/proc/self/exe";
+
 pub(crate) struct App {
     pub(crate) options: Options,
     /// The working directory, after `-C`.
@@ -50,6 +53,7 @@ impl App {
     pub(crate) fn builder(&self) -> miette::Result<Builder> {
         let options = &self.options;
         let mut builder = Host::builder(&self.directory)
+            .worker_program(THIS_PROGRAM)
             .limits(options.limits())
             .offline(options.offline)
             .strict(options.strict)

@@ -15,6 +15,8 @@ mod signals;
 mod stdio;
 mod terminal;
 
+use std::process::ExitCode;
+
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::app::App;
@@ -31,7 +33,10 @@ struct Cli {
     options: Options,
 }
 
-fn main() {
+fn main() -> ExitCode {
+    if let Some(code) = hookhost::run_as_worker() {
+        return code;
+    }
     grow_the_heap_in_large_steps();
     let matches = help::complete(Cli::command()).try_get_matches();
     let cli = matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));

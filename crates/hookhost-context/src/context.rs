@@ -1,6 +1,7 @@
 //! Everything a plugin is handed, in one value.
 
 use std::fmt;
+use std::panic::UnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -72,6 +73,24 @@ impl Context {
         stand_in: impl Fn(&str) -> Option<Output> + Send + Sync + 'static,
     ) -> Self {
         Arc::make_mut(&mut self.0).shell.stand_in = Some(StandIn(Arc::new(stand_in)));
+        self
+    }
+
+    /// What was given to [`with_shell_stand_in`](Self::with_shell_stand_in).
+    #[doc(hidden)]
+    pub fn shell_stand_in(&self) -> Option<impl Fn(&str) -> Option<Output>> {
+        self.0.shell.stand_in.as_ref().map(|it| &*it.0)
+    }
+
+    /// Gives the project the time and the id that it has in another process.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn mirroring_project(
+        mut self,
+        time: u64,
+        find_id: impl FnOnce() -> String + Send + UnwindSafe + 'static,
+    ) -> Self {
+        (Arc::make_mut(&mut self.0).project).mirror(time, Box::new(find_id));
         self
     }
 

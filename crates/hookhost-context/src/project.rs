@@ -1,10 +1,11 @@
 //! The project that plugins work in.
 
 use std::fs;
+use std::panic::UnwindSafe;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, OnceLock};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
@@ -18,16 +19,34 @@ const GLOBAL_ID: &str = "global";
 pub struct Project {
     git_root: Option<PathBuf>,
     opened: SystemTime,
-    id: Arc<OnceLock<String>>,
+    id: Arc<LazyLock<String, FindId>>,
 }
+
+type FindId = Box<dyn FnOnce() -> String + Send + UnwindSafe>;
 
 impl Project {
     pub(crate) fn new(git_root: Option<PathBuf>) -> Self {
+        let root = git_root.clone();
+        let find_id: FindId = Box::new(move || {
+            root.as_deref()
+                .and_then(|root| {
+                    recorded_id(root)
+                        .or_else(|| remote_id(root))
+                        .or_else(|| first_commit(root))
+                })
+                .unwrap_or_else(|| GLOBAL_ID.to_owned())
+        });
         Self {
             git_root,
             opened: SystemTime::now(),
-            id: Arc::default(),
+            id: Arc::new(LazyLock::new(find_id)),
         }
+    }
+
+    /// Takes on the [`time`](Self::time) and the id that it has in another process.
+    pub(crate) fn mirror(&mut self, time: u64, find_id: FindId) {
+        self.opened = UNIX_EPOCH + Duration::from_millis(time);
+        self.id = Arc::new(LazyLock::new(find_id));
     }
 
     /// The id that OpenCode gives the repository: a hash of its `origin`, else its first commit,
@@ -35,16 +54,7 @@ impl Project {
     ///
     /// The first call may run `git`.
     pub fn id(&self) -> &str {
-        self.id.get_or_init(|| {
-            self.git_root
-                .as_deref()
-                .and_then(|root| {
-                    recorded_id(root)
-                        .or_else(|| remote_id(root))
-                        .or_else(|| first_commit(root))
-                })
-                .unwrap_or_else(|| GLOBAL_ID.to_owned())
-        })
+        &self.id
     }
 
     /// The root of the repository, or `/` outside one.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::{Environment, Error, LastGood, Plan, Source, files, planner};
+use crate::{Environment, Error, Grants, LastGood, Plan, Source, files, planner};
 
 pub(crate) const DEFAULT_MAX_CONFIG_SIZE: u64 = 4 << 20;
 pub(crate) const DEFAULT_MAX_DEPTH: usize = 128;
@@ -47,6 +47,7 @@ pub struct Discovery {
     pub(crate) keeps_disabled: bool,
     pub(crate) last_good: Option<LastGood>,
     pub(crate) named: Vec<(Source, Option<Value>)>,
+    pub(crate) isolated: Vec<(String, Grants)>,
 }
 
 impl Discovery {
@@ -63,6 +64,7 @@ impl Discovery {
             keeps_disabled: false,
             last_good: None,
             named: Vec::new(),
+            isolated: Vec::new(),
         }
     }
 
@@ -99,6 +101,12 @@ impl Discovery {
     /// A relative path starts at the working directory that is searched.
     pub fn plugin(mut self, source: Source, options: Option<Value>) -> Self {
         self.named.push((source, options));
+        self
+    }
+
+    /// Isolates a plugin as a key of `isolate` in the user's own settings would, whatever the scope.
+    pub fn isolate(mut self, id: impl Into<String>, grants: Grants) -> Self {
+        self.isolated.push((id.into(), grants));
         self
     }
 

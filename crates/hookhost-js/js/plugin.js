@@ -5,6 +5,7 @@ import * as runtime from "ext:hookhost/host/owner.js";
 /**
  * @typedef {object} Additions
  * @property {number} rank Its place among the plugins, which its later versions inherit.
+ * @property {boolean} mayChange If not, the host drops what it changes.
  * @property {Map<string, unknown>} tools
  * @property {{ auth: any[], provider: any[] }} offers Its `auth` and `provider` hooks.
  */
@@ -25,5 +26,5 @@ const ranks = new Map();
 export function newPlugin(instance, id, isToolFile) {
   if (!ranks.has(id)) ranks.set(id, isToolFile ? ranks.size - 2 ** 32 : ranks.size);
   const rank = /** @type {number} */ (ranks.get(id));
-  return { ...runtime.newPlugin(instance, id), rank, tools: new Map(), offers: { auth: [], provider: [] } };
+  return { ...runtime.newPlugin(instance, id), rank, mayChange: true, tools: new Map(), offers: { auth: [], provider: [] } };
 }

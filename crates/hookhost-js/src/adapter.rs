@@ -3,28 +3,49 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use deno_core::Extension;
+use deno_core::{Extension, OpState, op2};
 use hookhost_modules::embedded::{self, scripts};
 
+use crate::apart::Apart;
 use crate::config::Config;
+use crate::desk::{Desk, Services};
 use crate::summary::Summaries;
 use crate::{auth, context, hooks, setup, tools};
 
 pub(crate) struct Adapter {
     pub(crate) config: Config,
-    pub(crate) supervisors: tools::Supervisors,
-    pub(crate) counterparts: auth::Counterparts,
+    pub(crate) desk: Arc<Desk>,
+    pub(crate) apart: Option<Apart>,
     pub(crate) summaries: Summaries,
 }
 
-deno_core::extension!(hookhost_adapter);
+deno_core::extension!(
+    hookhost_adapter,
+    ops = [op_hookhost_claim_address, op_hookhost_report_failure],
+    options = { services: Arc<dyn Services> },
+    state = |state, options| state.put(options.services),
+);
+
+pub(crate) fn services(state: &OpState) -> Arc<dyn Services> {
+    state.borrow::<Arc<dyn Services>>().clone()
+}
+
+#[op2(fast)]
+fn op_hookhost_claim_address(state: &OpState, #[string] address: &str) -> bool {
+    services(state).claim_address(address)
+}
+
+#[op2(fast)]
+fn op_hookhost_report_failure(state: &OpState, #[string] text: &str) {
+    services(state).report_failure(text.as_bytes());
+}
 
 impl Adapter {
-    pub(crate) fn new(config: Config) -> Arc<Self> {
+    pub(crate) fn new(config: Config, apart: Option<Apart>) -> Arc<Self> {
         Arc::new(Self {
+            desk: Arc::new(Desk::new(&config)),
             config,
-            supervisors: Default::default(),
-            counterparts: Default::default(),
+            apart,
             summaries: Summaries::default(),
         })
     }
@@ -39,24 +60,29 @@ impl Adapter {
             extensions: Box::new(move || adapter.extensions()),
             embedded_modules: hookhost_bun::MODULES,
             on_change: config.on_change.clone(),
+            on_break: self.apart.as_ref().map(|it| it.on_break.clone()),
         }
     }
 
     fn extensions(&self) -> Vec<Extension> {
         let config = &self.config;
         let own = scripts!["adapter/main.js", "adapter/load.js", "plugin.js"];
+        let services = match &self.apart {
+            Some(apart) => apart.services.clone(),
+            None => self.desk.clone(),
+        };
         vec![
             hookhost_bun::extension(),
             context::extension(config.context.clone()),
-            tools::extension(self.supervisors.clone()),
-            auth::extension(self.counterparts.clone()),
+            tools::extension(),
+            auth::extension(),
             hooks::extension(config.bus.clone()),
-            setup::extension(
-                config.bus.clone(),
-                config.data_dir.clone(),
-                self.summaries.clone(),
+            setup::extension(config.bus.clone(), self.summaries.clone()),
+            embedded::attach(
+                hookhost_adapter::init(services),
+                own,
+                scripts!["adapter/apart.js"],
             ),
-            embedded::attach(hookhost_adapter::init(), own, Vec::new()),
         ]
     }
 }

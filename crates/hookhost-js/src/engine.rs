@@ -23,7 +23,7 @@ pub struct Engine {
 impl Engine {
     /// An engine on a thread of its own. Nothing starts until the first [`load`](Self::load).
     pub fn new(config: Config) -> Self {
-        let adapter = Adapter::new(config);
+        let adapter = Adapter::new(config, None);
         let runtime = Runtime::new(adapter.runtime_config());
         Self { runtime, adapter }
     }

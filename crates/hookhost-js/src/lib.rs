@@ -2,11 +2,15 @@
 #![forbid(unsafe_code)]
 
 mod adapter;
+#[doc(hidden)]
+pub mod apart;
 pub mod auth;
 mod config;
 mod context;
+mod desk;
 mod engine;
 mod hooks;
+mod instance;
 mod lent;
 mod local;
 mod script;

@@ -1,6 +1,7 @@
 //! An engine on the caller's thread.
 
 use std::fmt;
+use std::sync::Arc;
 
 use hookhost_bus::{Payload, Step, Verdict};
 use hookhost_runtime::LocalRuntime;
@@ -13,7 +14,7 @@ use crate::{Config, Engine};
 /// A hook that does not await is a function call. In return, a plugin that blocks in a native call
 /// blocks the caller, past any deadline.
 pub struct LocalEngine {
-    local: LocalRuntime,
+    pub(crate) local: LocalRuntime,
     handle: Engine,
 }
 
@@ -32,7 +33,10 @@ impl LocalEngine {
     /// # Errors
     /// Outside a current-thread runtime, since Deno's tasks must stay on this thread.
     pub fn new(config: Config) -> Result<Self, WrongRuntime> {
-        let adapter = Adapter::new(config);
+        Self::with(Adapter::new(config, None))
+    }
+
+    pub(crate) fn with(adapter: Arc<Adapter>) -> Result<Self, WrongRuntime> {
         let (local, runtime) = LocalRuntime::new(adapter.runtime_config()).ok_or(WrongRuntime)?;
         let handle = Engine { runtime, adapter };
         Ok(Self { local, handle })

@@ -8,13 +8,12 @@ use hookhost_bus::Plugin;
 use hookhost_bus::script::Failure;
 use hookhost_modules::SourceFile;
 use hookhost_runtime::{Lease, Runtime, Source};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::adapter::Adapter;
-use crate::auth::{Auth, AuthPlugin, AuthSummary, Provider};
+use crate::auth::{Auth, Provider};
+use crate::instance::Served;
 use crate::summary::{Latest, Summary};
-use crate::tools::ScriptTool;
 
 /// A JavaScript or TypeScript file to load as a plugin.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,13 +56,25 @@ pub struct LoadError {
     pub sources: Vec<SourceFile>,
 }
 
+impl LoadError {
+    /// For a load in another process.
+    #[doc(hidden)]
+    pub fn new(failure: Failure, missing_packages: Vec<String>, sources: Vec<SourceFile>) -> Self {
+        Self {
+            failure,
+            missing_packages,
+            sources,
+        }
+    }
+}
+
 /// A loaded plugin.
 ///
 /// It is disposed of, and its timers stop, once this and every [`Plugin`] made from it are dropped
 /// and the last dispatch that used them has ended.
 #[derive(Clone)]
 pub struct Script {
-    lease: Arc<Lease>,
+    pub(crate) lease: Arc<Lease>,
     adapter: Arc<Adapter>,
     /// As it was when the load ended.
     summary: Arc<Summary>,
@@ -81,6 +92,7 @@ impl Script {
             "toolName": module.tool_name,
             "preferSetup": adapter.config.prefer_setup,
             "skipSetup": adapter.config.skip_setup,
+            "apart": adapter.apart.as_ref().map(|it| json!({ "mayChange": it.may_change })),
         });
         let (id, path) = (module.id, module.path);
         let lease = runtime.add(Source { id, path, settings });
@@ -112,12 +124,7 @@ impl Script {
             }
         }
         for tool in &summary.tools {
-            let script_tool = ScriptTool {
-                lease: self.lease.clone(),
-                context: self.adapter.config.context.clone(),
-                supervisors: self.adapter.supervisors.clone(),
-            };
-            plugin = plugin.tool(tool.spec(), script_tool);
+            plugin = plugin.tool(tool.spec(), self.served());
         }
         plugin
     }
@@ -167,37 +174,12 @@ impl Script {
 
     /// Its `auth` hooks. One whose methods are malformed is logged and left out.
     pub fn auth(&self) -> Vec<Auth> {
-        let hooks = self
-            .summary
-            .auth
-            .iter()
-            .enumerate()
-            .filter_map(|(index, summary)| {
-                let summary = AuthSummary::deserialize(summary).inspect_err(|error| {
-                    tracing::warn!(
-                        plugin = &**self.lease.id(),
-                        "its auth hook cannot be used: {error}"
-                    );
-                });
-                Some(Auth {
-                    plugin: self.auth_plugin(),
-                    index,
-                    summary: summary.ok()?,
-                })
-            });
-        hooks.collect()
+        self.summary.auth(&self.served())
     }
 
     /// Its `provider` hooks.
     pub fn providers(&self) -> Vec<Provider> {
-        let hooks = self.summary.providers.iter().cloned().enumerate();
-        hooks
-            .map(|(index, id)| Provider {
-                plugin: self.auth_plugin(),
-                index,
-                id,
-            })
-            .collect()
+        self.summary.providers(&self.served())
     }
 
     /// What it exports or returns that has no effect.
@@ -215,12 +197,15 @@ impl Script {
         self.lease.outage()
     }
 
-    fn summary(&self) -> Arc<Summary> {
+    pub(crate) fn summary(&self) -> Arc<Summary> {
         self.latest.get().unwrap_or_else(|| self.summary.clone())
     }
 
-    fn auth_plugin(&self) -> AuthPlugin {
-        AuthPlugin::new(self.lease.clone(), self.adapter.counterparts.clone())
+    fn served(&self) -> Served {
+        Served {
+            instance: self.lease.clone(),
+            desk: self.adapter.desk.clone(),
+        }
     }
 }
 

@@ -3,29 +3,75 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use hookhost_bus::tools::ToolSpec;
 use hookhost_runtime::InstanceId;
 use parking_lot::Mutex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::tools::ToolSummary;
+use crate::auth::{Auth, AuthSummary, Provider};
+use crate::instance::Served;
 
 /// What the `load` task of `js/adapter/load.js` reports.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Summary {
-    pub(crate) entry_point: Option<String>,
-    pub(crate) hooks: Vec<String>,
-    pub(crate) tools: Vec<ToolSummary>,
-    pub(crate) auth: Vec<Value>,
-    pub(crate) providers: Vec<String>,
-    pub(crate) warnings: Vec<String>,
-    pub(crate) exports_nothing: bool,
-    pub(crate) dead_hooks: Vec<String>,
-    pub(crate) unserved: Vec<String>,
-    pub(crate) removed_tools: Vec<String>,
+#[allow(missing_docs, reason = "`Script` has a method for each")]
+pub struct Summary {
+    pub entry_point: Option<String>,
+    pub hooks: Vec<String>,
+    pub tools: Vec<ToolSummary>,
+    pub auth: Vec<Value>,
+    pub providers: Vec<String>,
+    pub warnings: Vec<String>,
+    pub exports_nothing: bool,
+    pub dead_hooks: Vec<String>,
+    pub unserved: Vec<String>,
+    pub removed_tools: Vec<String>,
     /// The hooks whose every registration was disposed of.
-    pub(crate) idle: Vec<String>,
+    pub idle: Vec<String>,
+}
+
+/// A tool as `js/tools/tools.js` describes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSummary {
+    name: String,
+    description: String,
+    parameters: Value,
+}
+
+impl ToolSummary {
+    /// What the model is told.
+    pub fn spec(&self) -> ToolSpec {
+        ToolSpec::new(&self.name, &self.description, self.parameters.clone())
+    }
+}
+
+impl Summary {
+    /// The `auth` hooks of `plugin`. One whose methods are malformed is logged and left out.
+    pub fn auth(&self, plugin: &Served) -> Vec<Auth> {
+        let hooks = self.auth.iter().enumerate().filter_map(|(index, summary)| {
+            let summary = AuthSummary::deserialize(summary).inspect_err(|error| {
+                let plugin = plugin.id();
+                tracing::warn!(plugin, "its auth hook cannot be used: {error}");
+            });
+            Some(Auth {
+                plugin: plugin.clone(),
+                index,
+                summary: summary.ok()?,
+            })
+        });
+        hooks.collect()
+    }
+
+    /// The `provider` hooks of `plugin`.
+    pub fn providers(&self, plugin: &Served) -> Vec<Provider> {
+        let hook = |(index, id)| Provider {
+            plugin: plugin.clone(),
+            index,
+            id,
+        };
+        (self.providers.iter().cloned().enumerate().map(hook)).collect()
+    }
 }
 
 /// What each plugin has now, if it is of the dialect in which that changes after the load.

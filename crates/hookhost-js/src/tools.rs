@@ -2,38 +2,18 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use async_trait::async_trait;
 use deno_core::{Extension, OpState, op2};
 use hookhost_bus::script::Failure;
-use hookhost_bus::tools::{
-    PermissionRequest, Supervisor, Tool, ToolError, ToolOutput, ToolRequest, ToolSpec, ToolUpdate,
-};
-use hookhost_context::Context;
+use hookhost_bus::tools::{Tool, ToolError, ToolOutput, ToolRequest};
 use hookhost_modules::embedded::{self, scripts};
-use hookhost_runtime::{Lease, Task};
+use hookhost_runtime::Task;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::lent::Lender;
-
-/// The embedder's side of each running tool.
-pub(crate) type Supervisors = Arc<Lender<dyn Supervisor>>;
-
-/// A tool as `js/tools/tools.js` describes it.
-#[derive(Debug, Deserialize)]
-pub(crate) struct ToolSummary {
-    name: String,
-    description: String,
-    parameters: Value,
-}
-
-impl ToolSummary {
-    pub(crate) fn spec(&self) -> ToolSpec {
-        ToolSpec::new(&self.name, &self.description, self.parameters.clone())
-    }
-}
+use crate::adapter::services;
+use crate::instance::Served;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,31 +22,26 @@ enum Outcome {
     Invalid(String),
 }
 
-pub(crate) struct ScriptTool {
-    pub(crate) lease: Arc<Lease>,
-    pub(crate) context: Context,
-    pub(crate) supervisors: Supervisors,
-}
-
+/// A request names the tool, so a plugin stands for all of its own.
 #[async_trait]
-impl Tool for ScriptTool {
+impl Tool for Served {
     async fn call(&self, request: ToolRequest) -> Result<ToolOutput, ToolError> {
         let supervised = request
             .supervisor
             .clone()
-            .map(|supervisor| self.supervisors.lend(supervisor));
+            .map(|supervisor| self.desk.supervisors.lend(supervisor));
         let argument = json!({
             "request": request,
             "supervisor": supervised.as_ref().map_or(0, |loan| loan.number),
-            "directory": self.context.directory().to_string_lossy(),
-            "worktree": self.context.worktree().to_string_lossy(),
+            "directory": self.desk.context.directory().to_string_lossy(),
+            "worktree": self.desk.context.worktree().to_string_lossy(),
         });
         let abort = request.abort.child_token();
         let _abort_if_dropped = abort.clone().drop_guard();
         let mut task = Task::new("tool", argument, None);
         task.abort = abort.clone();
         let outcome = abort
-            .run_until_cancelled(self.lease.run(task))
+            .run_until_cancelled(self.instance.run(task))
             .await
             .unwrap_or(Err(Failure::Cancelled));
         match outcome.map(serde_json::from_value) {
@@ -83,32 +58,21 @@ impl Tool for ScriptTool {
 deno_core::extension!(
     hookhost_tools,
     ops = [op_hookhost_tool_metadata, op_hookhost_tool_ask],
-    options = { supervisors: Supervisors },
-    state = |state, options| state.put(options.supervisors),
 );
 
-pub(crate) fn extension(supervisors: Supervisors) -> Extension {
+pub(crate) fn extension() -> Extension {
     embedded::attach(
-        hookhost_tools::init(supervisors),
+        hookhost_tools::init(),
         Vec::new(),
         scripts!["tools/tools.js", "tools/schema.js", "tools/sound-schema.js"],
     )
 }
 
-fn supervisor(state: &OpState, number: u32) -> Option<Arc<dyn Supervisor>> {
-    state.borrow::<Supervisors>().get(number)
-}
-
 #[op2(fast)]
 fn op_hookhost_tool_metadata(state: &OpState, number: u32, #[string] update: &str) {
-    let Some((supervisor, update)) =
-        supervisor(state, number).zip(serde_json::from_str::<ToolUpdate>(update).ok())
-    else {
-        return;
-    };
-    // A panic must not unwind into the engine.
-    let _reported =
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| supervisor.metadata(update)));
+    if let Ok(update) = serde_json::from_str(update) {
+        services(state).report(number, update);
+    }
 }
 
 #[op2]
@@ -117,15 +81,9 @@ async fn op_hookhost_tool_ask(
     number: u32,
     #[string] request: String,
 ) -> bool {
-    let supervisor = supervisor(&state.borrow(), number);
-    let Some((supervisor, request)) =
-        supervisor.zip(serde_json::from_str::<PermissionRequest>(&request).ok())
-    else {
-        return false;
-    };
-    // In a task, the embedder's code runs outside the engine, where it may dispatch or panic.
-    let asking = tokio::spawn(hookhost_bus::within_handler(async move {
-        supervisor.ask(request).await
-    }));
-    asking.await.unwrap_or(false)
+    let services = services(&state.borrow());
+    match serde_json::from_str(&request) {
+        Ok(request) => services.ask(number, request).await,
+        Err(_) => false,
+    }
 }

@@ -71,7 +71,12 @@ impl Cache {
 /// The environment variable, with its value, that has the engine keep its bytecode in the cache at
 /// `root`. `None` if the environment has made a choice already.
 pub fn bytecode_variable(root: &Path) -> Option<(&'static str, PathBuf)> {
-    bytecode_folder::is_unchosen().then(|| (bytecode_folder::VARIABLE, root.join(BYTECODE_FOLDER)))
+    bytecode_folder::is_unchosen().then(|| own_bytecode_variable(root))
+}
+
+/// The same for another process, whatever this one has chosen.
+pub fn own_bytecode_variable(root: &Path) -> (&'static str, PathBuf) {
+    (bytecode_folder::VARIABLE, root.join(BYTECODE_FOLDER))
 }
 
 fn checked_json<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {

@@ -38,10 +38,10 @@ mod transpile;
 mod tsconfig;
 
 pub use crate::builtins::EmbeddedModules;
-pub use crate::cache::bytecode_variable;
+pub use crate::cache::{bytecode_variable, own_bytecode_variable};
 pub use crate::deno_sources::DenoSources;
 pub use crate::error::ModuleError;
-pub use crate::graph::{Graph, SourceFile};
+pub use crate::graph::{Graph, SourceFile, Transcript};
 pub use crate::modules::{Modules, ModulesConfig};
 pub use crate::ops::{RunningEntry, extension};
 pub use crate::resolve::find_import;

@@ -94,7 +94,12 @@ impl Modules {
 
     /// The URL to `import()` a plugin by. It changes only in [`refresh`](Self::refresh).
     pub fn entry_url(&self, path: &Path) -> Result<Url, ModuleError> {
-        let path = resolve::real_path(path).map_err(|source| ModuleError::Read {
+        let is_recalled = self.graph.lock().recalled.contains(path);
+        let real = match is_recalled {
+            true => Ok(path.to_owned()),
+            false => resolve::real_path(path),
+        };
+        let path = real.map_err(|source| ModuleError::Read {
             path: path.to_owned(),
             source,
         })?;

@@ -9,6 +9,8 @@ use hookhost_context::Variables;
 use hookhost_modules::EmbeddedModules;
 use serde_json::Value;
 
+type OnBreak = Arc<dyn Fn(&str) + Send + Sync>;
+
 /// How a runtime is set up.
 pub struct Config {
     /// The bus whose script handlers it calls. Its limits apply to the engine too.
@@ -26,6 +28,8 @@ pub struct Config {
     pub embedded_modules: EmbeddedModules,
     /// Called when what a loaded plugin offers has changed.
     pub on_change: Option<Arc<dyn Fn() + Send + Sync>>,
+    /// Told why the engine is beyond use, before it restarts.
+    pub on_break: Option<OnBreak>,
 }
 
 /// What a plugin is loaded from, at first and after each restart.

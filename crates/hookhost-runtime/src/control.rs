@@ -39,7 +39,7 @@ pub(crate) struct Control {
     pub(crate) threaded: bool,
     pub(crate) registry: Mutex<Registry>,
     pub(crate) fallback_roots: Mutex<Vec<PathBuf>>,
-    graph: Arc<Mutex<Graph>>,
+    pub(crate) graph: Arc<Mutex<Graph>>,
     pub(crate) health: watch::Sender<Health>,
     /// A driver exists. One with a thread starts with the first job.
     pub(crate) started: AtomicBool,

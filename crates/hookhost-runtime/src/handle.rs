@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use hookhost_bus::script::Unavailable;
 use hookhost_bus::{Payload, Step, Verdict};
+use hookhost_modules::Transcript;
 
 use crate::config::{Config, Source};
 use crate::control::Control;
@@ -120,6 +121,16 @@ impl Runtime {
     /// when a hook imports a file.
     pub fn has_new_imports(&self) -> bool {
         self.control().has_new_imports.load(Ordering::Acquire)
+    }
+
+    /// What the first plugin has been made from so far.
+    pub fn transcript(&self) -> Transcript {
+        self.control().graph.lock().transcript()
+    }
+
+    /// Has the first plugin load from the files of an earlier process, as they were there.
+    pub fn recall(&self, transcript: Transcript) {
+        self.control().graph.lock().recall(transcript);
     }
 
     /// Serves packages that a plugin imports, but that are installed nowhere above it, from this

@@ -25,4 +25,5 @@ pub use crate::handle::Runtime;
 pub use crate::ids::InstanceId;
 pub use crate::lease::Lease;
 pub use crate::local::LocalRuntime;
+pub use crate::values::json::read as read_json;
 pub use crate::vm::report_change;

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 use std::task::Poll;
 
-use hookhost_bus::{Payload, Step, Verdict};
+use hookhost_bus::script::{Answer, PackedCall, ScriptHandler};
+use hookhost_bus::{HookPoint, Payload, Step, Verdict};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use crate::config::Config;
@@ -32,6 +33,16 @@ impl LocalRuntime {
         steps: Option<&mut Vec<Step>>,
     ) -> impl Future<Output = Verdict> {
         self.0.run_until(self.0.dispatch(payload, steps, None))
+    }
+
+    /// Makes one call of a dispatch that runs in another process. If the function awaits, the
+    /// engine must be driven meanwhile.
+    pub async fn call(
+        &self,
+        call: PackedCall<'_>,
+        find: impl FnOnce(&HookPoint, ScriptHandler) -> Option<ScriptHandler>,
+    ) -> Answer {
+        self.0.call(call, find).await
     }
 
     /// Drives timers, I/O and events until `future` is done.

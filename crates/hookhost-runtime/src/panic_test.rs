@@ -69,6 +69,7 @@ async fn both_engines_restart_after_a_panic() {
         extensions: Box::new(|| vec![dialect()]),
         embedded_modules: &[],
         on_change: None,
+        on_break: None,
     };
     survives_a_panic(&Runtime::new(config()), project).await;
     let (local, handle) = LocalRuntime::new(config()).unwrap();

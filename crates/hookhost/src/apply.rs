@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
+use futures::future::join_all;
 use hookhost_bus::Plugin;
 use hookhost_bus::hooks::Event;
 use hookhost_discovery::{Plan, SkipReason, Source, TrustStore};
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::core::Core;
 use crate::generation::{Generation, Recheck, Retry};
@@ -32,8 +34,16 @@ struct Loading<'a> {
     packages: &'a dyn Packages,
     retry: Retry,
     released: &'a BTreeSet<PathBuf>,
-    reload: Reload,
+    /// The engine loads its plugins one by one, in their order.
+    engine: Semaphore,
+    workers: Semaphore,
 }
+
+/// The list of a [`Reload`] that a plugin goes on.
+type List = fn(&mut Reload) -> &mut Vec<String>;
+
+/// How many workers load side by side. With no limit, a crowd would run into its deadlines.
+const WORKERS_AT_ONCE: usize = 16;
 
 /// Clears [`Core::loading_edits_since`], however the reload ends.
 struct LoadingEdits<'a>(&'a Core);
@@ -87,27 +97,39 @@ impl Core {
         let remembered = memory.iter().flat_map(Memory::guards).collect();
         let mut roster = Roster::new(&previous.slots, remembered);
         let earlier = roster.take_over(wanted.iter().map(|it| &it.who), &plan);
-        let mut loading = Loading {
+        let loading = Loading {
             core: self,
             plan: &plan,
             packages: &packages,
             retry,
             released,
-            reload: Reload::default(),
+            engine: Semaphore::new(1),
+            workers: Semaphore::new(WORKERS_AT_ONCE),
         };
-        let (mut slots, mut updates) = (Vec::new(), Vec::new());
-        for (wanted, before) in wanted.into_iter().zip(earlier) {
+        let mut updates = Vec::new();
+        let fills = wanted.into_iter().zip(earlier).map(|(wanted, before)| {
             updates.extend(before.as_ref().and_then(|it| update(it, &wanted)));
-            slots.push(loading.fill(wanted, before.map(|it| it.judge)).await);
+            loading.fill(wanted, before.map(|it| it.judge))
+        });
+        let (mut slots, mut reload) = (Vec::new(), Reload::default());
+        for (slot, list) in join_all(Vec::from_iter(fills)).await {
+            if let Some(list) = list {
+                list(&mut reload).push(slot.who.id.clone());
+            }
+            slots.push(slot);
         }
-        let mut reload = loading.reload;
 
         let mut removed = Vec::from_iter(roster.absent().map(|it| it.who.clone()));
-        let stand_ins = memory.map(|memory| {
+        if memory.is_some() {
             let departed = roster.keep_absent(&mut slots, &plan, released);
             self.news.lock().note_departures(departed, &slots);
-            self.stand_ins(memory, &plan, &slots)
-        });
+        }
+        for slot in slots.iter_mut().filter(|it| it.judge.trouble().is_some()) {
+            if let Some(grants) = slot.who.grants(&plan) {
+                slot.judge.keep_within(&grants);
+            }
+        }
+        let stand_ins = self.stand_ins(memory, &plan, &slots);
         let has = |slots: &[Slot], who: &Identity| slots.iter().any(|slot| slot.who.is(who));
         removed.retain(|who| has(&previous.slots, who) && !has(&slots, who));
         reload.removed = removed.into_iter().map(|who| who.id).collect();
@@ -140,7 +162,7 @@ impl Core {
         self.publish(Some(Generation {
             plan,
             slots,
-            stand_ins: stand_ins.unwrap_or_default(),
+            stand_ins,
             protection,
             drift,
             stamps,
@@ -154,12 +176,15 @@ impl Core {
     }
 
     /// What denies for the guards that do not run. It also brings the memory up to date.
-    fn stand_ins(&self, memory: Memory, plan: &Plan, slots: &[Slot]) -> Vec<Plugin> {
-        let known = slots.iter().filter_map(StandIn::of);
-        let all = known.chain(memory.unknowns(plan, slots));
-        memory.write(plan, slots, self.options.skip_setup);
+    fn stand_ins(&self, memory: Option<Memory>, plan: &Plan, slots: &[Slot]) -> Vec<Plugin> {
+        let mut all = Vec::from_iter(slots.iter().filter_map(StandIn::of));
+        if let Some(memory) = memory {
+            all.extend(memory.unknowns(plan, slots));
+            memory.write(plan, slots, self.options.skip_setup);
+        }
         let withholds = plan.settings.withhold_unchecked_results;
-        all.map(|it| it.into_plugin(self.bus.settings(), withholds))
+        all.into_iter()
+            .map(|it| it.into_plugin(self.bus.settings(), withholds))
             .collect()
     }
 
@@ -210,21 +235,26 @@ fn places_of_missing_packages(failure: &LoadFailure) -> impl Iterator<Item = Pat
 
 impl Loading<'_> {
     /// Keeps what ran `before` if it is still right, and otherwise loads what is wanted.
-    async fn fill(&mut self, wanted: Wanted, before: Option<Judge>) -> Slot {
+    async fn fill(&self, wanted: Wanted, before: Option<Judge>) -> (Slot, Option<List>) {
         let before = before.as_ref();
-        let found = match self.standing_result(&wanted, before) {
-            Some(result) => result,
+        let (found, list) = match self.standing_result(&wanted, before) {
+            Some(result) => (result, None),
             None => {
-                let loaded = self.load(&wanted, before).await;
-                self.report(&wanted.who.id, &loaded, before);
-                loaded
+                let _turn = match wanted.entry.as_ref().is_ok_and(|it| it.isolation.is_some()) {
+                    true => self.workers.acquire().await,
+                    false => self.engine.acquire().await,
+                };
+                let loaded = Box::pin(self.load(&wanted, before)).await;
+                let list = self.report(&wanted.who, &loaded, before);
+                (loaded, Some(list))
             }
         };
-        Slot {
+        let slot = Slot {
             who: wanted.who,
             package: wanted.package,
             judge: Judge::next(before, found.map_err(Trouble::Failed)),
-        }
+        };
+        (slot, list)
     }
 
     /// The result of the last load, if another would give the same.
@@ -277,24 +307,28 @@ impl Loading<'_> {
     }
 
     fn report(
-        &mut self,
-        plugin: &str,
+        &self,
+        who: &Identity,
         loaded: &Result<Version, LoadFailure>,
         before: Option<&Judge>,
-    ) {
-        let was_running = before.and_then(Judge::version).is_some();
-        let list = match loaded {
+    ) -> List {
+        let (plugin, running) = (&*who.id, before.and_then(Judge::version));
+        match loaded {
             Ok(version) => {
                 for warning in version.script.warnings() {
                     tracing::warn!(plugin, "{warning}");
                 }
-                match was_running {
-                    true => &mut self.reload.changed,
-                    false => &mut self.reload.added,
+                match running {
+                    Some(_) => |it| &mut it.changed,
+                    None => |it| &mut it.added,
                 }
             }
             Err(LoadFailure { message, .. }) => {
-                let consequence = match was_running {
+                let may_stay = |it: &Version| {
+                    who.grants(self.plan)
+                        .is_none_or(|now| it.entry.is_within(&now))
+                };
+                let consequence = match running.is_some_and(may_stay) {
                     true => "; the last good version keeps running",
                     false => "",
                 };
@@ -304,10 +338,9 @@ impl Loading<'_> {
                 {
                     tracing::error!(plugin, "did not load: {message}{consequence}");
                 }
-                &mut self.reload.failed
+                |it| &mut it.failed
             }
-        };
-        list.push(plugin.to_owned());
+        }
     }
 }
 

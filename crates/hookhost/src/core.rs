@@ -121,6 +121,12 @@ impl Core {
         let is_new = next.map(|next| *current = Arc::new(next)).is_some();
         self.bus.set_plugins(&self.plugins(&current));
         self.loads.fetch_add(is_new.into(), Ordering::Release);
+        let mut versions = current.slots.iter().filter_map(|it| it.judge.version());
+        if !versions.all(Version::may_change) {
+            drop(current);
+            // This tells of the tools that are left out, whether or not anyone asks for tools.
+            self.tools();
+        }
     }
 
     fn plugins(&self, generation: &Generation) -> Vec<Plugin> {
@@ -182,11 +188,23 @@ impl Core {
                 .slots
                 .iter()
                 .find(|slot| slot.who.id == plugin.id());
-            if let Some(version) = slot.and_then(|slot| slot.judge.version()) {
+            let version = slot.and_then(|slot| slot.judge.version());
+            if let Some(version) = version {
                 let removed = version.script.removed_tools();
                 tools.retain(|(earlier, _)| !removed.contains(&earlier.name));
             }
             for (spec, tool) in plugin.tools() {
+                if let Some(version) = version.filter(|it| !it.may_change())
+                    && (tools.iter().any(|(earlier, _)| earlier.name == spec.name)
+                        || crate::tool_names::is_real(&spec.name, &[], &generation.plan.config))
+                {
+                    let what = format!(
+                        "its tool `{}` would replace another, and is left out",
+                        spec.name
+                    );
+                    version.script.refuse_change(&what);
+                    continue;
+                }
                 tools.retain(|(earlier, _)| earlier.name != spec.name);
                 tools.push((spec.clone(), tool.clone()));
             }
@@ -198,6 +216,7 @@ impl Core {
         let generation = self.generation();
         let discovered = generation.slots.iter().map(|slot| {
             let mut report = self.report_slot(slot);
+            report.isolation = slot.who.grants(&generation.plan);
             let misplaced = generation
                 .plan
                 .skipped
@@ -221,6 +240,7 @@ impl Core {
             source: None,
             origin: None,
             version: None,
+            isolation: None,
             status: Status::Loaded,
             error: None,
             hooks: hooks
@@ -259,7 +279,9 @@ impl Core {
             entry_point: script.and_then(Script::entry_point),
             unserved: script.map(Script::unserved).unwrap_or_default(),
             hooks: script.map(Script::hooks).unwrap_or_default(),
-            warnings: script.map(Script::warnings).unwrap_or_default(),
+            warnings: script
+                .map(|it| [it.warnings(), it.refusals()].concat())
+                .unwrap_or_default(),
             ..self.report_plugin(
                 &script.map_or_else(|| Plugin::new(slot.who.id.as_str()), Script::plugin),
             )

@@ -68,10 +68,12 @@ impl Generation {
         versions.map(|version| &*version.script)
     }
 
-    /// Whether `next` has no plugin that this lacks, and draws on the same places.
+    /// Whether `next` has no plugin that this lacks, and draws on the same places and settings.
     pub(crate) fn knows_all_of(&self, next: &Plan) -> bool {
         let is_known = |source: &Source| self.slots.iter().any(|it| it.who.source == *source);
-        next.places == self.plan.places && next.plugins.iter().all(|it| is_known(&it.source))
+        next.places == self.plan.places
+            && next.settings == self.plan.settings
+            && next.plugins.iter().all(|it| is_known(&it.source))
     }
 
     /// The files whose absence, or emptiness, is not believed until a session starts.

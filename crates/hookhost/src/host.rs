@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hookhost_bus::hooks::Event;
 use hookhost_bus::tools::{ToolError, ToolOutput, ToolRequest, ToolSpec};
 use hookhost_bus::{HookKind, Limits, Payload, Step, Verdict};
-use hookhost_discovery::Skipped;
+use hookhost_discovery::{IsolationNote, Skipped};
 use serde_json::Value;
 
 use crate::core::Core;
@@ -110,6 +110,12 @@ impl Host {
     pub fn pin_notice(&self) -> Option<String> {
         let generation = self.0.generation();
         crate::notices::about_drift(&generation.drift, &generation.plan)
+    }
+
+    /// What the user should know about the keys of `isolate`.
+    #[doc(hidden)]
+    pub fn isolation_notes(&self) -> Vec<IsolationNote> {
+        self.0.generation().plan.isolation_notes.clone()
     }
 
     /// The variables that configs read through `{env:NAME}`.

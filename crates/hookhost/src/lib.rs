@@ -44,6 +44,7 @@ pub use hookhost_bus::{
 };
 pub use hookhost_context as context;
 pub use hookhost_discovery as discovery;
+pub use hookhost_discovery::Grants;
 #[cfg(feature = "js")]
 pub use hookhost_js::auth;
 #[cfg(feature = "js")]
@@ -63,6 +64,8 @@ pub use crate::packages::locks::{LockScope, Locking};
 #[doc(hidden)]
 pub use crate::protection::ID as SELF_PROTECTION;
 pub use crate::report::{Installation, PluginReport, Reload, Status};
+#[cfg(feature = "js")]
+pub use crate::scripts::isolated::run_as_worker;
 pub use crate::tool_run::ToolRun;
 #[doc(hidden)]
 pub use crate::tool_run::{Dispatcher, run_behind_hooks};

@@ -83,6 +83,7 @@ impl Core {
             let started = shell.started();
             self.bus.settle().await;
             shell.drain().await;
+            self.scripts.drain().await;
             self.scripts.flush().await;
             if shell.started() == started {
                 return;

@@ -10,7 +10,7 @@ use hookhost_js::LocalEngine;
 
 use crate::core::Core;
 use crate::scripts::NoEngine;
-use crate::scripts::engine::{InProcess, config};
+use crate::scripts::engine::{Engines, config};
 use crate::{Builder, Error, Host, PluginReport, Reload, ToolRun};
 
 /// A project's plugins, run on the thread that built them. A hook that does not await is a function
@@ -37,9 +37,10 @@ impl Builder {
         let (began, plan) = (SystemTime::now(), self.first_plan()?);
         let mut local = None;
         let core = Core::new(self, &plan, |builder, bus, context, core| {
-            local = LocalEngine::new(config(builder, bus, context, core)).ok();
+            let config = config(builder, bus, context, core);
+            local = LocalEngine::new(config.clone()).ok();
             match &local {
-                Some(local) => Box::new(InProcess(local.handle().clone())),
+                Some(local) => Box::new(Engines::new(local.handle().clone(), builder, config)),
                 None => Box::new(NoEngine(bus.clone(), "this runtime cannot drive an engine")),
             }
         });

@@ -66,7 +66,8 @@ impl Core {
             .chain(is_slow.then(|| slow.to_owned()))
             .chain(news.departures(true))
             .chain(unplannable)
-            .chain(generation.plan.gaps.iter().filter_map(about_gap));
+            .chain(generation.plan.gaps.iter().filter_map(about_gap))
+            .chain(about_isolation(&generation.plan));
         let lines = lines.map(|line| one_line(&line));
         let skipped = about_skipped(&generation.plan, &self.options.environment);
         let drift = about_drift(&generation.drift, &generation.plan);
@@ -118,6 +119,11 @@ fn about_plugin(slot: &Slot, withholds: bool) -> Option<String> {
         ),
         trouble => format!("{id} failed to load{meanwhile}: {}", trouble.cause()),
     })
+}
+
+fn about_isolation(plan: &Plan) -> impl Iterator<Item = String> {
+    let pressing = plan.isolation_notes.iter().filter(|it| it.is_pressing);
+    pressing.map(ToString::to_string)
 }
 
 fn about_gap(gap: &Gap) -> Option<String> {

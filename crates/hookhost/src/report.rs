@@ -1,7 +1,7 @@
 //! What a host says about its plugins.
 
 use hookhost_bus::{HookPoint, Stats};
-use hookhost_discovery::{Origin, Source};
+use hookhost_discovery::{Grants, Origin, Source};
 use serde::Serialize;
 
 /// One plugin, as it is now.
@@ -16,6 +16,8 @@ pub struct PluginReport {
     pub origin: Option<Origin>,
     /// The version that is installed, for an npm plugin.
     pub version: Option<String>,
+    /// What it is granted, if it is isolated.
+    pub isolation: Option<Grants>,
     /// Whether it runs.
     pub status: Status,
     /// The cause of any status but [`Status::Loaded`].
@@ -31,7 +33,7 @@ pub struct PluginReport {
     pub tools: Vec<String>,
     /// What it registered through `setup` or `effect` that this host never runs.
     pub unserved: Vec<String>,
-    /// What it exports or registers that has no effect.
+    /// What it exports or registers that has no effect and, if it is isolated, what it was refused.
     pub warnings: Vec<String>,
     /// Its calls, errors and time.
     pub stats: Stats,
@@ -48,7 +50,7 @@ pub enum Status {
     Outdated,
     /// It could not be installed, imported or initialised.
     Failed,
-    /// It kept forcing the engine to restart, or did not come back after a restart. What it guards
+    /// It kept forcing the engine or its worker to restart, or did not come back after a restart. What it guards
     /// is denied until it is edited, removed or [reloaded](crate::Host::reload).
     SetAside,
 }

@@ -65,7 +65,8 @@ pub(crate) fn warn_of_misnamed_guards(reports: &mut [PluginReport], config: &Val
     }
 }
 
-fn is_real(name: &str, custom: &[String], config: &Value) -> bool {
+/// Whether a call can name this tool: it is the agent's own, among `custom`, or an MCP server's.
+pub(crate) fn is_real(name: &str, custom: &[String], config: &Value) -> bool {
     let mut servers = config["mcp"]
         .as_object()
         .into_iter()

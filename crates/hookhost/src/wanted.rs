@@ -6,7 +6,7 @@ use hookhost_discovery::{Plan, Plugin, SkipReason, Source, package_entry};
 
 use crate::Installation;
 use crate::guards::roster::Identity;
-use crate::guards::version::Entry;
+use crate::guards::version::{Entry, Isolation};
 use crate::packages::Packages;
 
 pub(crate) struct Wanted {
@@ -39,13 +39,14 @@ pub(crate) fn wanted(
     }
 
     let plugins = plan.plugins.iter().map(|plugin| {
-        let mut installed = None;
+        let (mut installed, mut root) = (None, None);
         let path = match (&plugin.problem, &plugin.source) {
             (Some(problem), _) => Err(format!("{problem}; {}", problem.fix())),
             (None, Source::File(path)) => Ok(path.clone()),
             (None, Source::Package(spec)) => match packages.installed(spec) {
                 Some(package) => {
                     installed = Some((package.name, package.version));
+                    root = Some(package.root);
                     package_entry(&package.directory)
                         .map_err(|error| format!("{error}; {}", error.fix()))
                 }
@@ -60,18 +61,21 @@ pub(crate) fn wanted(
             },
             (None, other) => Err(format!("{other} is not a file or a package")),
         };
+        let who = Identity {
+            id: plugin.id.clone(),
+            source: plugin.source.clone(),
+            origin: plugin.origin.clone(),
+        };
+        let isolation = isolation(&who, root, plan);
         let entry = |path| Entry {
             id: plugin.id.clone(),
             path,
             options: plugin.options.clone(),
             tool_name: None,
+            isolation,
         };
         Wanted {
-            who: Identity {
-                id: plugin.id.clone(),
-                source: plugin.source.clone(),
-                origin: plugin.origin.clone(),
-            },
+            who,
             package: installed,
             entry: path.map(entry),
             configs: configs_of(plugin, plan),
@@ -82,24 +86,43 @@ pub(crate) fn wanted(
             .path
             .file_stem()
             .map(|stem| stem.to_string_lossy().into_owned());
+        let who = Identity {
+            id: file.id.clone(),
+            source: Source::File(file.path.clone()),
+            origin: file.origin.clone(),
+        };
         let entry = Entry {
             id: file.id.clone(),
             path: file.path.clone(),
             options: None,
             tool_name,
+            isolation: isolation(&who, None, plan),
         };
         Wanted {
-            who: Identity {
-                id: file.id.clone(),
-                source: Source::File(file.path.clone()),
-                origin: file.origin.clone(),
-            },
+            who,
             package: None,
             entry: Ok(entry),
             configs: Vec::new(),
         }
     });
     plugins.chain(tool_files).collect()
+}
+
+fn isolation(who: &Identity, package_root: Option<PathBuf>, plan: &Plan) -> Option<Isolation> {
+    let grants = who.grants(plan)?;
+    let (identity, root) = match &who.source {
+        Source::File(path) => {
+            let copy = plan.pin.as_ref().map(|pin| pin.copy.clone());
+            let identity = plan.original(path).to_string_lossy().into_owned();
+            (identity, copy.filter(|it| path.starts_with(it)))
+        }
+        _ => (who.name(), package_root),
+    };
+    Some(Isolation {
+        grants,
+        identity,
+        root,
+    })
 }
 
 /// A file that is also found in a folder has its options from a mention that was skipped.

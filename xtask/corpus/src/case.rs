@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use hookhost::discovery::Environment;
-use hookhost::{Builder, Host};
+use hookhost::{Builder, Grants, Host};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -38,8 +38,17 @@ impl Case {
         }
     }
 
-    /// Checks this case with the current directory as the project.
-    pub(crate) async fn check(&self, cache: &Path) -> Result<()> {
+    /// What its package needs when it is isolated, as recorded among `all`.
+    pub(crate) fn grants(&self, all: &[Self]) -> Grants {
+        let recorded = all.iter().find_map(|case| match case {
+            Self::Registration(case) if case.package == self.package() => Some(&case.grants),
+            _ => None,
+        });
+        recorded.cloned().unwrap_or_default()
+    }
+
+    /// Checks this case with the current directory as the project. With `grants`, it is isolated.
+    pub(crate) async fn check(&self, cache: &Path, grants: Option<Grants>) -> Result<()> {
         // Only the host sees these variables, so the project and the plugin's environment stay empty.
         let environment = Environment::from_process()
             .with_var("XDG_CACHE_HOME", cache)
@@ -47,10 +56,15 @@ impl Case {
                 "OPENCODE_CONFIG_CONTENT",
                 json!({ "plugin": [self.package()] }).to_string(),
             );
-        let builder = Host::builder(std::env::current_dir()?)
+        let mut builder = Host::builder(std::env::current_dir()?)
             .environment(environment)
             .offline(true)
             .strict(true);
+        if let Some(grants) = grants {
+            builder = builder
+                .worker_program(std::env::current_exe()?)
+                .isolate("*", grants);
+        }
         match self {
             Self::Registration(case) => case.check(builder).await,
             Self::Behaviour(case) => case.check(builder).await,
@@ -77,6 +91,9 @@ pub(crate) struct Registration {
     /// Further tools, by the program that must be on the `PATH` for them.
     #[serde(default)]
     tools_if_installed: BTreeMap<String, Vec<String>>,
+    /// What it needs for these checks when it is isolated.
+    #[serde(default)]
+    grants: Grants,
 }
 
 impl Registration {
@@ -84,6 +101,12 @@ impl Registration {
         let host = builder.build().await?;
         let plugin = host.plugins().pop().context("no plugin was found")?;
         host.shutdown().await;
+        // A refusal that a plugin outlives still costs it part of its job.
+        let refusal = plugin
+            .warnings
+            .iter()
+            .find(|it| it.contains("the plugin is isolated"));
+        ensure!(refusal.is_none(), "{}", plugin.warnings.join("\n"));
 
         let further = self
             .tools_if_installed

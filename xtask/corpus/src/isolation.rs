@@ -43,7 +43,7 @@ impl Isolation {
     }
 
     /// Starts this program again for one case, in an empty git project under an empty home.
-    pub(crate) async fn run(&self, case: usize, cache: &Path) -> Result<()> {
+    pub(crate) async fn run(&self, case: usize, cache: &Path, isolated: bool) -> Result<()> {
         let scratch = tempfile::tempdir()?;
         let [home, project, temporary, log] =
             ["home", "project", "tmp", "log"].map(|name| scratch.path().join(name));
@@ -67,6 +67,7 @@ impl Isolation {
             .arg(std::env::current_exe()?)
             .args(["--inside", &case.to_string(), "--cache"])
             .arg(cache)
+            .args(isolated.then_some("--isolated"))
             .current_dir(&project)
             .env_clear()
             .envs([("HOME", &home), ("TMPDIR", &temporary)])

@@ -14,6 +14,7 @@ mod isolation;
 mod pattern;
 
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -29,15 +30,22 @@ struct Args {
     /// Where packages and compiled code are kept between runs.
     #[arg(long)]
     cache: PathBuf,
-    /// Runs this case in this process, which must be isolated already.
+    /// Runs each plugin isolated, with the grants that the list has for it.
+    #[arg(long)]
+    isolated: bool,
+    /// Runs this case in this process, which must be set apart already.
     #[arg(long, hide = true)]
     inside: Option<usize>,
     /// Only the packages whose names contain one of these.
     words: Vec<String>,
 }
 
+fn main() -> Result<ExitCode> {
+    hookhost::run_as_worker().map_or_else(|| run().map(|()| ExitCode::SUCCESS), Ok)
+}
+
 #[tokio::main]
-async fn main() -> Result<()> {
+async fn run() -> Result<()> {
     let args = Args::parse();
     let cache = std::path::absolute(&args.cache)?;
     let cases = Case::all()?;
@@ -45,7 +53,8 @@ async fn main() -> Result<()> {
         tracing_subscriber::fmt()
             .with_writer(std::io::stderr)
             .init();
-        return cases[index].check(&cache).await;
+        let grants = args.isolated.then(|| cases[index].grants(&cases));
+        return cases[index].check(&cache, grants).await;
     }
 
     let isolation = Isolation::detect();
@@ -58,7 +67,10 @@ async fn main() -> Result<()> {
         let outcome = async {
             install(case.package(), &cache).await?;
             let start = Instant::now();
-            isolation.run(index, &cache).await.map(|()| start.elapsed())
+            isolation
+                .run(index, &cache, args.isolated)
+                .await
+                .map(|()| start.elapsed())
         };
         match outcome.await {
             Ok(time) => {

@@ -3,6 +3,7 @@
 mod native;
 mod nested;
 mod permission;
+mod remote;
 mod shell_files;
 mod tool_call;
 
@@ -63,8 +64,19 @@ pub(crate) struct Run<'a, S> {
     overseer: Option<Arc<dyn Overseer>>,
     /// The last script to be handed the live payload since it was copied back.
     editor: Option<&'a Handler>,
+    /// The output before a script in another process first answered, for a dispatch that is dropped.
+    original: Option<Arc<Object>>,
     /// When the previous handler ended, so that each handler costs one clock reading.
     clock: Instant,
+}
+
+impl<S> Drop for Run<'_, S> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(original) = self.original.take() {
+            self.payload.output = original;
+        }
+    }
 }
 
 impl<'a, S: Session> Run<'a, S> {
@@ -86,6 +98,7 @@ impl<'a, S: Session> Run<'a, S> {
             verdict,
             notices: Vec::new(),
             editor: None,
+            original: None,
             clock,
         }
     }
@@ -98,8 +111,9 @@ impl<'a, S: Session> Run<'a, S> {
             _ => self.chain(table.chain(kind)).await,
         };
         let _denied = self.take_changes(true);
-        self.verdict.notices = self.notices;
-        self.verdict
+        self.original = None;
+        self.verdict.notices = std::mem::take(&mut self.notices);
+        std::mem::take(&mut self.verdict)
     }
 
     async fn chain(&mut self, handlers: &'a [Arc<Handler>]) -> Flow {
@@ -140,6 +154,9 @@ impl<'a, S: Session> Run<'a, S> {
             Callee::Script {
                 handler: function, ..
             } => self.call_script(handler, *function, target).await,
+            Callee::Remote(function, remote) => {
+                Box::pin(self.call_remote(&**remote, *function, &handler.point, target)).await
+            }
             callee => {
                 let mut edit = target
                     .filter(|_| handler.point == HookPoint::FileBeforeEdit)
@@ -227,7 +244,7 @@ impl<'a, S: Session> Run<'a, S> {
         } else {
             self.session.forget();
         }
-        let wants_value = !matches!(point, HookPoint::Flat(_) | HookPoint::ShellAfterExecute);
+        let wants_value = nested::wants_value(point);
         let returned = {
             let arguments = nested::arguments(point, self.payload, target);
             let (payload, started) = (&*self.payload, self.clock);
@@ -238,6 +255,7 @@ impl<'a, S: Session> Run<'a, S> {
                 payload,
                 wants_value,
                 started,
+                timeout: self.settings.limits.hook_timeout,
             };
             self.session.call(call).await?
         };

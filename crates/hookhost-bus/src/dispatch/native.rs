@@ -35,7 +35,9 @@ pub(crate) async fn call_native(
                 Err(panic) => Err(panicked(&*panic)),
             }
         }
-        Callee::Script { .. } => Err(Failure::Broken("it needs its script engine".into())),
+        Callee::Script { .. } | Callee::Remote(..) => {
+            Err(Failure::Broken("it needs its script engine".into()))
+        }
     }
 }
 

@@ -28,6 +28,12 @@ pub(super) fn shares_payload(point: &HookPoint) -> bool {
     )
 }
 
+/// Whether what a script at `point` returns has a meaning.
+#[inline]
+pub(super) fn wants_value(point: &HookPoint) -> bool {
+    !matches!(point, HookPoint::Flat(_) | HookPoint::ShellAfterExecute)
+}
+
 /// The arguments of a hook. `target` is the path, command or URL that a guard is asked about.
 pub(super) fn arguments<'a>(
     point: &HookPoint,

@@ -1,7 +1,7 @@
 //! The plugins that an agent's hooks would run here. Most about them shows only once they load.
 
 use hookhost::PluginReport;
-use hookhost::discovery::{SkipReason, Skipped};
+use hookhost::discovery::{IsolationNote, SkipReason, Skipped};
 
 use super::describe;
 use crate::app::{App, with_host};
@@ -13,6 +13,7 @@ pub(crate) struct Survey {
     pub(crate) skipped: Vec<Skipped>,
     /// What waits for approval in a pinned project.
     pub(crate) pin_notice: Option<String>,
+    pub(crate) isolation_notes: Vec<IsolationNote>,
     /// Why no plugin could be tried.
     pub(crate) failure: Option<String>,
 }
@@ -28,6 +29,7 @@ impl Survey {
                     plugins: host.plugins(),
                     skipped: host.skipped(),
                     pin_notice: host.pin_notice(),
+                    isolation_notes: host.isolation_notes(),
                     failure: None,
                 })
             })

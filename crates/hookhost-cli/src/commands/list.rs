@@ -1,7 +1,7 @@
 //! `hookhost list`: the load order, from discovery alone.
 
 use console::style;
-use hookhost::discovery::{Origin, Plan, Plugin, Skipped, Source, ToolFile};
+use hookhost::discovery::{Grants, Origin, Plan, Plugin, Skipped, Source, ToolFile};
 use serde_json::{Value, json};
 
 use crate::app::App;
@@ -18,6 +18,9 @@ pub(super) fn run(app: &App) -> miette::Result<Exit> {
         _ => None,
     };
     let plugins: Vec<_> = plan.plugins.iter().map(|it| (it, version(it))).collect();
+    for note in &plan.isolation_notes {
+        tracing::warn!("{note}");
+    }
     if app.options.json {
         app.stdout.json(&to_json(&plan, &plugins))?;
     } else {
@@ -33,15 +36,30 @@ fn to_json(plan: &Plan, plugins: &[(&Plugin, Option<String>)]) -> Value {
             "source": plugin.source.to_string(),
             "origin": plugin.origin.to_string(),
             "version": version,
+            "isolation": grants(plan, plugin),
             "error": plugin.problem.as_ref().map(ToString::to_string),
         })
     };
-    let tool = |file: &ToolFile| json!({ "id": file.id, "source": file.path.to_string_lossy(), "origin": file.origin.to_string() });
+    let tool = |file: &ToolFile| json!({ "id": file.id, "source": file.path.to_string_lossy(), "origin": file.origin.to_string(), "isolation": tool_grants(plan, file) });
     json!({
         "plugins": plugins.iter().map(plugin).collect::<Value>(),
         "tools": plan.tools.iter().map(tool).collect::<Value>(),
         "skipped": skipped_json(&plan.skipped),
     })
+}
+
+pub(super) fn grants(plan: &Plan, plugin: &Plugin) -> Option<Grants> {
+    plan.grants(&plugin.id, &plugin.source, &plugin.origin)
+}
+
+pub(super) fn tool_grants(plan: &Plan, file: &ToolFile) -> Option<Grants> {
+    plan.grants(&file.id, &Source::File(file.path.clone()), &file.origin)
+}
+
+fn isolated(grants: Grants) -> String {
+    style(format!("isolated: {}", plain(grants)))
+        .cyan()
+        .to_string()
 }
 
 pub(super) fn skipped_json(skipped: &[Skipped]) -> Value {
@@ -74,6 +92,7 @@ fn lines(plan: &Plan, plugins: &[(&Plugin, Option<String>)]) -> Vec<String> {
     let rows = table(&plugins.iter().enumerate().map(row).collect::<Vec<_>>());
     for (row, (plugin, _)) in rows.into_iter().zip(plugins) {
         lines.push(row);
+        lines.extend(grants(plan, plugin).map(|it| format!("    {}", isolated(it))));
         lines.extend(
             plugin
                 .problem
@@ -84,7 +103,16 @@ fn lines(plan: &Plan, plugins: &[(&Plugin, Option<String>)]) -> Vec<String> {
     if plugins.is_empty() {
         lines.push(NO_PLUGINS.into());
     }
-    let tool = |file: &ToolFile| [name(&file.id), short_path(&file.path), origin(&file.origin)];
+    let tool = |file: &ToolFile| {
+        let notes = [origin(&file.origin)]
+            .into_iter()
+            .chain(tool_grants(plan, file).map(isolated));
+        [
+            name(&file.id),
+            short_path(&file.path),
+            Vec::from_iter(notes).join("  "),
+        ]
+    };
     lines.extend(section(
         "Tool files",
         &plan.tools.iter().map(tool).collect::<Vec<_>>(),

@@ -51,3 +51,5 @@ mod tool_names;
 mod traces;
 mod twice;
 mod types;
+#[cfg(target_os = "linux")]
+mod workers;

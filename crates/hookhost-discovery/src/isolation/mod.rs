@@ -52,6 +52,17 @@ impl From<OriginKind> for Owner {
 }
 
 impl Isolation {
+    /// Takes in the keys that the program has set.
+    pub(crate) fn add_programs(&mut self, keys: &[(String, Grants)], bases: [&Path; 2]) {
+        let rule = |(key, grants)| Rule {
+            key,
+            grants,
+            line: None,
+        };
+        let rules = keys.iter().cloned().map(rule).collect();
+        self.add("the program".as_ref(), OriginKind::Program, rules, bases);
+    }
+
     /// Takes in the rules of the file at `path`, whose paths start at `home` or `project`.
     pub(crate) fn add(
         &mut self,

@@ -353,6 +353,9 @@ impl Planner<'_> {
             switches.apply(&mut plan);
             watch.insert(switches.path().to_owned());
         }
+        let project = plan.worktree.as_ref().unwrap_or(&plan.directory);
+        let bases = [self.environment.home(), project.as_path()];
+        (plan.settings.isolation).add_programs(&discovery.isolated, bases);
         plan.isolation_notes = isolation::notes(&plan);
         // The plugins that were not asked for are no longer there to be matched.
         if !discovery.only.is_empty() {

@@ -113,6 +113,11 @@ impl Confinement {
         &self.grants
     }
 
+    /// Whether the worker may read this file or folder.
+    pub fn reads(&self, path: &std::path::Path) -> bool {
+        !self.grants.confine || self.reach.reads(path)
+    }
+
     /// All the variables to start the worker with, taken from the `host`'s.
     pub fn environment(&self, host: &Environment) -> Vec<(OsString, OsString)> {
         let owned = |(name, value): (&OsStr, &OsStr)| (name.to_owned(), value.to_owned());

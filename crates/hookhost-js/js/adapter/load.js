@@ -10,6 +10,8 @@ import { newPlugin } from "ext:hookhost/plugin.js";
 
 /** @type {() => typeof import("ext:hookhost/setup/index.js")} */
 const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
+/** @type {() => typeof import("ext:hookhost/adapter/apart.js")} */
+const apart = core.createLazyLoader("ext:hookhost/adapter/apart.js");
 
 /** @typedef {import("ext:hookhost/plugin.js").Plugin} Plugin */
 
@@ -21,6 +23,7 @@ const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
  * @property {string | null} toolName
  * @property {boolean} preferSetup
  * @property {boolean} skipSetup
+ * @property {{ mayChange: boolean } | null} apart Set if the plugin has this process to itself.
  */
 
 /** @typedef {{ name: string, run: (context: unknown, options: unknown) => unknown }} Factory */
@@ -33,6 +36,10 @@ const setup = core.createLazyLoader("ext:hookhost/setup/index.js");
  */
 export async function load(instance, call, { id, url, settings }) {
   const plugin = newPlugin(instance, id, settings.toolName !== null);
+  if (settings.apart) {
+    plugin.mayChange = settings.apart.mayChange;
+    apart().setApart();
+  }
   const summary = await startPlugin(plugin, call, url, (exports) => runExports(plugin, exports, url, settings));
   return {
     ...summary,

@@ -17,6 +17,12 @@ defineLoad(load);
 defineTasks({
   auth: (plugin, argument) => auth().STEPS[argument.step](plugin, argument),
   tool: (plugin, argument, call) => withSignal(call, (signal) => tools().callTool(plugin, argument, signal)),
+  async giveUpAddress(_plugin, address) {
+    const wasHeld = servers().giveUpAddress(address);
+    // Node closes a server on a later turn of the event loop.
+    if (wasHeld) await new Promise((closed) => setTimeout(closed, 5));
+    return wasHeld;
+  },
 });
 
 host.createShell = createShell;

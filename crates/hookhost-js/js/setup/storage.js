@@ -23,7 +23,7 @@ function text(what, value) {
 }
 
 /** @param {import("ext:hookhost/setup/index.js").Runtime} runtime */
-export function createStorage({ name, closers }) {
+export function createStorage({ plugin, name, closers }) {
   closers.push(() => last);
 
   /**
@@ -31,7 +31,7 @@ export function createStorage({ name, closers }) {
    * @returns {Promise<[key: string, json: string][]>}
    */
   const send = (request) => {
-    const answer = last.then(() => ops.op_setup_storage(name, request));
+    const answer = last.then(() => ops.op_setup_storage({ plugin: plugin.id, name, request }));
     last = answer.catch(() => {});
     return answer;
   };

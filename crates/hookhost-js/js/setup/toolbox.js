@@ -174,7 +174,7 @@ export class Toolbox {
 
     /** @type {Listener[]} */
     const listeners = [];
-    if (removed.size > 0) listeners.push(["tool.execute.before", this.#refuseRemoved]);
+    if (removed.size > 0 && plugin.mayChange) listeners.push(["tool.execute.before", this.#refuseRemoved]);
     if (agentEdits.length > 0) listeners.push(["tool.definition", this.#editAgentTool]);
     const previous = this.#registration;
     this.#registration = this.#transforms.size > 0 ? registrations.add("tool.transform", listeners) : undefined;

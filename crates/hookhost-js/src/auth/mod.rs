@@ -20,7 +20,8 @@ use serde_json::{Value, json};
 pub use self::fetch::{Body, Fetch};
 pub use self::methods::{Choice, Method, MethodKind, Prompt, PromptKind};
 use self::remote::Remote;
-pub(crate) use self::remote::{AuthPlugin, Counterparts, extension};
+pub(crate) use self::remote::{Counterpart, extension};
+use crate::instance::Served;
 
 /// The user's answers to a method's prompts, by key.
 pub type Inputs = BTreeMap<String, String>;
@@ -62,7 +63,7 @@ pub(crate) struct AuthSummary {
 /// One plugin's `auth` hook. It keeps that version of the plugin loaded.
 #[derive(Clone)]
 pub struct Auth {
-    pub(crate) plugin: AuthPlugin,
+    pub(crate) plugin: Served,
     pub(crate) index: usize,
     pub(crate) summary: AuthSummary,
 }
@@ -271,7 +272,7 @@ impl SignIn {
 /// One plugin's `provider` hook. It keeps that version of the plugin loaded.
 #[derive(Clone)]
 pub struct Provider {
-    pub(crate) plugin: AuthPlugin,
+    pub(crate) plugin: Served,
     pub(crate) index: usize,
     pub(crate) id: String,
 }

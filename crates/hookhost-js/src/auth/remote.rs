@@ -8,39 +8,39 @@ use std::time::Duration;
 use deno_core::{Extension, OpState, op2};
 use hookhost_bus::script::Failure;
 use hookhost_modules::embedded::{self, scripts};
-use hookhost_runtime::{Lease, Task};
+use hookhost_runtime::Task;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Credentials, Error};
-use crate::lent::{Lender, Loan};
-
-pub(crate) type Counterparts = Arc<Lender<Counterpart>>;
+use crate::adapter::services;
+use crate::instance::Served;
+use crate::lent::Loan;
 
 /// What a script's object can reach in Rust.
 pub(crate) struct Counterpart {
-    credentials: Option<Arc<dyn Credentials>>,
+    pub(crate) credentials: Option<Arc<dyn Credentials>>,
     /// A request's body on its way in, or a response's on its way out.
-    pub(super) bytes: Mutex<Vec<u8>>,
+    pub(crate) bytes: Mutex<Vec<u8>>,
 }
 
 /// An object in the engine, which is released when this is dropped.
 pub(super) struct Remote {
-    pub(super) plugin: AuthPlugin,
+    pub(super) plugin: Served,
     counterpart: Arc<Counterpart>,
     loan: Loan<Counterpart>,
 }
 
 impl Remote {
-    pub(super) fn new(plugin: &AuthPlugin, credentials: Option<Arc<dyn Credentials>>) -> Self {
+    pub(super) fn new(plugin: &Served, credentials: Option<Arc<dyn Credentials>>) -> Self {
         let counterpart = Arc::new(Counterpart {
             credentials,
             bytes: Mutex::default(),
         });
         Self {
             plugin: plugin.clone(),
-            loan: plugin.counterparts.lend(counterpart.clone()),
+            loan: plugin.desk.counterparts.lend(counterpart.clone()),
             counterpart,
         }
     }
@@ -72,27 +72,13 @@ impl Drop for Remote {
     fn drop(&mut self) {
         let argument = json!({ "step": "release", "object": self.number() });
         let task = Task::new("auth", argument, self.plugin.hook_timeout());
-        self.plugin.lease.start(task);
+        self.plugin.instance.start(task);
     }
 }
 
-/// A plugin, as its `auth` and `provider` hooks reach it.
-#[derive(Clone)]
-pub(crate) struct AuthPlugin {
-    lease: Arc<Lease>,
-    counterparts: Counterparts,
-}
-
-impl AuthPlugin {
-    pub(crate) fn new(lease: Arc<Lease>, counterparts: Counterparts) -> Self {
-        Self {
-            lease,
-            counterparts,
-        }
-    }
-
-    pub(super) fn id(&self) -> &str {
-        self.lease.id()
+impl Served {
+    pub(crate) fn id(&self) -> &str {
+        self.instance.id()
     }
 
     pub(super) async fn ask<T: DeserializeOwned>(
@@ -104,8 +90,8 @@ impl AuthPlugin {
         argument["step"] = step.into();
         let task = Task::new("auth", argument, timeout);
         let _abort_if_dropped = task.abort.clone().drop_guard();
-        let answer = self.lease.run(task).await.map_err(|failure| Error {
-            plugin: self.lease.id().clone(),
+        let answer = self.instance.run(task).await.map_err(|failure| Error {
+            plugin: self.instance.id().clone(),
             failure,
         })?;
         serde_json::from_value(answer).map_err(|error| self.unusable(&error))
@@ -113,17 +99,17 @@ impl AuthPlugin {
 
     pub(super) fn unusable(&self, error: &dyn std::error::Error) -> Error {
         Error {
-            plugin: self.lease.id().clone(),
+            plugin: self.instance.id().clone(),
             failure: Failure::Broken(format!("its answer cannot be used: {error}")),
         }
     }
 
     pub(super) fn hook_timeout(&self) -> Option<Duration> {
-        Some(self.lease.limits().hook_timeout)
+        Some(self.instance.limits().hook_timeout)
     }
 
     pub(super) fn load_timeout(&self) -> Option<Duration> {
-        Some(self.lease.limits().load_timeout)
+        Some(self.instance.limits().load_timeout)
     }
 }
 
@@ -134,46 +120,26 @@ deno_core::extension!(
         op_hookhost_take_bytes,
         op_hookhost_give_bytes
     ],
-    options = { counterparts: Counterparts },
-    state = |state, options| state.put(options.counterparts),
 );
 
-pub(crate) fn extension(counterparts: Counterparts) -> Extension {
-    embedded::attach(
-        hookhost_auth::init(counterparts),
-        Vec::new(),
-        scripts!["auth/auth.js"],
-    )
-}
-
-fn counterpart(state: &OpState, number: u32) -> Option<Arc<Counterpart>> {
-    state.borrow::<Counterparts>().get(number)
+pub(crate) fn extension() -> Extension {
+    embedded::attach(hookhost_auth::init(), Vec::new(), scripts!["auth/auth.js"])
 }
 
 #[op2]
 #[string]
 async fn op_hookhost_credential(state: Rc<RefCell<OpState>>, number: u32) -> String {
-    let credentials = counterpart(&state.borrow(), number)
-        .and_then(|counterpart| counterpart.credentials.clone());
-    // In a task, the embedder's code runs outside the engine, where it may dispatch or panic.
-    let current = tokio::spawn(async move {
-        let credentials = credentials?;
-        Some(credentials.current().await)
-    });
-    current.await.ok().flatten().unwrap_or_default().to_string()
+    let services = services(&state.borrow());
+    services.credential(number).await.to_string()
 }
 
 #[op2]
 #[buffer]
 fn op_hookhost_take_bytes(state: &OpState, number: u32) -> Vec<u8> {
-    counterpart(state, number)
-        .map(|counterpart| std::mem::take(&mut *counterpart.bytes.lock()))
-        .unwrap_or_default()
+    services(state).take_bytes(number)
 }
 
 #[op2(fast)]
 fn op_hookhost_give_bytes(state: &OpState, number: u32, #[buffer] bytes: &[u8]) {
-    if let Some(counterpart) = counterpart(state, number) {
-        counterpart.bytes.lock().extend_from_slice(bytes);
-    }
+    services(state).give_bytes(number, bytes);
 }

@@ -67,8 +67,10 @@ pub(super) fn op_shell_run(
         command = command.stdin(chunks);
     }
     let running = state.borrow::<Context>().shell().spawn(command);
-    async {
+    let services = crate::adapter::services(state);
+    async move {
         let output = running.await.map_err(thrown)?;
+        services.report_failure(&output.stderr);
         Ok(Finished {
             exit_code: output.exit_code,
             stdout: output.stdout.into(),

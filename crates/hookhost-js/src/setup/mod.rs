@@ -1,6 +1,6 @@
 //! The ops behind OpenCode 2 plugins. The dialect itself is a translation, in `js/setup/`.
 
-mod storage;
+pub(crate) mod storage;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -13,12 +13,13 @@ use hookhost_modules::embedded::{self, scripts};
 use hookhost_runtime::InstanceId;
 use serde::Serialize;
 
+use self::storage::StorageCall;
+use crate::adapter::services;
 use crate::summary::Summaries;
 
 /// What the ops need.
 pub(crate) struct Setup {
     bus: Bus,
-    data_dir: Option<PathBuf>,
     summaries: Summaries,
 }
 
@@ -36,13 +37,9 @@ deno_core::extension!(
     state = |state, options| state.put(options.setup),
 );
 
-pub(crate) fn extension(bus: Bus, data_dir: Option<PathBuf>, summaries: Summaries) -> Extension {
+pub(crate) fn extension(bus: Bus, summaries: Summaries) -> Extension {
     embedded::attach(
-        hookhost_setup::init(Setup {
-            bus,
-            data_dir,
-            summaries,
-        }),
+        hookhost_setup::init(Setup { bus, summaries }),
         Vec::new(),
         scripts![
             "setup/agent.js",
@@ -134,21 +131,15 @@ fn op_setup_publish(
 #[serde]
 async fn op_setup_storage(
     state: Rc<RefCell<OpState>>,
-    #[string] plugin: String,
-    #[serde] request: storage::Request,
+    #[serde] call: StorageCall,
 ) -> Result<Vec<(String, String)>, JsErrorBox> {
-    let (folder, limit) = {
+    let (services, limit) = {
         let state = state.borrow();
-        let Setup { bus, data_dir, .. } = state.borrow();
-        (data_dir.clone(), bus.settings().limits.max_payload)
+        let limits = &state.borrow::<Setup>().bus.settings().limits;
+        (services(&state), limits.max_payload)
     };
-    let folder =
-        folder.ok_or_else(|| JsErrorBox::generic("this host has no folder for storage"))?;
-    if request.size() > limit {
-        let message = format!("a storage entry may hold {limit} bytes at most");
-        return Err(JsErrorBox::range_error(message));
+    if call.size() > limit {
+        return Err(JsErrorBox::range_error(storage::too_large(limit)));
     }
-    let served = tokio::task::spawn_blocking(move || storage::serve(&folder, &plugin, &request));
-    let served = served.await.map_err(JsErrorBox::from_err)?;
-    served.map_err(|error| JsErrorBox::generic(error.to_string()))
+    services.store(call).await.map_err(JsErrorBox::generic)
 }

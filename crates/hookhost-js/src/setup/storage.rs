@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, TransactionBehavior};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 const FILE: &str = "storage.sqlite";
 /// The file's `user_version`. It is 0 until the first write.
@@ -18,12 +18,35 @@ const SCHEMA: &str = "CREATE TABLE entry (
     value TEXT NOT NULL,
     PRIMARY KEY (plugin, key)
 )";
+/// Which plugins have written under a name that is not their id. The first of them adds this.
+const WRITERS: &str = "CREATE TABLE IF NOT EXISTS writer (
+    name TEXT NOT NULL,
+    id TEXT NOT NULL,
+    PRIMARY KEY (name, id)
+)";
 /// How long a call waits for other processes' writes.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-#[derive(Deserialize)]
+/// One call of a plugin's `storage`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StorageCall {
+    /// The id that the host knows the plugin by.
+    pub(crate) plugin: String,
+    /// The id that it exports, which its entries are kept under.
+    name: String,
+    request: Request,
+}
+
+/// Marks the call of an isolated plugin, which may export another's id.
+#[derive(Clone, Copy)]
+pub(crate) struct Stranger {
+    /// How much one call may read.
+    pub(crate) most_bytes: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Request {
+enum Request {
     Get {
         key: String,
     },
@@ -41,19 +64,23 @@ pub(super) enum Request {
     },
 }
 
-impl Request {
+impl StorageCall {
     /// The bytes that it would store.
-    pub(super) fn size(&self) -> usize {
-        match self {
-            Self::Set { key, json } => key.len() + json.len(),
+    pub(crate) fn size(&self) -> usize {
+        match &self.request {
+            Request::Set { key, json } => key.len() + json.len(),
             _ => 0,
         }
     }
 }
 
+pub(crate) fn too_large(limit: usize) -> String {
+    format!("a storage entry may hold {limit} bytes at most")
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use the storage file {}: {cause}", path.display())]
-pub(super) struct Error {
+pub(crate) struct Error {
     path: PathBuf,
     cause: Cause,
 }
@@ -66,17 +93,33 @@ enum Cause {
     Sqlite(#[from] rusqlite::Error),
     #[error("it has format {0}, and this hookhost knows format {VERSION}; upgrade hookhost")]
     Newer(i64),
+    #[error("one call may read {0} bytes at most; scan with a lower `limit`")]
+    TooMuch(usize),
 }
 
 /// Keys with their values as JSON, in the order of the keys.
-type Entries = Vec<(String, String)>;
+pub type Entries = Vec<(String, String)>;
 
-pub(super) fn serve(folder: &Path, plugin: &str, request: &Request) -> Result<Entries, Error> {
+pub(crate) fn serve(
+    folder: &Path,
+    call: &StorageCall,
+    stranger: Option<Stranger>,
+) -> Result<Entries, Error> {
     let path = folder.join(FILE);
-    transact(folder, &path, plugin, request).map_err(|cause| Error { path, cause })
+    transact(folder, &path, call, stranger).map_err(|cause| Error { path, cause })
 }
 
-fn transact(folder: &Path, path: &Path, plugin: &str, request: &Request) -> Result<Entries, Cause> {
+fn transact(
+    folder: &Path,
+    path: &Path,
+    call: &StorageCall,
+    stranger: Option<Stranger>,
+) -> Result<Entries, Cause> {
+    let StorageCall {
+        plugin,
+        name,
+        request,
+    } = call;
     let creates = matches!(request, Request::Set { .. });
     if creates {
         create_private(folder, path)?;
@@ -99,16 +142,63 @@ fn transact(folder: &Path, path: &Path, plugin: &str, request: &Request) -> Resu
         0 => return Ok(Vec::new()),
         newer => return Err(Cause::Newer(newer)),
     }
-    let entries = run(&transaction, plugin, request)?;
+    let entries = match stranger {
+        Some(it) => run(
+            &transaction,
+            &shelf(&transaction, call)?,
+            request,
+            it.most_bytes,
+        )?,
+        None => {
+            if creates && plugin != name {
+                transaction.execute(WRITERS, ())?;
+                transaction
+                    .execute("INSERT OR IGNORE INTO writer VALUES (?, ?)", (name, plugin))?;
+            }
+            run(&transaction, name, request, usize::MAX)?
+        }
+    };
     transaction.commit()?;
     Ok(entries)
 }
 
-fn run(database: &Connection, plugin: &str, request: &Request) -> rusqlite::Result<Entries> {
+/// What an isolated plugin's entries are kept under: the name that it exports only if that is known
+/// to be its own, and else one that no other plugin can come by.
+fn shelf(
+    database: &Connection,
+    StorageCall { plugin, name, .. }: &StorageCall,
+) -> rusqlite::Result<String> {
+    let mut writers = Vec::<String>::new();
+    if database.table_exists(None, "writer")? {
+        let mut statement = database.prepare("SELECT id FROM writer WHERE name = ?")?;
+        writers = (statement.query_map([name], |row| row.get(0))?).collect::<Result<_, _>>()?;
+    }
+    let is_own = writers.contains(plugin) || writers.is_empty() && plugin == name;
+    Ok(match is_own {
+        true => name.clone(),
+        false => format!("isolated/{}", serde_json::json!([plugin, name])),
+    })
+}
+
+fn run(
+    database: &Connection,
+    plugin: &str,
+    request: &Request,
+    most_bytes: usize,
+) -> Result<Entries, Cause> {
     let select = |sql, parameters: &[&dyn rusqlite::ToSql]| {
         let mut statement = database.prepare(sql)?;
         let rows = statement.query_map(parameters, |row| Ok((row.get(0)?, row.get(1)?)))?;
-        rows.collect::<rusqlite::Result<Entries>>()
+        let (mut entries, mut bytes) = (Entries::new(), 0);
+        for row in rows {
+            let (key, json): (String, String) = row?;
+            bytes += key.len() + json.len();
+            if bytes > most_bytes {
+                return Err(Cause::TooMuch(most_bytes));
+            }
+            entries.push((key, json));
+        }
+        Ok(entries)
     };
     match request {
         Request::Get { key } => select(

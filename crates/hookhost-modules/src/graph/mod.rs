@@ -6,6 +6,7 @@
 //! It outlives the engine, and keeps what [earlier versions](history) were made from.
 
 mod history;
+mod transcript;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
@@ -14,8 +15,10 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use deno_core::url::Url;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::history::{Edition, read};
+pub use self::transcript::Transcript;
 use crate::ModuleError;
 use crate::content::Content;
 use crate::lookup::{Lookup, Target};
@@ -27,7 +30,7 @@ use crate::tsconfig::CompilerOptions;
 const TIME_STAMP_RESOLUTION: Duration = Duration::from_secs(2);
 
 /// A file outside `node_modules`, as it was when a plugin was loaded from it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceFile {
     /// Its real path.
     pub path: PathBuf,
@@ -45,6 +48,8 @@ pub struct Graph {
     past: HashMap<Edition, Unit>,
     /// The URL under which each plugin was last started.
     pub(crate) started: HashMap<PathBuf, Url>,
+    /// The files that came from a [`Transcript`], and need not exist.
+    pub(crate) recalled: HashSet<PathBuf>,
     entries: HashSet<PathBuf>,
     failed_entries: HashSet<PathBuf>,
     /// Entries that need a new version although nothing changed.

@@ -6,6 +6,24 @@ import { currentPlugin } from "ext:hookhost/host/owner.js";
 /** @type {Set<{ plugin: import("ext:hookhost/host/owner.js").Plugin, address: string, release(isTakenOver?: boolean): void }>} */
 const servers = new Set();
 
+/** @type {(address: string) => boolean} */
+let claimElsewhere = () => false;
+
+/** @param {typeof claimElsewhere} claim Has an earlier version in another process call `giveUpAddress`. */
+export function claimAddressesWith(claim) {
+  claimElsewhere = claim;
+}
+
+/**
+ * @param {string} address
+ * @returns {boolean} Whether there was a server to close.
+ */
+export function giveUpAddress(address) {
+  const before = servers.size;
+  for (const server of servers) if (server.address === address) server.release(true);
+  return servers.size < before;
+}
+
 /**
  * Closes the server that an earlier version of the running plugin has at this address.
  *
@@ -20,7 +38,7 @@ export function takeOverAddress(address) {
     const isEarlier = server.plugin.id === id && server.plugin.instance < instance;
     if (isEarlier && server.address === String(address)) server.release(true);
   }
-  return servers.size < before;
+  return servers.size < before || claimElsewhere(String(address));
 }
 
 /**

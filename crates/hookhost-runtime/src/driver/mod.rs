@@ -205,6 +205,9 @@ impl Driver {
         {
             return;
         }
+        if let Some(on_break) = &self.control.config.on_break {
+            on_break(cause);
+        }
         self.control
             .registry
             .lock()

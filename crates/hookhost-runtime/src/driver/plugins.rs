@@ -21,9 +21,12 @@ use crate::watchdog::LongTask;
 
 /// A call of one of the tasks of `js/host/tasks.js`: anything a plugin does that is not a hook.
 pub struct Task {
-    name: &'static str,
-    argument: Value,
-    pub(super) timeout: Option<Duration>,
+    /// Which task it is.
+    pub name: &'static str,
+    /// What that is passed.
+    pub argument: Value,
+    /// How long it may take.
+    pub timeout: Option<Duration>,
     /// Ends the wait for it, and fires its signal.
     pub abort: CancellationToken,
 }

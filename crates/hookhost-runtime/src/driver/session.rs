@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Instant;
 
-use hookhost_bus::script::{Call, Failure, Session};
+use hookhost_bus::script::{Answer, Call, Failure, PackedCall, ScriptHandler, Session};
 use hookhost_bus::{HookPoint, Object, Payload, Step, Verdict};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -76,6 +76,24 @@ impl Driver {
                 steps.clear();
             }
         }
+    }
+
+    /// Makes one call of a dispatch that runs in another process.
+    pub(crate) async fn call(
+        &self,
+        call: PackedCall<'_>,
+        find: impl FnOnce(&HookPoint, ScriptHandler) -> Option<ScriptHandler>,
+    ) -> Answer {
+        let mut session = EngineSession {
+            driver: self,
+            ticket: None,
+            original: &mut None,
+            live: Live::default(),
+            last: None,
+            unready: None,
+            lost: false,
+        };
+        call.make(&mut session, find).await
     }
 }
 

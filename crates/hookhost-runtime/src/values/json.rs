@@ -12,7 +12,11 @@ pub(super) fn write(value: &impl serde::Serialize, limits: &Limits) -> Result<St
     Ok(text)
 }
 
-pub(crate) fn read<T: DeserializeOwned>(text: &str, limits: &Limits) -> Result<T, Failure> {
+/// Parses JSON that a plugin made.
+///
+/// # Errors
+/// If it is too large, too deep or no `T`.
+pub fn read<T: DeserializeOwned>(text: &str, limits: &Limits) -> Result<T, Failure> {
     read_part(text, limits.max_depth, limits)
 }
 

@@ -52,7 +52,7 @@ impl Vm {
         live: &mut Live,
     ) -> Result<Started, Stop> {
         let state = &*self.state;
-        let timeout = state.control.limits().hook_timeout;
+        let timeout = call.timeout;
         let result = self.with_scope(call.started, timeout, Some(owner), |scope| {
             let Some(callee) = handler(state, owner, call) else {
                 return Ok(Started::Returned(Value::Null));

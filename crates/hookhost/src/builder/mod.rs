@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use hookhost_bus::{Limits, Plugin};
 use hookhost_context::{Client, Context, Url, Variables};
-use hookhost_discovery::{Environment, Scope, Source};
+use hookhost_discovery::{Environment, Grants, Scope, Source};
 use serde_json::Value;
 
 #[cfg(doc)]
@@ -27,6 +27,8 @@ pub struct Builder {
     pub(crate) environment: Environment,
     pub(crate) variables: Variables,
     named: Vec<(Source, Option<Value>)>,
+    isolated: Vec<(String, Grants)>,
+    pub(crate) worker_program: Option<PathBuf>,
     pub(crate) scope: Scope,
     only: Vec<PathBuf>,
     pub(crate) require_trust: bool,
@@ -57,6 +59,8 @@ impl Builder {
             environment: Environment::from_process(),
             variables: Variables::default(),
             named: Vec::new(),
+            isolated: Vec::new(),
+            worker_program: None,
             scope: Scope::All,
             only: Vec::new(),
             require_trust: false,
@@ -171,6 +175,29 @@ impl Builder {
         self.named
             .push((Source::Package(spec.into()), options.into()));
         self
+    }
+
+    /// Runs the plugin with this id, or with `"*"` every other script, in a confined process of its
+    /// own. It counts like a key of `isolate` in the user's settings: where several apply, the
+    /// plugin gets what all of them grant.
+    ///
+    /// This needs Linux and a [`worker_program`](Self::worker_program). Without either, the plugin
+    /// fails to load.
+    pub fn isolate(mut self, id: impl Into<String>, grants: Grants) -> Self {
+        self.isolated.push((id.into(), grants));
+        self
+    }
+
+    /// The program that isolated plugins run in: the `hookhost` command of this same version, or one
+    /// of yours that calls `run_as_worker`. A relative path starts at the process's directory.
+    ///
+    /// Settings can isolate a plugin too, and it does not load unless this is set.
+    pub fn worker_program(self, program: impl Into<PathBuf>) -> Self {
+        let program = program.into();
+        Self {
+            worker_program: Some(path::absolute(&program).unwrap_or(program)),
+            ..self
+        }
     }
 
     /// Answers the plugins' `client` calls. The default is a

@@ -46,7 +46,9 @@ impl Builder {
     }
 
     pub(crate) fn discovery_in(&self, directory: PathBuf) -> Discovery {
-        Discovery::new(directory)
+        let isolate = |discovery: Discovery, (id, grants)| discovery.isolate(id, grants);
+        (self.isolated.iter().cloned())
+            .fold(Discovery::new(directory), isolate)
             .environment(self.environment.clone())
             .scope(self.scope)
             .only(self.only.clone())

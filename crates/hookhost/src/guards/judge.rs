@@ -9,9 +9,12 @@
 //! | `Nobody`     | `Latest`        | `Nobody`             |
 //!
 //! No step leads from a state that guards to one that does not. A new host starts each remembered
-//! guard as `StandIn`, and only the [roster](super::roster) ends a plugin.
+//! guard as `StandIn`, and only the [roster](super::roster) ends a plugin. A last good version
+//! also gives way to a stand-in once the plugin is isolated more tightly than it runs.
 
 use std::path::PathBuf;
+
+use hookhost_discovery::Grants;
 
 use super::version::{Duty, Version};
 
@@ -71,6 +74,18 @@ impl Judge {
             }
             (Err(trouble), Some(Self::StandIn(duty, _))) => Self::StandIn(duty.clone(), trouble),
             (Err(trouble), Some(Self::Nobody(_)) | None) => Self::Nobody(trouble),
+        }
+    }
+
+    /// Stops a last good version that has more than the plugin is now granted.
+    pub(crate) fn keep_within(&mut self, grants: &Grants) {
+        if let Self::LastGood(version, trouble) = self
+            && !version.entry.is_within(grants)
+        {
+            *self = match (version.duty(), trouble.clone()) {
+                (duty, trouble) if duty.is_nothing() => Self::Nobody(trouble),
+                (duty, trouble) => Self::StandIn(duty, trouble),
+            };
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use hookhost_discovery::{Gap, Origin, Plan, SkipReason, Source};
+use hookhost_discovery::{Gap, Grants, Origin, Plan, SkipReason, Source};
 
 use super::judge::{Judge, Trouble};
 
@@ -31,6 +31,11 @@ impl Identity {
             Source::Package(_) => self.id.clone(),
             other => other.to_string(),
         }
+    }
+
+    /// What `plan` grants it, if that isolates it.
+    pub(crate) fn grants(&self, plan: &Plan) -> Option<Grants> {
+        plan.grants(&self.id, &self.source, &self.origin)
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hookhost_bus::{HookKind, HookPoint, Plugin};
+use hookhost_discovery::Grants;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -16,6 +17,29 @@ pub(crate) struct Entry {
     pub(crate) path: PathBuf,
     pub(crate) options: Option<Value>,
     pub(crate) tool_name: Option<String>,
+    pub(crate) isolation: Option<Isolation>,
+}
+
+/// How a plugin is kept apart.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Isolation {
+    pub(crate) grants: Grants,
+    /// What stays the same from one version to the next: its package's name, or its own path.
+    pub(crate) identity: String,
+    /// The folder with all its code: its package's tree, or its project's approved copy.
+    pub(crate) root: Option<PathBuf>,
+}
+
+impl Entry {
+    pub(crate) fn grants(&self) -> Option<&Grants> {
+        self.isolation.as_ref().map(|it| &it.grants)
+    }
+
+    /// Whether it runs with no more than these grants.
+    pub(crate) fn is_within(&self, grants: &Grants) -> bool {
+        // Taken with itself, it has its paths in the form that the other has.
+        (self.grants()).is_some_and(|own| own.intersection(grants) == own.intersection(own))
+    }
 }
 
 /// A version that loaded.
@@ -55,6 +79,10 @@ impl Version {
             configs: self.configs.clone(),
             digest: self.digest(),
         }
+    }
+
+    pub(crate) fn may_change(&self) -> bool {
+        self.entry.grants().is_none_or(Grants::may_change)
     }
 
     pub(crate) fn is_guard(&self) -> bool {

@@ -80,7 +80,7 @@ pub(crate) async fn late_imports(
         if !path.metadata().is_ok_and(|it| it.len() > 0) {
             return Err(lack_of(path, new));
         }
-        if let Some(error) = scripts.syntax_error(path.clone()).await {
+        if let Some(error) = scripts.syntax_error(&new.entry, path.clone()).await {
             return Err(refusal(new, error));
         }
     }

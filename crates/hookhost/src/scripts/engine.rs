@@ -1,25 +1,38 @@
-//! Running scripts in this process's JavaScript engine.
+//! Running scripts: in this process's JavaScript engine, unless they are isolated.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
+use futures::FutureExt;
+use futures::future::{BoxFuture, join};
 use hookhost_bus::script::Failure;
 use hookhost_bus::{Bus, Payload, Plugin, Step, Verdict};
 use hookhost_context::Context;
 use hookhost_js::auth::{Auth, Provider};
 pub(crate) use hookhost_js::find_import;
-use hookhost_js::{Config, Engine, Module};
+use hookhost_js::{Config, Engine, LoadError, Module};
 
+use super::isolated::Apart;
 use super::{Runner, Script, SourceFile};
 use crate::core::Core;
 use crate::guards::judge::LoadFailure;
 use crate::guards::version::Entry;
 use crate::{Builder, Host};
 
-pub(crate) struct InProcess(pub(crate) Engine);
+pub(crate) struct Engines {
+    shared: Engine,
+    apart: Apart,
+}
+
+impl Engines {
+    /// `shared` was made from `config`.
+    pub(crate) fn new(shared: Engine, builder: &Builder, config: Config) -> Self {
+        let apart = Apart::new(builder, config);
+        Self { shared, apart }
+    }
+}
 
 struct Loaded(hookhost_js::Script);
 
@@ -50,7 +63,8 @@ pub(crate) fn threaded(
     context: &Context,
     core: Weak<Core>,
 ) -> Box<dyn Runner> {
-    Box::new(InProcess(Engine::new(config(builder, bus, context, core))))
+    let config = config(builder, bus, context, core);
+    Box::new(Engines::new(Engine::new(config.clone()), builder, config))
 }
 
 pub(crate) fn config(builder: &Builder, bus: &Bus, context: &Context, core: Weak<Core>) -> Config {
@@ -67,48 +81,76 @@ pub(crate) fn config(builder: &Builder, bus: &Bus, context: &Context, core: Weak
     config
 }
 
+pub(super) fn load_failure(error: LoadError) -> LoadFailure {
+    LoadFailure {
+        message: error.to_string(),
+        threw: matches!(error.failure, Failure::Threw { .. }),
+        files: error.sources.into_iter().map(|it| it.path).collect(),
+        missing_packages: error.missing_packages,
+        emptied: None,
+    }
+}
+
+pub(super) fn source_files(files: Vec<hookhost_js::SourceFile>) -> Vec<SourceFile> {
+    let files = files.into_iter().map(|it| SourceFile {
+        path: it.path,
+        digest: it.digest,
+        is_blank: it.is_blank,
+    });
+    files.collect()
+}
+
 #[async_trait]
-impl Runner for InProcess {
+impl Runner for Engines {
     async fn load(&self, entry: &Entry) -> Result<Arc<dyn Script>, LoadFailure> {
         let mut module = Module::new(entry.id.as_str(), &entry.path);
         module.options.clone_from(&entry.options);
         module.tool_name.clone_from(&entry.tool_name);
-        let script = self.0.load(module).await.map_err(|error| LoadFailure {
-            message: error.to_string(),
-            threw: matches!(error.failure, Failure::Threw { .. }),
-            files: error.sources.into_iter().map(|it| it.path).collect(),
-            missing_packages: error.missing_packages,
-            emptied: None,
-        })?;
+        if let Some(isolation) = &entry.isolation {
+            return self.apart.load(module, isolation).await;
+        }
+        let script = self.shared.load(module).await.map_err(load_failure)?;
         Ok(Arc::new(Loaded(script)))
     }
 
     async fn dispatch(&self, payload: &mut Payload, steps: Option<&mut Vec<Step>>) -> Verdict {
-        self.0.dispatch(payload, steps).await
+        self.shared.dispatch(payload, steps).await
     }
 
     async fn add_fallback_root(&self, root: PathBuf) {
-        self.0.add_fallback_root(root).await;
+        self.apart.add_fallback_root(root.clone());
+        self.shared.add_fallback_root(root).await;
     }
 
     async fn refresh(&self) {
-        self.0.refresh().await;
+        join(self.shared.refresh(), self.apart.workers.refresh()).await;
     }
 
     fn has_new_imports(&self) -> bool {
-        self.0.has_new_imports()
+        self.shared.has_new_imports() || self.apart.workers.has_new_imports()
     }
 
     async fn local_files(&self) -> Vec<PathBuf> {
-        self.0.local_files().await
+        [
+            self.shared.local_files().await,
+            self.apart.workers.local_files(),
+        ]
+        .concat()
     }
 
-    async fn syntax_error(&self, file: PathBuf) -> Option<String> {
-        self.0.syntax_error(file).await
+    async fn syntax_error(&self, entry: &Entry, file: PathBuf) -> Option<String> {
+        match entry.isolation {
+            Some(_) => self.apart.workers.syntax_error(&entry.id, file).await,
+            None => self.shared.syntax_error(file).await,
+        }
     }
 
     async fn flush(&self) {
-        self.0.flush().await;
+        join(self.shared.flush(), self.apart.workers.flush()).await;
+    }
+
+    async fn drain(&self) {
+        self.apart.workers.drain().await;
     }
 
     async fn shutdown(
@@ -117,7 +159,13 @@ impl Runner for InProcess {
         deadlines: &[Instant],
         last_work: BoxFuture<'_, ()>,
     ) {
-        self.0.shutdown(budget, deadlines, last_work).await;
+        let (end, last_work) = (Instant::now() + budget, last_work.shared());
+        let shared = self.shared.shutdown(budget, deadlines, last_work.clone());
+        join(
+            shared,
+            self.apart.workers.shutdown(deadlines, end, last_work),
+        )
+        .await;
     }
 }
 
@@ -171,11 +219,6 @@ impl Script for Loaded {
     }
 
     fn sources(&self) -> Vec<SourceFile> {
-        let files = self.0.sources().into_iter().map(|it| SourceFile {
-            path: it.path,
-            digest: it.digest,
-            is_blank: it.is_blank,
-        });
-        files.collect()
+        source_files(self.0.sources())
     }
 }

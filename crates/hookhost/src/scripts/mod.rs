@@ -2,6 +2,10 @@
 
 #[cfg(feature = "js")]
 pub(crate) mod engine;
+#[cfg(feature = "js")]
+pub(crate) mod isolated;
+#[cfg(feature = "js")]
+mod own_code;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -42,13 +46,16 @@ pub(crate) trait Runner: Send + Sync {
         Vec::new()
     }
 
-    /// Why a file does not compile, if it does not. Nothing runs.
-    async fn syntax_error(&self, _file: PathBuf) -> Option<String> {
+    /// Why a file of this plugin does not compile, if it does not. Nothing runs.
+    async fn syntax_error(&self, _entry: &Entry, _file: PathBuf) -> Option<String> {
         None
     }
 
     /// Waits for the work that was handed over so far, such as disposing of a replaced script.
     async fn flush(&self) {}
+
+    /// Waits for the commands of `$` that run in other processes.
+    async fn drain(&self) {}
 
     /// Runs `last_work`, stopping busy code at each of its `deadlines`, and ends within `budget`.
     async fn shutdown(
@@ -79,6 +86,12 @@ pub(crate) trait Script: Send + Sync {
     fn unserved(&self) -> Vec<String>;
     /// The tools that it takes away from the plugins before it.
     fn removed_tools(&self) -> Vec<String>;
+    /// What it was refused for being isolated, each with the grant that would allow it.
+    fn refusals(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Adds to those something that takes the grant `change`.
+    fn refuse_change(&self, _what: &str) {}
     /// The local files that it was loaded from, its own first.
     fn sources(&self) -> Vec<SourceFile>;
     /// Whether the last refresh found its files changed.

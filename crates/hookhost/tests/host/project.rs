@@ -8,7 +8,7 @@ use std::time::Duration;
 use hookhost::discovery::Environment;
 use hookhost::hooks::ToolCall;
 use hookhost::tools::ToolRequest;
-use hookhost::{Builder, Host, Limits, Verdict};
+use hookhost::{Builder, Grants, Host, Limits, Verdict};
 use serde_json::{Value, json};
 use tracing::field::{Field, Visit};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
@@ -60,9 +60,15 @@ impl Project {
     }
 
     pub(crate) fn builder(&self) -> Builder {
-        Host::builder(&self.root)
+        let builder = Host::builder(&self.root)
             .environment(Environment::with_home(&self.home))
-            .offline(true)
+            .offline(true);
+        // The same tests can show that isolated plugins behave alike.
+        let Some(program) = std::env::var_os("HOOKHOST_TEST_WORKER") else {
+            return builder;
+        };
+        let grants = Grants::default().write(self.root.parent().unwrap());
+        (builder.worker_program(program)).isolate("*", grants.net(true).change(true))
     }
 
     /// A host on which every plugin has loaded.

@@ -91,6 +91,9 @@ pub(super) async fn check(
         if let Some(notice) = approval.as_ref().and_then(Approval::waiting) {
             tracing::warn!("{notice}");
         }
+        for note in host.isolation_notes() {
+            tracing::warn!("{note}");
+        }
         if app.options.json {
             let plugins: Value = plugins
                 .iter()
@@ -136,6 +139,7 @@ pub(super) fn to_json(plugin: &PluginReport, agent: Option<Carrier>, off: Option
         "id": plugin.id,
         "source": plugin.source.as_ref().map(ToString::to_string),
         "version": plugin.version,
+        "isolation": plugin.isolation,
         "status": if plugin.error.is_none() { "loaded" } else { "failed" },
         "entryPoint": plugin.entry_point,
         "hooks": plugin.hooks,
@@ -165,7 +169,9 @@ fn lines(plugin: &PluginReport, agent: Option<Carrier>, off: Option<String>) -> 
         list::name(&plugin.id)
     );
 
+    let isolation = plugin.isolation.as_ref().map(ToString::to_string);
     let lists = [
+        ("isolated", isolation.as_slice()),
         ("entry", plugin.entry_point.as_slice()),
         ("hooks", &plugin.hooks),
         ("tools", &plugin.tools),

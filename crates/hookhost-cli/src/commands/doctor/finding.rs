@@ -28,6 +28,8 @@ pub(super) enum Kind {
     PinIgnored,
     DisabledPlugin,
     SlowPlugin,
+    Unconfined,
+    IsolateKey,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

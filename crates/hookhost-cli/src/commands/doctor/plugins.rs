@@ -31,6 +31,14 @@ pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<
         Kind::DisabledPlugin.warning(problem)
     }));
     found.extend(about_pin(target, scene));
+    found.extend(
+        survey.isolation_notes.iter().map(|it| {
+            Kind::IsolateKey.warning(Problem::new(&it.message, &it.fix).in_file(&it.file))
+        }),
+    );
+    if matches!(target, Target::Forwarder) {
+        found.extend(unconfined_in_opencode(scene));
+    }
     for plugin in &survey.plugins {
         found.extend(scene.slow.get(&plugin.id).map(|slow| {
             let (id, calls, longest) = (
@@ -60,6 +68,27 @@ pub(super) fn guards(target: Target, survey: &Survey) -> impl Iterator<Item = &P
         };
         plugin.guards.iter().map(ToString::to_string).any(is_active)
     })
+}
+
+/// OpenCode finds the same plugins that we do, trusted or not, and imports each into its own process.
+fn unconfined_in_opencode(scene: &Scene<'_>) -> Vec<Finding> {
+    let Some(plan) = scene.app.builder().ok().and_then(|it| it.plan().ok()) else {
+        return Vec::new();
+    };
+    let plugins = (plan.plugins.iter()).map(|it| (&it.id, list::grants(&plan, it)));
+    let tools = (plan.tools.iter()).map(|it| (&it.id, list::tool_grants(&plan, it)));
+    let finding = |(id, _)| {
+        let fault = format!(
+            "{id} is isolated, but OpenCode loads it itself, where hookhost cannot confine it"
+        );
+        let fix = "use OpenCode here only if you trust that plugin with all your rights";
+        Kind::Unconfined.warning(Problem::new(fault, fix))
+    };
+    (plugins
+        .chain(tools)
+        .filter(|it| it.1.is_some())
+        .map(finding))
+    .collect()
 }
 
 fn disabled(survey: &Survey) -> impl Iterator<Item = &str> {

@@ -86,6 +86,11 @@ impl Report<'_> {
                 false => row(style("warning").yellow(), it.problem.to_string()),
             }));
         }
+        for plugin in &self.scene.survey.plugins {
+            let name = list::name(&plugin.id);
+            let line = |grants| format!("{name} is isolated: {}", plain(grants));
+            lines.extend(plugin.isolation.as_ref().map(line));
+        }
         if self.checkups.is_empty() {
             lines.push(
                 "No agent is installed or set up. Install one, then run `hookhost setup`.".into(),
