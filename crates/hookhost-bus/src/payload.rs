@@ -19,7 +19,7 @@ pub type Object = serde_json::Map<String, Value>;
 #[derive(Clone)]
 pub struct Payload {
     kind: HookKind,
-    input: Arc<Object>,
+    pub(crate) input: Arc<Object>,
     pub(crate) output: Arc<Object>,
     /// Lent by the bus, so that a Rust guard can have a command parsed. It is no part of the data.
     pub(crate) shell_reader: Option<Arc<ShellReader>>,

@@ -64,8 +64,8 @@ pub(crate) struct Run<'a, S> {
     overseer: Option<Arc<dyn Overseer>>,
     /// The last script to be handed the live payload since it was copied back.
     editor: Option<&'a Handler>,
-    /// The output before a script in another process first answered, for a dispatch that is dropped.
-    original: Option<Arc<Object>>,
+    /// The payload before a script in another process first answered, for a dispatch that is dropped.
+    original: Option<Box<Payload>>,
     /// When the previous handler ended, so that each handler costs one clock reading.
     clock: Instant,
 }
@@ -74,7 +74,7 @@ impl<S> Drop for Run<'_, S> {
     #[inline]
     fn drop(&mut self) {
         if let Some(original) = self.original.take() {
-            self.payload.output = original;
+            *self.payload = *original;
         }
     }
 }

@@ -28,7 +28,7 @@ impl<S: Session> Run<'_, S> {
         });
         let answer = answer.await;
         let before = (!remote.may_change()).then(|| self.payload.clone());
-        (self.original).get_or_insert_with(|| self.payload.output.clone());
+        (self.original).get_or_insert_with(|| Box::new(self.payload.clone()));
         if let Some(output) = answer.output.filter(|_| nested::shares_payload(point)) {
             self.payload.output = Arc::new(output);
         }
@@ -55,10 +55,10 @@ impl<S: Session> Run<'_, S> {
     }
 }
 
-/// Puts the output back as it was `before`, but for a prompt's status if that has become stricter.
+/// Puts the payload back as it was `before`, but for a prompt's status if that has become stricter.
 /// Says whether anything was lost.
 fn keep_only_objections(payload: &mut Payload, mut before: Payload) -> bool {
-    if Arc::ptr_eq(&payload.output, &before.output) {
+    if Arc::ptr_eq(&payload.output, &before.output) && Arc::ptr_eq(&payload.input, &before.input) {
         return false;
     }
     if payload.kind() == HookKind::PermissionAsk {
@@ -70,6 +70,5 @@ fn keep_only_objections(payload: &mut Payload, mut before: Payload) -> bool {
             kept.set_status(status);
         }
     }
-    let changed = std::mem::replace(&mut payload.output, before.output);
-    changed != payload.output
+    std::mem::replace(payload, before) != *payload
 }

@@ -26,7 +26,9 @@ fn list_check_and_doctor_show_who_is_isolated_and_with_what() {
             .prints("isolated")
             .prints("net, env TOKEN");
         assert!(
-            [run.stdout, run.stderr].concat().contains("names `gaurd`, which is no plugin"),
+            [run.stdout, run.stderr]
+                .concat()
+                .contains("names `gaurd`, which is no plugin"),
             "{command}"
         );
         let plugins = &project.run(&[command, "--json"]).json()["plugins"];

@@ -72,8 +72,14 @@ async fn a_leak_of_native_memory() {
 
 #[tokio::test]
 async fn a_leak_in_webassembly() {
-    let fill = "const memory = new WebAssembly.Memory({ initial: 6000 }); globalThis.kept = memory
-        libc.memset(Deno.UnsafePointer.of(memory.buffer), 1, memory.buffer.byteLength)";
+    // `(module (memory (export "m") 1024))`, which is 64 MiB.
+    let fill =
+        "const bytes = [0, 97, 115, 109, 1, 0, 0, 0, 5, 4, 1, 0, 128, 8, 7, 5, 1, 1, 109, 2, 0]
+        const module = new WebAssembly.Module(new Uint8Array(bytes)), kept = []
+        for (;;) {
+            kept.push(new WebAssembly.Instance(module))
+            new Uint8Array(kept.at(-1).exports.m.buffer).fill(1)
+        }";
     assert_survives(fill, "memory limit of 256").await;
 }
 
