@@ -81,7 +81,7 @@ impl Project {
         fs::create_dir(&home).unwrap();
         // The same tests can show that isolated plugins behave alike.
         if std::env::var_os("HOOKHOST_TEST_WORKER").is_some() {
-            let grants = json!({ "write": [root], "net": true, "change": true });
+            let grants = json!({ "read": [peer("").canonicalize().unwrap()], "write": [root], "net": true, "change": true });
             let settings = json!({ "isolate": { "*": grants } }).to_string();
             fs::create_dir(home.join(".opencode")).unwrap();
             fs::write(home.join(".opencode/hookhost.json"), settings).unwrap();

@@ -9,7 +9,6 @@ use std::time::{Duration, SystemTime};
 use hookhost_bus::HookPoint;
 use hookhost_js::SourceFile;
 use hookhost_js::apart::Summary;
-use sha2::{Digest, Sha256};
 
 use super::launch::Prepared;
 use crate::wire::{Files, Offers};
@@ -132,13 +131,11 @@ pub(super) fn vet_files(mut files: Files, launch: &Prepared) -> Files {
     if let Some(sources) = &mut files.sources {
         sources.truncate(MOST_FILES);
         sources.retain(|it| normal(&it.path) == it.path && is_credible(&it.path));
-        for source in sources {
-            // A plugin with a guard's digests would pass for that guard under a new name.
-            let digest = Sha256::digest(format!("{} {}", source.digest, launch.setup.id));
-            source.digest = digest
-                .iter()
-                .take(16)
-                .fold(0, |all, it| all << 8 | u128::from(*it));
+        // With a guard's digests alone, it would pass for that guard under a new name.
+        sources.retain(|it| it.path != launch.setup.path);
+        match &launch.source {
+            Some(own) => sources.insert(0, own.clone()),
+            None => sources.clear(),
         }
     }
     files

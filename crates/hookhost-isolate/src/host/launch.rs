@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::fmt::Write;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 
 use hookhost_bus::Limits;
 use hookhost_discovery::{Environment, Grants};
 use hookhost_js::apart::own_bytecode_variable;
-use hookhost_js::{Config, Module};
+use hookhost_js::{Config, Module, SourceFile};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
@@ -45,6 +45,8 @@ pub(super) struct Prepared {
     pub(super) setup: Setup,
     /// The plugin's file, as it was named.
     pub(super) entry: PathBuf,
+    /// That file as the host found it, unless it is a package's.
+    pub(super) source: Option<SourceFile>,
     /// The folders that are the plugin's own to write.
     pub(super) own: Vec<PathBuf>,
 }
@@ -76,6 +78,9 @@ impl Launch {
                 .join(folder_name(&module.id, key))
         };
         let data = folder(self.environment.data_dir(), &self.identity);
+        // Its variables are fixed, so this is how a plugin finds that folder.
+        symlink(&data, temporary.path().join("hookhost-data"))
+            .map_err(|cause| format!("cannot link its data folder: {cause}"))?;
         // What a plugin leaves in its cache must not come to run with wider grants.
         let key = format!("{} {}", self.identity, self.grants);
         let cache_dir = folder(self.environment.cache_dir(), &key);
@@ -117,6 +122,7 @@ impl Launch {
         let prepared = Prepared {
             program: self.program,
             variables,
+            source: SourceFile::read(&setup.path),
             setup,
             entry: module.path,
             own: own.cloned().collect(),

@@ -69,7 +69,7 @@ impl Log {
             }
             Speaker::Thrown => tracing::trace!(
                 target: THROWN_TARGET,
-                plugin,
+                thrown_by = plugin,
                 error = message,
                 location = record.location,
                 stack = record.stack,

@@ -40,6 +40,19 @@ pub struct SourceFile {
     pub is_blank: bool,
 }
 
+impl SourceFile {
+    /// The file at this real path as it is now, unless it is a package's or cannot be read.
+    pub fn read(path: &Path) -> Option<Self> {
+        let bytes = (is_local(path) && path.is_file()).then(|| fs::read(path).ok());
+        let content = Content::new(bytes??);
+        Some(Self {
+            path: path.to_owned(),
+            digest: content.digest,
+            is_blank: content.is_blank(),
+        })
+    }
+}
+
 /// Who imported what, in which version. It outlives an engine.
 #[derive(Default)]
 pub struct Graph {

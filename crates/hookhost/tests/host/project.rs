@@ -67,7 +67,8 @@ impl Project {
         let Some(program) = std::env::var_os("HOOKHOST_TEST_WORKER") else {
             return builder;
         };
-        let grants = Grants::default().write(self.root.parent().unwrap());
+        let packages = crate::factory::peer("").canonicalize().unwrap();
+        let grants = (Grants::default().read(packages)).write(self.root.parent().unwrap());
         (builder.worker_program(program)).isolate("*", grants.net(true).change(true))
     }
 

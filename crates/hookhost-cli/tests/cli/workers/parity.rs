@@ -352,3 +352,20 @@ async fn a_plugin_in_the_home_reads_its_own_code_and_no_config() {
         "{error}"
     );
 }
+
+#[tokio::test]
+async fn its_data_folder_lasts_and_its_temporary_one_does_not() {
+    let project = Project::new();
+    let source = r#"import fs from "node:fs"; import os from "node:os"
+    const file = os.tmpdir() + "/hookhost-data/runs"
+    fs.appendFileSync(file, "x")
+    export default () => ({ tool: { runs: { execute: () => fs.readFileSync(file, "utf8") }, tmp: { execute: () => os.tmpdir() } } })"#;
+    project.plugin("p", source);
+    for runs in ["x", "xx"] {
+        let host = isolated(&project, Grants::default()).await;
+        assert_eq!(text_of(&host, "runs").await, runs);
+        let temporary = text_of(&host, "tmp").await;
+        host.shutdown().await;
+        assert!(!std::path::Path::new(&temporary).exists());
+    }
+}

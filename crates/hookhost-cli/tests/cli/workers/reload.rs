@@ -193,3 +193,14 @@ async fn workers_load_side_by_side_and_keep_their_order() {
     assert_passes(&host.dispatch(&mut call).await);
     assert_eq!(call.text_arg("command"), Some("abc"));
 }
+
+#[tokio::test]
+async fn a_guard_that_was_renamed_is_not_missed() {
+    let project = Project::new();
+    let builder = builder(project.plugin("gate", GUARD)).remember_guards(true);
+    let builder = builder.isolate("*", Grants::default());
+    builder.clone().build().await.unwrap().shutdown().await;
+    let file = |name: &str| project.dir.join(".opencode/plugins").join(name);
+    std::fs::rename(file("gate.ts"), file("door.ts")).unwrap();
+    assert_passes(&bash(&builder.build().await.unwrap(), "ls").await);
+}
