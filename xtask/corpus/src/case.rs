@@ -91,7 +91,7 @@ pub(crate) struct Registration {
     /// Further tools, by the program that must be on the `PATH` for them.
     #[serde(default)]
     tools_if_installed: BTreeMap<String, Vec<String>>,
-    /// What it needs for these checks when it is isolated.
+    /// What it needs, when it is isolated, to load unrefused and for its hooks to have their effect.
     #[serde(default)]
     grants: Grants,
 }

@@ -2,7 +2,7 @@
 
 use hookhost::hooks::Event;
 use hookhost::tools::{ToolError, ToolRequest};
-use hookhost::{Cause, Grants, Host, Status};
+use hookhost::{Cause, Grants, Host, Limits, Status};
 use serde_json::json;
 
 use super::{
@@ -22,12 +22,18 @@ export default () => ({
 
 /// The plugin `p` with these cases, isolated, beside one guard in the host and one in a worker.
 async fn start(project: &Project, code: &[(&str, &str)]) -> Host {
+    let mut limits = Limits::default();
+    limits.hook_timeout *= 9;
+    start_within(limits, project, code).await
+}
+
+async fn start_within(limits: Limits, project: &Project, code: &[(&str, &str)]) -> Host {
     let prelude = format!("import {{ spawn, execSync }} from 'node:child_process'; {LIBC}");
     let family = r#"return [process.pid, spawn("sleep", ["600"], { detached: true, stdio: "ignore" }).pid].join(" ")"#;
     let source = cases(&prelude, &[code, &[("family", family)]].concat());
     (project.plugin("p", &source).plugin("x-guard", GUARD))
         .plugin("y-guard", &GUARD.replace("rm -rf", "mkfs"));
-    let builder = builder(project).limits(impatient()).strict(true);
+    let builder = builder(project).limits(limits).strict(true);
     let builder = builder.isolate("p", Grants::default().memory(256 << 20));
     builder
         .isolate("y-guard", Grants::default())
@@ -38,7 +44,10 @@ async fn start(project: &Project, code: &[(&str, &str)]) -> Host {
 
 async fn assert_survives(fault: &str, cause: &str) {
     let project = Project::new();
-    let host = start(&project, &[("fault", fault)]).await;
+    let host = match cause {
+        "timed out" => start_within(impatient(), &project, &[("fault", fault)]).await,
+        _ => start(&project, &[("fault", fault)]).await,
+    };
     let family = tool(&host, "run", json!({ "name": "family" }))
         .await
         .unwrap();
@@ -113,7 +122,8 @@ async fn the_memory_of_its_children_counts() {
 #[tokio::test]
 async fn busy_javascript_is_stopped_and_keeps_its_state() {
     let project = Project::new();
-    let host = start(
+    let host = start_within(
+        impatient(),
         &project,
         &[
             ("loop", "for (;;);"),
