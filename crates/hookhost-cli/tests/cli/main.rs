@@ -3,6 +3,7 @@
 mod brief_lines;
 mod check;
 mod commands;
+mod confinement;
 mod conversation;
 mod custom_tools;
 mod decisions;

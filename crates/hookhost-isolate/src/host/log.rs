@@ -88,7 +88,8 @@ impl Log {
             let what = match &lack {
                 Lack::Read(_) | Lack::Write(_) | Lack::ReadOrWrite(_) => "a file",
                 Lack::Net => "the network",
-                _ => "another process",
+                Lack::Freedom => "another process",
+                Lack::Unclear => "something",
             };
             self.refuse_once(format!("it was kept from {what}: {lack}"));
         }

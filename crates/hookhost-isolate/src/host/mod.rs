@@ -77,7 +77,9 @@ impl Workers {
         let facts = worker.facts.lock();
         (self.0.failed_imports.lock()).insert(id, facts.imports.iter().cloned().collect());
         let (mut failure, sources) = (error.failure, facts.sources.clone());
-        if let Some(lack) = worker.confinement().lack(&failure.to_string())
+        // The error of a failed command does not hold what the command complained of.
+        let lack = worker.confinement().lack(&failure.to_string());
+        if let Some(lack) = (lack.map(|it| it.to_string())).or_else(|| worker.log.refusals().pop())
             && let Failure::Threw { message, .. } | Failure::Broken(message) = &mut failure
         {
             *message = format!("{message}; {lack}");
