@@ -23,7 +23,10 @@ pub struct StackLimit(pub(crate) usize);
 impl StackLimit {
     /// For an engine that the caller is about to start.
     pub fn for_this_thread() -> Self {
-        let left = stacker::remaining_stack().unwrap_or(USUAL_STACK);
+        // Of the main thread's stack, musl tells only how far it has grown yet.
+        let is_known = !cfg!(target_env = "musl") || std::thread::current().name() != Some("main");
+        let left = stacker::remaining_stack().filter(|_| is_known);
+        let left = left.unwrap_or(USUAL_STACK);
         let spare = (left / 4).max(ROOM_FOR_NATIVE_CODE).min(left / 2);
         Self(here().saturating_sub((left - spare).min(MAX_SIZE)))
     }

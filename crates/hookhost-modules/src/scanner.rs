@@ -57,7 +57,7 @@ pub(crate) fn outline(text: &str) -> String {
     };
     let statement = |specifier: &str| {
         let quoted = format!("'{specifier}'");
-        let end = body.find(&quoted)?;
+        let end = memchr::memmem::find(body.as_bytes(), quoted.as_bytes())?;
         let from = body.ceil_char_boundary(end.saturating_sub(LONGEST_IMPORT));
         let keywords = ["import", "export"].map(|keyword| body[from..end].rfind(keyword));
         Some((from + keywords.into_iter().max()??, end + quoted.len()))

@@ -18,7 +18,6 @@ use crate::error::LayoutError;
 /// Values of `JSModuleStatus`.
 const UNLINKED: u8 = 0;
 const LINKED: u8 = 2;
-const EVALUATING_ASYNC: u8 = 4;
 const EVALUATED: u8 = 5;
 /// A value of `JSExportTypeEnum`.
 const LOCAL: u32 = 0;
@@ -51,15 +50,14 @@ struct Module {
     pending_imports: c_int,
     is_async: bool,
     async_order: i64,
-    /// Its top-level code, while that awaits. This is not a counted reference.
     suspended: *const c_void,
     cycle_root: *const Self,
     promise: JSValue,
     resolvers: [JSValue; 2],
     has_failed: bool,
     error: JSValue,
+    /// It stays, since a function finds its `import.meta` here.
     meta: JSValue,
-    has_meta: bool,
 }
 
 #[repr(C)]
@@ -129,66 +127,90 @@ impl ModuleList {
 
 /// Empties the modules whose names are chosen. They must not be imported again, nor be imported by
 /// one that may be: they would have no exports.
+///
+/// If one of them still awaits at its top level, all stay whole: its importer has yet to get its
+/// exports, which may come from any of the others.
 pub fn empty_modules(scope: &v8::PinScope, is_chosen: impl Fn(&str) -> bool) {
     let (realm, Some(&ModuleList(head))) = (Realm::of(scope), scope.get_slot()) else {
         return;
     };
     // SAFETY: `find` has seen the layout. No code runs here, so the ring stays as it is.
     unsafe {
+        let mut chosen = Vec::new();
         let mut link = (*head).next;
         while link != head {
             let module = link.byte_sub(offset_of!(Module, link)).cast::<Module>();
             link = (*link).next;
-            if !(*module).can_be_emptied() {
+            if !(*module).has_code() {
                 continue;
             }
             let name = ManuallyDrop::new(realm.own_key((*module).name)).name();
             let is_named = |name: &[u8]| str::from_utf8(name).is_ok_and(&is_chosen);
             match name.and_then(|name| name.with_bytes(is_named)) {
-                Ok(true) => (*module).empty(realm),
+                Ok(true) => chosen.push(module),
                 Ok(false) => {}
                 Err(thrown) => realm.recover(thrown),
             }
+        }
+        if !chosen.iter().all(|&module| (*module).is_at_rest()) {
+            return;
+        }
+        complete_namespaces(realm, chosen.clone());
+        for module in chosen {
+            (*module).empty(realm);
+        }
+    }
+}
+
+/// QuickJS makes the namespace for an `export * as` when that is first read, which must not be after
+/// its module is emptied. Each one that is made may have more of them.
+///
+/// # Safety
+/// They must be modules of `realm`.
+unsafe fn complete_namespaces(realm: Realm, mut modules: Vec<*mut Module>) {
+    // SAFETY: each module holds its namespace. The imports of one that is linked are linked too, and
+    // reading its exports runs no code.
+    unsafe {
+        let is_ready = |&module: &*mut Module| {
+            (*module).status != UNLINKED && (*module).namespace.tag() == sys::JS_TAG_OBJECT
+        };
+        while let Some(at) = modules.iter().position(is_ready) {
+            let namespace = (*modules.swap_remove(at)).namespace;
+            let read_all = realm.own(namespace).and_then(|namespace| {
+                let namespace = ManuallyDrop::new(namespace);
+                (namespace.keys()?.iter()).try_for_each(|key| namespace.get(key).map(drop))
+            });
+            // A module that did not reach its end has exports that cannot be read.
+            read_all.unwrap_or_else(|thrown| realm.recover(thrown));
         }
     }
 }
 
 impl Module {
-    /// One that waits for an import to finish has yet to call its function.
-    fn can_be_emptied(&self) -> bool {
-        let is_at_rest = match self.status {
-            UNLINKED | LINKED | EVALUATED => true,
-            EVALUATING_ASYNC => !self.suspended.is_null(),
-            _ => false,
-        };
-        is_at_rest && self.native_function.is_null() && self.function.tag() != UNDEFINED.tag()
+    fn has_code(&self) -> bool {
+        self.native_function.is_null() && self.function.tag() != UNDEFINED.tag()
+    }
+
+    fn is_at_rest(&self) -> bool {
+        matches!(self.status, UNLINKED | LINKED | EVALUATED)
     }
 
     /// # Safety
-    /// It must be a module of `realm` that [can be emptied](Self::can_be_emptied).
+    /// It must be a module of `realm` that has code and is at rest.
     unsafe fn empty(&mut self, realm: Realm) {
         // SAFETY: the module owns the exports, and it forgets them.
         unsafe { self.drop_exports(realm) };
         let release = |value: &mut JSValue| drop(realm.own(std::mem::replace(value, UNDEFINED)));
-        let held = [&mut self.function, &mut self.namespace, &mut self.meta];
-        held.into_iter().for_each(release);
-        (self.has_meta, self.suspended) = (false, ptr::null());
-        match self.status {
-            EVALUATING_ASYNC => {}
-            // An error holds the functions of its stack trace.
-            EVALUATED => {
-                let outcome = [&mut self.error, &mut self.promise];
-                outcome
-                    .into_iter()
-                    .chain(&mut self.resolvers)
-                    .for_each(release);
-            }
+        let code = [&mut self.function, &mut self.namespace];
+        // An error holds the functions of its stack trace.
+        let outcome = [&mut self.error, &mut self.promise];
+        let held = code.into_iter().chain(outcome).chain(&mut self.resolvers);
+        held.for_each(release);
+        if self.status != EVALUATED {
             // It never ran. As one that has failed, it never will.
-            _ => {
-                (self.is_resolved, self.is_function_made) = (true, true);
-                (self.status, self.has_failed) = (EVALUATED, true);
-                self.cycle_root = self;
-            }
+            (self.is_resolved, self.is_function_made) = (true, true);
+            (self.status, self.has_failed) = (EVALUATED, true);
+            self.cycle_root = self;
         }
     }
 

@@ -63,7 +63,8 @@ impl StandIn {
 
     /// What to give the engine. `outline` must show `v8x` the text's imports and top-level `await`.
     pub fn source(&self, outline: &str) -> String {
-        [outline, &String::from_utf8_lossy(&self.tag)].concat()
+        // On a line of its own, in case the outline ends in a comment.
+        [outline, "\n", &String::from_utf8_lossy(&self.tag)].concat()
     }
 }
 

@@ -15,8 +15,18 @@ export const running = new Map();
 /** Bound now, since a module may have broken `Map` until `topLevel.leave` has run. */
 const enteredAt = running.get.bind(running);
 
-// One that threw has never reached its end.
-holders.push((urls) => urls.forEach((url) => running.delete(url)));
+/**
+ * Node's `require` for each file that has used one. It holds all that it has loaded, so it is not kept
+ * on `import.meta`, which is never freed.
+ * @type {Record<string, any>}
+ */
+let requires = { __proto__: null };
+
+holders.push((urls) => {
+  // One that threw has never reached its end.
+  for (const url of urls) running.delete(url);
+  requires = { __proto__: null };
+});
 
 /** @param {string} url */
 export function begin(url) {
@@ -99,9 +109,7 @@ function requireFile({ url, filename }) {
 
 /** @param {string | undefined} filename */
 function lazyRequire(filename) {
-  /** @type {any} */
-  let made;
-  const real = () => (made ??= loadNodeModule().createRequire(filename ?? `${process.cwd()}/`));
+  const real = (from = filename ?? `${process.cwd()}/`) => (requires[from] ??= loadNodeModule().createRequire(from));
   const require = (/** @type {string} */ specifier) => real()(specifier);
   for (const name of ["cache", "extensions", "main", "resolve"]) {
     Object.defineProperty(require, name, { get: () => real()[name], enumerable: true });

@@ -134,6 +134,44 @@ async fn what_is_still_in_use_stays_whole() {
 }
 
 #[tokio::test]
+async fn a_function_that_is_left_behind_keeps_its_meta_and_its_namespaces() {
+    let top = "import * as outer from '../../lib/outer.js'
+        globalThis.first ??= () => [
+            import.meta.file,
+            import.meta.url.split('/').pop(),
+            require('../../lib/plain.cjs'),
+            outer.middle.inner?.value,
+        ];";
+    let project = Project::with_plugin("edited", &reporting("edited", top, "first()"));
+    project
+        .write("lib/plain.cjs", "module.exports = 'required'")
+        .write("lib/outer.js", "export * as middle from './middle.js'")
+        .write("lib/middle.js", "export * as inner from './inner.js'")
+        .write("lib/inner.js", "export const value = 'old'");
+    let host = project.host().await;
+    project.write("lib/inner.js", "export const value = 'new'");
+    reload(&host).await;
+    let expected = json!(["edited.ts", "edited.ts", "required", "old"]);
+    assert_eq!(read(&host, "edited").await, expected);
+}
+
+#[tokio::test]
+async fn a_version_that_still_awaits_can_finish_after_it_is_replaced() {
+    let waiting = "await new Promise((go) => (globalThis.go ??= go)); export const value = 'old'";
+    let top = "globalThis.first ??= import('../../lib/outer.js');
+        while (!globalThis.go) await Bun.sleep(1);";
+    let value = "(go(), (await first).value)";
+    let project = Project::with_plugin("edited", &reporting("edited", top, value));
+    project
+        .write("lib/outer.js", "export { value } from './waiting.js'")
+        .write("lib/waiting.js", waiting);
+    let host = project.host().await;
+    project.write("lib/waiting.js", "export const value = 'new'");
+    reload(&host).await;
+    assert_eq!(read(&host, "edited").await, json!("old"));
+}
+
+#[tokio::test]
 async fn a_last_good_version_keeps_its_modules_while_others_are_freed() {
     let lazily = "(await import('../../lib/all.js')).value";
     let top = "import '../../lib/all.js';";
