@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::outbox::Outbox;
-use crate::wire::Kind;
+use crate::wire::{Kind, LINGER};
 
 /// How long past a deadline the worker gets to say so itself, before the host answers in its place.
 const STALL: Duration = Duration::from_millis(100);
@@ -158,8 +158,11 @@ impl Calls {
         self.is_open
     }
 
-    pub(super) fn is_alone(&self, number: u64) -> bool {
-        (self.pending.get(&number)).is_some_and(|it| matches!(it.stage, Stage::Alone(_)))
+    /// Whether the request went to a worker that is idle and probably still awake.
+    pub(super) fn may_be_answered_at_once(&self, number: u64) -> bool {
+        let is_soon = |it: &Pending| it.since.duration_since(self.last_answer) < 4 * LINGER;
+        (self.pending.get(&number))
+            .is_some_and(|it| matches!(it.stage, Stage::Alone(_)) && is_soon(it))
     }
 
     /// Whether the plugin's code has been at work for some request.

@@ -176,7 +176,8 @@ impl Worker {
     }
 
     /// Reads a quick answer on the caller's thread, which spares waking two others. Anything else
-    /// that comes is left to the supervisor.
+    /// that comes is left to the supervisor. So is a worker that must wake first, since on a busy
+    /// machine each yield can cost a whole time slice.
     fn listen_for(&self, number: u64) {
         let Some(mut inbox) = self.inbox.try_lock() else {
             return;
@@ -184,7 +185,7 @@ impl Worker {
         let Some(Inbox { pipe, frames }) = inbox.as_mut().filter(|it| it.frames.is_empty()) else {
             return;
         };
-        if !self.calls.lock().is_alone(number) {
+        if !self.calls.lock().may_be_answered_at_once(number) {
             return;
         }
         let since = Instant::now();
