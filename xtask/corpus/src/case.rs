@@ -101,11 +101,12 @@ impl Registration {
         let host = builder.build().await?;
         let plugin = host.plugins().pop().context("no plugin was found")?;
         host.shutdown().await;
-        // A refusal that a plugin outlives still costs it part of its job.
+        // A refusal that a plugin outlives still costs it part of its job. Requests run in the
+        // background, so whether one has been refused by now is chance.
         let refusal = plugin
             .warnings
             .iter()
-            .find(|it| it.contains("the plugin is isolated"));
+            .find(|it| it.contains("the plugin is isolated") && !it.contains(r#""net": true"#));
         ensure!(refusal.is_none(), "{}", plugin.warnings.join("\n"));
 
         let further = self
