@@ -19,7 +19,7 @@ mod worker;
 
 pub use crate::accounts::{Accounts, Shortage, Usage};
 pub use crate::built_ins::BuiltIns;
-pub use crate::crashes::{panic_cause, panic_message};
+pub use crate::crashes::{mapped_stack, panic_cause, panic_message};
 pub use crate::error::LayoutError;
 pub use crate::handles::lend;
 pub use crate::heap::collect_garbage;

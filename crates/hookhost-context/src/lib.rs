@@ -16,9 +16,9 @@ pub use client::{ServerClient, ServerClientError};
 pub use context::Context;
 #[doc(hidden)]
 pub use lifeline::Lifeline;
-#[doc(hidden)]
-pub use log::THROWN_TARGET;
 pub use log::{LOG_TARGET, Level, log};
+#[doc(hidden)]
+pub use log::{THROWN_TARGET, Thrown, log_thrown};
 pub use project::Project;
 pub use shell::{Command, Hold, Output, Running, Script, Shell, ShellError, expand_braces};
 pub use url::Url;

@@ -28,3 +28,31 @@ pub fn log(plugin: &str, level: Level, message: &str, extra: Option<&Value>) {
         Level::TRACE => emit!(Level::TRACE),
     }
 }
+
+/// An error that a plugin threw.
+#[derive(Clone, Copy, Debug)]
+pub struct Thrown<'a> {
+    /// What it says.
+    pub error: &'a str,
+    /// The file, line and column in the plugin's code.
+    pub location: Option<&'a str>,
+    /// The calls that led there.
+    pub stack: &'a str,
+    /// The language or the system raised it, as with a `TypeError`.
+    pub is_mistake: bool,
+    /// What the log calls it, if no handler's caller was there to take it.
+    pub escaped_as: Option<&'a str>,
+}
+
+/// Emits the event with the target [`THROWN_TARGET`], whichever process the plugin runs in.
+pub fn log_thrown(plugin: &str, thrown: Thrown<'_>) {
+    tracing::trace!(
+        target: THROWN_TARGET,
+        thrown_by = plugin,
+        error = thrown.error,
+        location = thrown.location,
+        stack = thrown.stack,
+        is_mistake = thrown.is_mistake,
+        escaped_as = thrown.escaped_as,
+    );
+}

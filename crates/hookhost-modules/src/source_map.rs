@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use deno_core::sourcemap::SourceMapBuilder;
+use deno_core::sourcemap::{SourceMap, SourceMapBuilder};
 use deno_core::url::Url;
 use serde_json::json;
 
@@ -14,6 +14,25 @@ use crate::id::{ModuleId, View};
 const MAX_MAPPED_BY_WORD: usize = 256 << 10;
 
 impl Modules {
+    /// The URL, line and column at which the user wrote what the engine has at this place. Both
+    /// count from 1.
+    pub fn written_place(&self, url: &str, line: u32, column: u32) -> Option<(String, u32, u32)> {
+        let Some(map) = self.source_map(url) else {
+            return Some((
+                ModuleId::parse(url)?.public_url().ok()?.into(),
+                line,
+                column,
+            ));
+        };
+        let map = SourceMap::from_slice(&map).ok()?;
+        let token = map.lookup_token(line.checked_sub(1)?, column.checked_sub(1)?)?;
+        Some((
+            token.get_source()?.to_string(),
+            token.get_src_line() + 1,
+            token.get_src_col() + 1,
+        ))
+    }
+
     pub(crate) fn source_map(&self, url: &str) -> Option<Vec<u8>> {
         let id = ModuleId::parse(url)?;
         let source = id.public_url().ok()?;

@@ -22,6 +22,18 @@ fn frames_key<'s>(scope: &v8::PinScope<'s, '_>) -> Option<v8::Local<'s, v8::Priv
     Some(v8::Private::for_api(scope, Some(name)))
 }
 
+fn mapped_key<'s>(scope: &v8::PinScope<'s, '_>) -> Option<v8::Local<'s, v8::Private>> {
+    let name = v8::String::new(scope, "hookhost::mapped_stack")?;
+    Some(v8::Private::for_api(scope, Some(name)))
+}
+
+/// An error's stack as it was first read, and so led through the source maps. QuickJS adds a line
+/// for each `await` that the error passes after that, with the place in the compiled code.
+pub fn mapped_stack<'s>(scope: &mut v8::PinScope<'s, '_>, error: Value<'s>) -> Option<Value<'s>> {
+    let (error, key) = (error.try_cast::<v8::Object>().ok()?, mapped_key(scope)?);
+    error.get_private(scope, key)
+}
+
 fn write_stack_trace<'s>(
     scope: &mut v8::PinScope<'s, '_>,
     error: Value<'s>,
@@ -40,6 +52,13 @@ fn write_stack_trace<'s>(
         && let (Ok(error), Some(key)) = (error.try_cast::<v8::Object>(), frames_key(scope))
     {
         error.delete_private(scope, key);
+    }
+    if let (Ok(trace), Ok(error), Some(key)) =
+        (&trace, error.try_cast::<v8::Object>(), mapped_key(scope))
+    {
+        // A frozen error takes no key.
+        v8::tc_scope!(let scope, scope);
+        error.set_private(scope, key, *trace);
     }
     trace.unwrap_or_else(|panic| {
         report_broken(scope, panic_cause(&*panic));

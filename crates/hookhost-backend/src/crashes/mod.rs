@@ -12,6 +12,7 @@ mod op_body;
 mod ops;
 mod report;
 
+pub use self::errors::mapped_stack;
 pub(crate) use self::errors::protect_errors;
 pub(crate) use self::last_resort::watch_this_thread;
 pub(crate) use self::ops::middleware;

@@ -151,3 +151,25 @@ fn what_a_pinned_project_has_not_approved_is_pointed_out() {
     run.prints("`hookhost trust --pin`")
         .prints("2 loaded, 1 off");
 }
+
+#[test]
+fn an_error_whose_stack_was_read_on_its_way_has_the_line_as_written() {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    std::thread::spawn(move || server.incoming().for_each(drop));
+    let attempts = [
+        format!("fetch('http://{address}')"),
+        "Bun.file('none').text().catch((error) => { error.stack; return Promise.reject(error) })"
+            .into(),
+    ];
+    for attempt in attempts {
+        let project = Project::new();
+        let source = format!(
+            "type A = {{\n  a: 1\n}}\n\nexport default async () => {{\n  await {attempt}\n}}"
+        );
+        let run = project.plugin("p", &source).run(&["check", "--json"]);
+        let error = run.exits(1).json()["plugins"][0]["error"].to_string();
+        let place = project.dir.join(".opencode/plugins/p.ts:6:");
+        assert!(error.contains(place.to_str().unwrap()), "{error}");
+    }
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hookhost_bus::one_line;
-use hookhost_context::{Level, THROWN_TARGET, log};
+use hookhost_context::{Level, Thrown, log, log_thrown};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -67,14 +67,15 @@ impl Log {
                     |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
                 log(plugin, level, message, record.extra.map(parse).as_ref());
             }
-            Speaker::Thrown => tracing::trace!(
-                target: THROWN_TARGET,
-                thrown_by = plugin,
-                error = message,
-                location = record.location,
-                stack = record.stack,
-                is_mistake = record.is_mistake,
-                escaped_as = record.escaped_as,
+            Speaker::Thrown => log_thrown(
+                plugin,
+                Thrown {
+                    error: message,
+                    location: record.location.as_deref(),
+                    stack: &record.stack,
+                    is_mistake: record.is_mistake,
+                    escaped_as: record.escaped_as.as_deref(),
+                },
             ),
             Speaker::Engine if level == Level::ERROR => tracing::error!(plugin, "{message}"),
             Speaker::Engine => tracing::warn!(plugin, "{message}"),

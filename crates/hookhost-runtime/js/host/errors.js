@@ -14,6 +14,7 @@ export function explainTypeErrors(explainer) {
 
 const RAISED = /^(Type|Reference|Syntax|Range|URI|Eval|Internal|Abort|Timeout|Shell|SQLite)Error$/;
 const FRAME = /^\s+at .*?(file:\/\/\/.*?|(?<=[ (])\/.*?)(?:\?[^:/]*)?:(\d+):(\d+)\)?$/gm;
+const LATE_PLACE = /(file:\/\/\/\S*):(\d+):(\d+)/g;
 
 /**
  * A thrown value can be anything, including an object whose getters throw. Its stack is too long for
@@ -25,7 +26,8 @@ const FRAME = /^\s+at .*?(file:\/\/\/.*?|(?<=[ (])\/.*?)(?:\?[^:/]*)?:(\d+):(\d+
  */
 export function describe(error, escapedAs) {
   const message = attempt(() => messageOf(error)) ?? "a value that cannot be shown was thrown";
-  const stack = attempt(() => String(error?.stack ?? "")) ?? "";
+  const given = attempt(() => String(error?.stack ?? "")) ?? "";
+  const stack = attempt(() => withLateFramesMapped(error, given)) ?? given;
   const location = attempt(() => locationIn(stack));
   attempt(() => ops.op_hookhost_trace_error(currentPlugin().id, message, location, stack, isMistake(error), escapedAs));
   return { message, location };
@@ -60,6 +62,22 @@ function messageOf(error) {
   if (note) return `${error.message} (${note})`;
   if (typeof error?.message === "string") return error.message || String(error.name ?? "");
   return typeof error === "object" && error !== null ? Deno.inspect(error) : String(error);
+}
+
+/**
+ * Frames that the engine adds once a stack has been read, as that of a failed `fetch` always is, miss the source maps.
+ *
+ * @param {unknown} error
+ * @param {string} stack
+ */
+function withLateFramesMapped(error, stack) {
+  const mapped = ops.op_hookhost_mapped_stack(error);
+  if (typeof mapped !== "string" || !stack.startsWith(`${mapped}\n    at async `)) return stack;
+  const late = stack.slice(mapped.length).replace(LATE_PLACE, (place, url, line, column) => {
+    const written = ops.op_hookhost_written_place(url, Number(line), Number(column));
+    return written ? decodeURIComponent(written.join(":")) : place;
+  });
+  return mapped + late;
 }
 
 /**

@@ -7,7 +7,7 @@ use deno_core::{Extension, OpState, op2, v8};
 use deno_error::JsErrorBox;
 use hookhost_bus::HookPoint;
 use hookhost_bus::script::Failure;
-use hookhost_context::Level;
+use hookhost_context::{Level, Thrown, log_thrown};
 use hookhost_modules::Modules;
 use hookhost_modules::embedded::{self, scripts};
 
@@ -28,6 +28,8 @@ deno_core::extension!(
         op_hookhost_is_overdue,
         op_hookhost_log,
         op_hookhost_trace_error,
+        op_hookhost_mapped_stack,
+        op_hookhost_written_place,
         op_hookhost_find_users,
     ],
 );
@@ -209,10 +211,35 @@ fn op_hookhost_trace_error(
     is_mistake: bool,
     #[string] escaped_as: Option<String>,
 ) {
-    tracing::trace!(
-        target: hookhost_context::THROWN_TARGET,
-        thrown_by = plugin, error, location, stack, is_mistake, escaped_as
-    );
+    let thrown = Thrown {
+        error,
+        location: location.as_deref(),
+        stack,
+        is_mistake,
+        escaped_as: escaped_as.as_deref(),
+    };
+    log_thrown(plugin, thrown);
+}
+
+#[op2]
+fn op_hookhost_mapped_stack<'s>(
+    scope: &mut v8::PinScope<'s, '_>,
+    error: v8::Local<'s, v8::Value>,
+) -> v8::Local<'s, v8::Value> {
+    hookhost_backend::mapped_stack(scope, error).unwrap_or_else(|| v8::undefined(scope).into())
+}
+
+#[op2]
+#[serde]
+fn op_hookhost_written_place(
+    state: &OpState,
+    #[string] url: &str,
+    line: u32,
+    column: u32,
+) -> Option<(String, u32, u32)> {
+    state
+        .borrow::<Rc<Modules>>()
+        .written_place(url, line, column)
 }
 
 /// For each module, a loaded plugin that uses it, or else zero.
