@@ -14,6 +14,8 @@ pub(crate) struct Survey {
     /// What waits for approval in a pinned project.
     pub(crate) pin_notice: Option<String>,
     pub(crate) isolation_notes: Vec<IsolationNote>,
+    /// The settings turn self-protection off.
+    pub(crate) is_unprotected: bool,
     /// Why no plugin could be tried.
     pub(crate) failure: Option<String>,
 }
@@ -24,12 +26,14 @@ impl Survey {
         let _left_to_check = log::divert(drop);
         let survey = async {
             let builder = app.builder()?.strict(false).require_trust(true);
+            let is_unprotected = builder.plan().is_ok_and(|it| !it.settings.protect);
             with_host(builder, async |host| {
                 Ok(Self {
                     plugins: host.plugins(),
                     skipped: host.skipped(),
                     pin_notice: host.pin_notice(),
                     isolation_notes: host.isolation_notes(),
+                    is_unprotected,
                     failure: None,
                 })
             })

@@ -198,6 +198,14 @@ fn a_pinned_project_is_guarded_by_what_was_approved() {
 }
 
 #[test]
+fn self_protection_that_is_off_is_a_warning() {
+    let (project, off) = (guarded("claude-code"), r#"{ "protect": false }"#);
+    finds(&doctor(project.write(".opencode/hookhost.json", off)), &[]);
+    project.write("../home/.config/opencode/hookhost.json", off);
+    finds(&doctor(&project), &["?unprotected"]);
+}
+
+#[test]
 fn a_pin_is_said_not_to_hold_in_opencode() {
     let project = guarded("opencode");
     project.run(&["trust", "--pin"]).exits(0);

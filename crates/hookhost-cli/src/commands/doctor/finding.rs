@@ -30,6 +30,7 @@ pub(super) enum Kind {
     SlowPlugin,
     Unconfined,
     IsolateKey,
+    Unprotected,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -31,6 +31,12 @@ pub(super) fn findings(target: Target, scene: &Scene<'_>) -> miette::Result<Vec<
         Kind::DisabledPlugin.warning(problem)
     }));
     found.extend(about_pin(target, scene));
+    found.extend(survey.is_unprotected.then(|| {
+        let fault = "`protect` is off, so an agent can change its own guards without asking";
+        let fix =
+            r#"take `"protect": false` out of your own or the administrator's hookhost.jsonc"#;
+        Kind::Unprotected.warning(Problem::new(fault, fix))
+    }));
     found.extend(
         survey.isolation_notes.iter().map(|it| {
             Kind::IsolateKey.warning(Problem::new(&it.message, &it.fix).in_file(&it.file))
