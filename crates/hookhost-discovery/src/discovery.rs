@@ -21,7 +21,7 @@ pub enum Scope {
     GlobalOnly,
     /// The project's and those that variables name, but none from the user's or the machine's
     /// folders, or from a worktree's main checkout. A project's tests use this, to give the same
-    /// result for everyone.
+    /// result for everyone. Of the settings in those folders, only `isolate` counts.
     NoGlobal,
     /// Only those that the program [names](Discovery::plugin). No config or settings file is read.
     NamedOnly,

@@ -197,6 +197,13 @@ impl Planner<'_> {
             self.plan.config_folders.push(ConfigFolder { path, kind });
             return Ok(());
         };
+        // The user's plugins are left out, but those of the project must not get the user's rights by that.
+        if self.discovery.scope == Scope::NoGlobal
+            && !kind.is_project()
+            && layout::abandoned_global(self.environment).is_none_or(|it| it != path)
+        {
+            self.add_only_isolation(kind, &path);
+        }
         // Settings only tighten, so a variable that drops them loosens a guard.
         for file in settings::FILE_NAMES.map(|name| path.join(name)) {
             if ban.variable().is_some() && file.is_file() {

@@ -24,15 +24,33 @@ impl Planner<'_> {
                 Err(error) => {
                     self.plan.settings.assume_strictest();
                     self.skip_file(&path, origin, SkipReason::BrokenConfig(error));
-                    let text = files::read_text(&path, self.discovery.max_config_size);
-                    isolate::assume(text.ok().flatten().as_deref())
+                    self.assumed_rules(&path)
                 }
             };
-            let project = self.plan.worktree.as_ref().unwrap_or(&self.plan.directory);
-            let bases = [self.environment.home(), project.as_path()];
-            self.plan.settings.isolation.add(&path, kind, rules, bases);
+            self.add_rules(&path, kind, rules);
         }
         Ok(())
+    }
+
+    /// For a folder whose other settings, and whose faults, do not count.
+    pub(super) fn add_only_isolation(&mut self, kind: OriginKind, folder: &Path) {
+        for path in settings::FILE_NAMES.map(|name| folder.join(name)) {
+            let (origin, max_depth) = (Origin::new(kind, &path), self.discovery.max_depth);
+            let file = self.read(&path, &origin, |_, it, _| settings::parse(it, max_depth));
+            let rules = file.map_or_else(|_| self.assumed_rules(&path), |it| it.isolate);
+            self.add_rules(&path, kind, rules);
+        }
+    }
+
+    fn assumed_rules(&self, broken: &Path) -> Vec<isolate::Rule> {
+        let text = files::read_text(broken, self.discovery.max_config_size);
+        isolate::assume(text.ok().flatten().as_deref())
+    }
+
+    fn add_rules(&mut self, path: &Path, kind: OriginKind, rules: Vec<isolate::Rule>) {
+        let project = self.plan.worktree.as_ref().unwrap_or(&self.plan.directory);
+        let bases = [self.environment.home(), project.as_path()];
+        self.plan.settings.isolation.add(path, kind, rules, bases);
     }
 
     /// Goes on without a broken config, if the plan can.
