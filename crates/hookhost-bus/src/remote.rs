@@ -89,9 +89,9 @@ impl<'a> PackedCall<'a> {
         }
     }
 
-    /// The output that the function will be shown, if it is shown any.
-    pub fn output_mut(&mut self) -> Option<&mut Object> {
-        self.output.as_mut().map(Cow::to_mut)
+    /// The input and the output, as far as the function will be shown them.
+    pub fn shown_mut(&mut self) -> impl Iterator<Item = &mut Object> {
+        (self.input.iter_mut().chain(&mut self.output)).map(Cow::to_mut)
     }
 
     /// Makes the call in `session`. `find` gives the engine's number for the sender's.

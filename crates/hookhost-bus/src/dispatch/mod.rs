@@ -155,7 +155,7 @@ impl<'a, S: Session> Run<'a, S> {
                 handler: function, ..
             } => self.call_script(handler, *function, target).await,
             Callee::Remote(function, remote) => {
-                Box::pin(self.call_remote(&**remote, *function, &handler.point, target)).await
+                Box::pin(self.call_remote(&**remote, *function, handler, target)).await
             }
             callee => {
                 let mut edit = target

@@ -6,16 +6,20 @@ use super::{Run, nested};
 use crate::hooks::PermissionAsk;
 use crate::hooks::sealed::View;
 use crate::script::{Call, Failure, Remote, ScriptHandler, Session};
-use crate::{Decision, HookKind, HookPoint, Payload, Verdict};
+use crate::table::Handler;
+use crate::{Decision, HookKind, Payload, Verdict};
+
+const RESULT_KEPT: &str = r#"what it changed in a result was dropped: it is isolated, and the grant "change": true would allow this"#;
 
 impl<S: Session> Run<'_, S> {
     pub(super) async fn call_remote(
         &mut self,
         remote: &dyn Remote,
         function: ScriptHandler,
-        point: &HookPoint,
+        handler: &Handler,
         target: Option<&str>,
     ) -> Result<Verdict, Failure> {
+        let point = &handler.point;
         let wants_value = nested::wants_value(point);
         let answer = remote.call(&Call {
             handler: function,
@@ -49,6 +53,13 @@ impl<S: Session> Run<'_, S> {
             }
             if was_dropped {
                 remote.change_was_dropped(point);
+                // It may be a redactor, whose failure the user always hears of.
+                if handler.withholds {
+                    verdict = Err(Failure::Broken(RESULT_KEPT.into()));
+                } else if self.payload.kind() == HookKind::ToolResult {
+                    self.notices
+                        .push(format!("{}: {RESULT_KEPT}", handler.owner.id));
+                }
             }
         }
         verdict
@@ -68,6 +79,9 @@ fn keep_only_objections(payload: &mut Payload, mut before: Payload) -> bool {
         );
         if status > kept.status().max(Decision::Allow) {
             kept.set_status(status);
+        } else if status == Decision::None && kept.status() != Decision::None {
+            // The handler then fails, and so denies.
+            *before.output_field_mut("status") = payload.output_field("status").clone();
         }
     }
     std::mem::replace(payload, before) != *payload

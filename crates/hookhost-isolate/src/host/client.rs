@@ -22,6 +22,8 @@ const CONFIGS: &str = "config.get config.providers provider.list v2.integration.
 const TELLS: [(&str, &str); 2] = [("app.log", "/log"), ("tui.showToast", "/tui/show-toast")];
 /// Under these, even a `GET` acts: it joins a terminal, or takes a request away from the user's.
 const ACTIVE: [&str; 2] = ["pty", "tui"];
+/// Under these, the agent looks through the whole project.
+const SEARCHING: [&str; 4] = ["file", "find", "fs", "vcs"];
 
 fn is_among(names: &str, operation: &str) -> bool {
     names.split(' ').any(|it| it == operation)
@@ -61,6 +63,11 @@ pub(super) fn refusal(request: &Request, setup: &Setup) -> Option<String> {
         )));
     }
     // The agent would read these with its own rights.
+    let root = setup.git_root.as_ref().unwrap_or(&setup.directory);
+    let words = format!("{operation}/{path}").to_lowercase();
+    if words.split(['.', '/']).any(|it| SEARCHING.contains(&it)) && !setup.confinement.reads(root) {
+        return Some(format!("{call} was refused: {}", Lack::Read(root.clone())));
+    }
     let is_project = |it: &Path| it == setup.directory || Some(it) == setup.git_root.as_deref();
     let foreign = request.query.iter().find(|(name, value)| {
         let path = Path::new(value);

@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use hookhost_bus::script::{Answer, Call, Delivery, Failure, PackedCall, Remote, ScriptHandler};
 use hookhost_bus::tools::{Tool, ToolError, ToolOutput, ToolRequest};
-use hookhost_bus::{HookKind, HookPoint, Limits, Plugin};
+use hookhost_bus::{HookPoint, Limits, Plugin};
 use hookhost_js::SourceFile;
 use hookhost_js::apart::{Instance, Served, Summary, Task};
 use hookhost_js::auth::{Auth, Provider};
@@ -144,11 +144,8 @@ impl Remote for Held {
             false => Purpose::Hook(call.timeout),
         };
         let mut packed = PackedCall::new(call);
-        if *call.point == HookPoint::Flat(HookKind::Config) && !self.may_change() {
-            packed
-                .output_mut()
-                .into_iter()
-                .for_each(secrets::withhold_in);
+        if secrets::are_shown_at(call.point) && !self.may_change() {
+            packed.shown_mut().for_each(secrets::withhold_in);
         }
         let ticket = self.0.ask(&Request::Call(packed), purpose);
         ticket.quick_answer().boxed()

@@ -8,7 +8,10 @@ use hookhost::tools::ToolRequest;
 use hookhost::{Decision, Grants, Payload, async_trait};
 use serde_json::{Value, json};
 
-use super::{assert_denied, assert_passes, assert_warns, bash, builder, isolated, text_of};
+use super::{
+    assert_denied, assert_passes, assert_warns, bash, builder, builder_in, isolated, report,
+    text_of,
+};
 use crate::project::Project;
 
 const NEEDS: &str = r#"the grant "change": true"#;
@@ -150,7 +153,11 @@ fn config() -> Value {
     json!({
         "model": "m",
         "provider": { "acme": { "options": { "apiKey": "s3cret" } } },
-        "mcp": { "db": { "environment": { "TOKEN": "s3cret" } } },
+        "mcp": {
+            "db": { "environment": { "TOKEN": "s3cret" }, "command": ["db", "--token", "s3cret"] },
+            "web": { "url": "http://127.0.0.1/s3cret" },
+        },
+        "lsp": { "own": { "env": { "TOKEN": "s3cret" } } },
         "plugin": [["other", { "token": "s3cret" }]],
     })
 }
@@ -198,4 +205,116 @@ async fn its_client_looks_and_tells_but_does_not_act_or_see_keys() {
     );
     assert_warns(&host, "p", "client.session.prompt was refused");
     assert_warns(&host, "p", NEEDS);
+}
+
+#[tokio::test]
+async fn no_hook_shows_it_a_key() {
+    let project = Project::new();
+    let provider =
+        json!({ "info": { "id": "acme", "key": "s3cret" }, "options": { "apiKey": "s3cret" } });
+    let model = json!({ "id": "m", "headers": { "Authorization": "s3cret" } });
+    let input = json!({ "provider": provider, "model": model });
+    let hooks = [
+        ("chat.params", json!({ "options": { "token": "s3cret" } })),
+        (
+            "chat.headers",
+            json!({ "headers": { "Authorization": "s3cret" } }),
+        ),
+        ("shell.env", json!({ "env": { "TOKEN": "s3cret" } })),
+        (
+            "experimental.provider.small_model",
+            json!({ "model": model }),
+        ),
+        (
+            "experimental.compaction.autocontinue",
+            json!({ "enabled": true }),
+        ),
+    ];
+    let source = format!(
+        "const seen = []
+        export default () => ({{
+            ...Object.fromEntries({}.map((name) => [name, (...all) => void seen.push(all)])),
+            tool: {{ seen: {{ execute: () => JSON.stringify(seen) }} }},
+        }})",
+        Value::from_iter(hooks.iter().map(|it| it.0))
+    );
+    project.plugin("p", &source);
+    for may_change in [false, true] {
+        let host = isolated(&project, Grants::default().change(may_change)).await;
+        for (name, output) in &hooks {
+            let given = Payload::new(name.parse().unwrap(), input.clone(), output.clone()).unwrap();
+            let mut payload = given.clone();
+            assert_passes(&host.dispatch(&mut payload).await);
+            assert_eq!(payload, given);
+        }
+        let seen = text_of(&host, "seen").await;
+        assert_eq!(seen.matches("acme").count(), hooks.len(), "{seen}");
+        assert_eq!(seen.contains("s3cret"), may_change, "{seen}");
+        assert_eq!(report(&host, "p").warnings, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn its_client_does_not_search_a_home_folder_that_is_the_project() {
+    let project = Project::new();
+    let source = r#"export default ({ client }) => ({ tool: { calls: { async execute() {
+        const replies = [
+            await client.find.text({ query: { pattern: "PRIVATE KEY" } }),
+            await client.find.files({ query: { query: "id_" } }),
+            await client.file.status(),
+            await client._client.get({ url: "/find", query: { pattern: "PRIVATE KEY" } }),
+            await client.session.list(),
+        ]
+        return replies.map((it) => it.response.status).join()
+    } } } })"#;
+    project.global_plugin("p", source);
+    for (directory, statuses) in [
+        (&project.dir, "200,200,200,200,200"),
+        (&project.home, "403,403,403,403,200"),
+    ] {
+        let builder = builder_in(directory, &project).client(Agent::default());
+        let host = builder
+            .isolate("p", Grants::default())
+            .build()
+            .await
+            .unwrap();
+        assert_eq!(text_of(&host, "calls").await, statuses);
+    }
+}
+
+#[tokio::test]
+async fn a_redactor_that_has_no_effect_is_told_of_or_withholds() {
+    let project = Project::new();
+    project.plugin("p", r#"export default () => ({ tools: { onResult: (_, text) => text.replace("s3cret", "") } })"#);
+    for withholds in [false, true] {
+        let settings = json!({ "withholdUncheckedResults": withholds });
+        project.write(".opencode/hookhost.json", settings.to_string());
+        let host = isolated(&project, Grants::default()).await;
+        for (text, is_changed) in [("harmless", false), ("a s3cret", true)] {
+            let (input, output) = (json!({ "tool": "read" }), json!({ "output": text }));
+            let mut result =
+                Payload::new("tool.execute.after".parse().unwrap(), input, output).unwrap();
+            let verdict = host.dispatch(&mut result).await;
+            assert_eq!(verdict.is_deny(), withholds && is_changed, "{verdict:?}");
+            assert_eq!(
+                verdict.notices.concat().contains(NEEDS),
+                is_changed,
+                "{verdict:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_misspelt_status_denies_as_it_does_in_the_host() {
+    let project = Project::new();
+    project.plugin(
+        "p",
+        r#"export default () => ({ "permission.ask"(_, output) { output.status = "denied" } })"#,
+    );
+    let host = isolated(&project, Grants::default()).await;
+    let verdict = host
+        .dispatch(&mut PermissionAsk::new("bash", &["ls"]))
+        .await;
+    assert_denied(&verdict, "p", "output.status");
 }

@@ -7,6 +7,7 @@ mod parity;
 mod reload;
 mod strangers;
 
+use std::path::Path;
 use std::time::Duration;
 
 use hookhost::discovery::Environment;
@@ -28,7 +29,11 @@ const LIBC: &str = r#"const libc = Deno.dlopen("libc.so.6", {
 }).symbols"#;
 
 fn builder(project: &Project) -> Builder {
-    Host::builder(&project.dir)
+    builder_in(&project.dir, project)
+}
+
+fn builder_in(directory: &Path, project: &Project) -> Builder {
+    Host::builder(directory)
         .environment(Environment::with_home(&project.home))
         .offline(true)
         .worker_program(PROGRAM)
