@@ -74,6 +74,11 @@ fn has_any(text: &str, words: &str) -> bool {
     words.split('|').any(|it| text.contains(it))
 }
 
+/// As a whole word, since `skills` is a common folder.
+fn is_about_killing(text: &str) -> bool {
+    (text.split(|it: char| !it.is_alphabetic())).any(|it| matches!(it, "kill" | "killing"))
+}
+
 fn lack_in(confinement: &Confinement, line: &str) -> Option<Lack> {
     let Confinement {
         grants,
@@ -87,7 +92,7 @@ fn lack_in(confinement: &Confinement, line: &str) -> Option<Lack> {
     let names = quoted_names(line).unwrap_or_else(|| Vec::from_iter(bare_name(line, directory)));
     let words = (names.iter()).fold(line.to_owned(), |rest, name| rest.replace(name, ""));
     let says = |any: &str| has_any(&words, any);
-    if says("kill") || says("connect") && !names.is_empty() {
+    if is_about_killing(&words) || says("connect") && !names.is_empty() {
         return Some(Lack::Freedom);
     } else if names.is_empty() && says(NETWORK) {
         return (!grants.net).then_some(Lack::Net);

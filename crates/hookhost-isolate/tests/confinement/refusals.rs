@@ -69,3 +69,11 @@ fn no_grant_is_named_where_none_would_help() {
     cell.grants = Grants::default().confine(false);
     assert_eq!(cell.confinement().lack(&text), None);
 }
+
+#[test]
+fn a_word_that_holds_kill_is_not_about_a_process() {
+    let cell = Cell::new();
+    let text = format!("cannot list the skills: {}", cell.refuses("ls ~"));
+    let lack = cell.confinement().lack(&text);
+    assert_eq!(lack, Some(Lack::Read(cell.path("home"))), "{text}");
+}
