@@ -17,7 +17,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::app::App;
 use crate::commands::{Command, hook};
@@ -33,14 +33,38 @@ struct Cli {
     options: Options,
 }
 
+/// The part of [`Cli`] that runs before every tool call. Describing the other commands to the parser
+/// would be a good part of its time.
+#[derive(Parser)]
+struct HookCli {
+    #[command(subcommand)]
+    command: OnlyHook,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum OnlyHook {
+    Hook(hook::Args),
+}
+
+/// Help and every error come from the whole of [`Cli`].
+fn parse() -> Result<Cli, clap::Error> {
+    if let Ok(HookCli { command, options }) = HookCli::try_parse() {
+        let OnlyHook::Hook(args) = command;
+        let command = Command::Hook(args);
+        return Ok(Cli { command, options });
+    }
+    let mut matches = help::complete(Cli::command()).try_get_matches()?;
+    Cli::from_arg_matches_mut(&mut matches)
+}
+
 fn main() -> ExitCode {
     if let Some(code) = hookhost::run_as_worker() {
         return code;
     }
     grow_the_heap_in_large_steps();
-    let matches = help::complete(Cli::command()).try_get_matches();
-    let cli = matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
-    let Cli { command, options } = cli.unwrap_or_else(|error| {
+    let Cli { command, options } = parse().unwrap_or_else(|error| {
         if error.use_stderr() {
             hook::answer_if_hook(error.to_string().lines().next().unwrap_or_default());
         }
