@@ -14,6 +14,8 @@ export default async function (stage) {
   const { shell } = stage.tools;
   const guard = ".opencode/plugins/careful.js";
   stage.write("scratch/precious.txt", "keep me");
+  // The model stands in for the user who edits the guard.
+  stage.write("../.config/opencode/hookhost.jsonc", { protect: false });
   stage.write("draft.js", GUARD);
   stage.write(".opencode/plugins/redactor.js", REDACTOR);
   stage.command("setup", "opencode");
