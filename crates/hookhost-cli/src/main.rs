@@ -50,7 +50,8 @@ enum OnlyHook {
 
 /// Help and every error come from the whole of [`Cli`].
 fn parse() -> Result<Cli, clap::Error> {
-    if let Ok(HookCli { command, options }) = HookCli::try_parse() {
+    let is_hook = std::env::args_os().nth(1).is_some_and(|it| it == "hook");
+    if is_hook && let Ok(HookCli { command, options }) = HookCli::try_parse() {
         let OnlyHook::Hook(args) = command;
         let command = Command::Hook(args);
         return Ok(Cli { command, options });

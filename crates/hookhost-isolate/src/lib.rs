@@ -3,6 +3,11 @@
 #[doc(hidden)]
 pub mod confinement;
 mod host;
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "there is no warden")
+)]
+mod processes;
 mod wire;
 mod worker;
 

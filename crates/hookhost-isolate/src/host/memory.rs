@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use crate::processes::{Process, numbers_in};
+
 /// What counts: pages that no file stands behind, wherever they are.
 const FIELDS: [&str; 3] = ["RssAnon:", "RssShmem:", "VmSwap:"];
 
@@ -73,16 +75,8 @@ impl Gauge {
     }
 }
 
-fn numbers_in(folder: &str) -> impl Iterator<Item = u32> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|it| it.file_name().to_str()?.parse().ok())
-}
-
-/// The fourth field. The second is a name that may hold anything.
 fn parent_of(process: u32) -> Option<u32> {
-    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+    Some(Process::of(process.cast_signed())?.parent.cast_unsigned())
 }
 
 /// A process whose first thread has ended shows its memory only under the others.

@@ -8,7 +8,6 @@
 
 mod calls;
 mod files;
-mod processes;
 mod questions;
 mod sys;
 mod warden;

@@ -13,9 +13,9 @@ use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, c_long};
 use rustix::fs::{AtFlags, CWD, Gid, Mode, OFlags, ResolveFlags, Timespec, Timestamps, Uid};
 use rustix::io::{Errno, Result};
 
-use super::processes::Process;
 use super::sys::{self, Answer};
 use crate::confinement::reach::Reach;
+use crate::processes::Process;
 
 /// The calls that change a file's mode, owner or times.
 pub(super) const ATTRIBUTES: &[c_long] = &[

@@ -12,9 +12,9 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 
-use super::processes::Process;
 use super::{questions, sys};
 use crate::confinement::reach::Reach;
+use crate::processes::Process;
 
 const ENDINGS: [Signal; 4] = [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT];
 
