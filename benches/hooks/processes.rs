@@ -1,17 +1,15 @@
-//! What is measured on whole processes: start-up, memory and idleness. This needs Linux's `/proc`.
+//! What is measured on whole processes with plugins of our own: start-up, memory and idleness.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use hookhost::Payload;
 use serde_json::{Value, json};
 
 use crate::fixtures::{Project, history, provided, tool_call};
-use crate::measure::{Bench, Pace, Series, timed};
+use crate::measure::{Bench, Pace, timed};
+use crate::process::{Process, command, line};
 use crate::sidecar::Sidecar;
 
 pub(crate) fn run(bench: &mut Bench) {
@@ -23,20 +21,13 @@ pub(crate) fn run(bench: &mut Bench) {
     ] {
         let warmed = || {
             Some(Project::new(plugin, copies))
-                .inspect(|project| drop(Replay::ready(project)))
+                .inspect(|project| drop(ready(project)))
                 .unwrap()
         };
         bench.case(name, Pace::Slow, warmed, |project, series| {
-            let (time, replay) = timed(|| Replay::ready(project));
-            assert_eq!(
-                replay.answer["output"]["args"]["command"]
-                    .as_str()
-                    .unwrap()
-                    .matches(" -v")
-                    .count(),
-                copies
-            );
-            replay.process.record(name, series);
+            let (time, (replay, answer)) = timed(|| ready(project));
+            assert_eq!(edits(&answer["output"]["args"]), copies);
+            replay.record(name, series);
             time
         });
     }
@@ -45,10 +36,12 @@ pub(crate) fn run(bench: &mut Bench) {
         Pace::Slow,
         || Project::new("edit", 10),
         |project, _| {
-            timed(|| {
-                Some(Sidecar::start(project)).map(|mut bun| (bun.call(&tool_call().into()), bun))
-            })
-            .0
+            let (time, (output, _running)) = timed(|| {
+                let mut bun = Sidecar::start(project);
+                (bun.call(&tool_call().into()), bun)
+            });
+            assert_eq!(edits(&output["args"]), 10);
+            time
         },
     );
     bench.case(
@@ -61,7 +54,6 @@ pub(crate) fn run(bench: &mut Bench) {
             time
         },
     );
-    large_plugin(bench);
     growth(bench);
 
     bench.case(
@@ -69,173 +61,57 @@ pub(crate) fn run(bench: &mut Bench) {
         Pace::Slow,
         || Project::new("edit", 10),
         |project, series| {
-            let replay = Replay::ready(project);
+            let (replay, _) = ready(project);
             std::thread::sleep(Duration::from_millis(100));
-            let before = replay.process.wake_ups();
+            let before = replay.wake_ups();
             let (time, ()) = timed(|| std::thread::sleep(Duration::from_millis(500)));
-            series.add("idle/wake-ups", replay.process.wake_ups() - before);
+            series.add("idle/wake-ups", replay.wake_ups() - before);
             time
         },
     );
 }
 
-fn large_plugin(bench: &mut Bench) {
-    let project = || {
-        let project = Project::new("", 0);
-        let config = json!({ "plugin": [provided("HOOKHOST_BENCH_LARGE_PLUGIN")] });
-        fs::write(project.root.join("opencode.json"), config.to_string()).unwrap();
-        drop(Replay::ready(&project));
-        project
-    };
-    bench.case("large/warm", Pace::Slow, project, |project, _| {
-        timed(|| Replay::ready(project)).0
-    });
-    bench.case("large/cold", Pace::Slow, project, |project, _| {
-        fs::remove_dir_all(project.home.path().join(".cache/hookhost")).unwrap();
-        timed(|| Replay::ready(project)).0
-    });
+/// Returns once every plugin has loaded and a first tool call has passed through them.
+fn ready(project: &Project) -> (Process, Value) {
+    let mut replay = Process::replay(project);
+    let (_, answer) = replay.ask(&line(&tool_call().into()));
+    assert_ne!(answer["decision"], "deny");
+    (replay, answer)
+}
+
+/// How many plugins have edited a call's command.
+fn edits(args: &Value) -> usize {
+    args["command"].as_str().unwrap().matches(" -v").count()
 }
 
 fn growth(bench: &mut Bench) {
     for (name, bytes) in [("payload/1", 1_000_000), ("payload/10", 10_000_000)] {
         let set_up = || (Project::new("transform", 10), line(&history(bytes).into()));
         bench.case(name, Pace::Slow, set_up, |(project, line), series| {
-            let mut replay = Replay::ready(project);
-            let (time, ()) = timed(|| replay.send(line));
-            replay.process.record(name, series);
+            let (mut replay, _) = ready(project);
+            let (time, answer) = replay.ask(line);
+            let last = answer["output"]["messages"].as_array().unwrap().last();
+            assert!(last.unwrap()["parts"][10].is_object());
+            replay.record(name, series);
             time
         });
     }
     for (name, count) in [("events/1", 1000), ("events/10", 10_000)] {
         let event = json!({ "hook": "event", "input": { "event": { "type": "file.edited", "properties": { "file": "a" } } } });
+        let event = format!("{event}\n");
         bench.case(
             name,
             Pace::Slow,
             || Project::new("listen", 1),
             |project, series| {
-                let mut replay = Replay::ready(project);
-                let (time, ()) =
-                    timed(|| (0..count).for_each(|_| replay.send(&format!("{event}\n"))));
-                replay.send(&line(&tool_call().into()));
-                assert_eq!(replay.answer["output"]["args"]["heard"], count);
-                replay.process.record(name, series);
+                let (mut replay, _) = ready(project);
+                let time = (0..count).map(|_| replay.ask(&event).0).sum();
+                let (_, answer) = replay.ask(&line(&tool_call().into()));
+                assert_eq!(answer["output"]["args"]["heard"], count);
+                replay.record(name, series);
                 time
             },
         );
-    }
-}
-
-fn line(payload: &Payload) -> String {
-    format!(
-        "{}\n",
-        json!({ "hook": payload.kind().name(), "input": payload.input(), "output": payload.output() })
-    )
-}
-
-struct Process {
-    child: Child,
-    stdout: BufReader<ChildStdout>,
-}
-
-impl Process {
-    fn start(program: &Path, args: &[&str], project: &Project) -> Self {
-        let mut command = Command::new(program);
-        command.args(args).current_dir(&project.root).env_clear();
-        command
-            .env("HOME", project.home.path())
-            .env("PATH", "/usr/bin:/bin");
-        // Spares OpenCode its downloads and its own plugins.
-        command.envs(
-            ["DEFAULT_PLUGINS", "MODELS_FETCH", "AUTOUPDATE"]
-                .map(|part| (format!("OPENCODE_DISABLE_{part}"), "1")),
-        );
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        Self {
-            stdout: BufReader::new(child.stdout.take().unwrap()),
-            child,
-        }
-    }
-
-    fn read_line(&mut self) -> String {
-        let mut line = String::new();
-        assert_ne!(
-            self.stdout.read_line(&mut line).unwrap(),
-            0,
-            "the process ended early"
-        );
-        line
-    }
-
-    fn threads(&self) -> impl Iterator<Item = String> {
-        let tasks = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
-        tasks.filter_map(|task| fs::read_to_string(task.unwrap().path().join("status")).ok())
-    }
-
-    fn wake_ups(&self) -> f64 {
-        self.threads()
-            .map(|status| number(&status, "voluntary_ctxt_switches:"))
-            .sum()
-    }
-
-    fn record(&self, name: &str, series: &Series) {
-        series.add(
-            &format!("{name} memory"),
-            number(&self.threads().next().unwrap(), "VmHWM:") * 1024.0,
-        );
-        let engines = self
-            .threads()
-            .filter(|status| status.contains("hookhost-engine"));
-        series.add(&format!("{name} engines"), engines.count() as f64);
-    }
-}
-
-fn number(status: &str, key: &str) -> f64 {
-    let value = status
-        .lines()
-        .find_map(|line| line.strip_prefix(key))
-        .unwrap();
-    value.split_whitespace().next().unwrap().parse().unwrap()
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.child.kill().and_then(|()| self.child.wait()).unwrap();
-    }
-}
-
-/// `hookhost replay -`, and its latest answer.
-struct Replay {
-    process: Process,
-    answer: Value,
-}
-
-impl Replay {
-    /// Returns once every plugin has loaded and a first tool call has passed through them.
-    fn ready(project: &Project) -> Self {
-        let args = ["--json", "--strict", "--offline", "replay", "-"];
-        let mut replay = Self {
-            process: Process::start(&provided("HOOKHOST_BENCH_BINARY"), &args, project),
-            answer: Value::Null,
-        };
-        replay.send(&line(&tool_call().into()));
-        replay
-    }
-
-    fn send(&mut self, line: &str) {
-        self.process
-            .child
-            .stdin
-            .as_mut()
-            .unwrap()
-            .write_all(line.as_bytes())
-            .unwrap();
-        self.answer = serde_json::from_str(&self.process.read_line()).unwrap();
-        assert_ne!(self.answer["decision"], "deny");
     }
 }
 
@@ -266,11 +142,8 @@ fn opencode_project() -> Project {
 
 /// OpenCode loads a folder's plugins on the first request for it.
 fn serve_opencode(project: &Project) -> Process {
-    let mut server = Process::start(
-        &provided("HOOKHOST_BENCH_OPENCODE"),
-        &["serve", "--port", "0"],
-        project,
-    );
+    let mut opencode = command(provided("HOOKHOST_BENCH_OPENCODE"), project);
+    let mut server = Process::start(opencode.args(["serve", "--port", "0"]));
     let address = loop {
         if let Some((_, address)) = server.read_line().split_once("http://") {
             break address.trim().to_owned();
