@@ -4,6 +4,7 @@
 mod accounts;
 mod built_ins;
 pub mod bytecode_folder;
+pub mod children;
 mod crashes;
 pub mod critical_section;
 mod error;

@@ -73,6 +73,7 @@ impl Adapter {
         };
         vec![
             hookhost_bun::extension(),
+            hookhost_node::extension(),
             context::extension(config.context.clone()),
             tools::extension(),
             auth::extension(),

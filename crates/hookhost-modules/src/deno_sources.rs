@@ -1,45 +1,39 @@
 //! The part of Deno's JavaScript that is not in its snapshot, which is most of Node's API.
 
+use std::sync::LazyLock;
+
 type Source = (&'static str, &'static str);
 
-/// Names and texts to start Deno with. Make them once: the texts are never freed.
+/// Names and texts to start Deno with. Each script, `node:module` and `node:process` pass their
+/// exports to `internals.builtinLoaded`, so that they are adjusted whoever loads them first.
 pub struct DenoSources {
-    /// Its ES modules. `node:module` is made to announce itself, so that every `require` follows
-    /// our rules, whoever loads it first.
+    /// Its ES modules.
     pub modules: Vec<Source>,
     /// Stand-ins for its scripts. Each has the real one compiled in a way that keeps its bytecode.
     pub scripts: Vec<Source>,
 }
 
-impl DenoSources {
-    /// `node:process` and the `announced` scripts pass their names and exports to
-    /// `internals.builtinLoaded`, which must return the exports.
-    pub fn new(announced: &[&str]) -> Self {
-        let module = |&(name, source): &Source| {
-            let announcement = match name {
-                "node:module" => "internals.adoptRequire(Module);",
-                "node:process" => r#"internals.builtinLoaded("node:process", process);"#,
-                _ => return (name, source),
-            };
-            (name, &*format!("{source}\n{announcement}").leak())
-        };
-        let stand_in = |(index, &(name, _)): (usize, &Source)| {
-            let mut exports = format!("__bootstrap.internals.runScript({index}, __bootstrap)");
-            if announced.contains(&name) {
-                exports = format!("__bootstrap.internals.builtinLoaded({name:?}, {exports})");
-            }
-            (
-                name,
-                &*format!("\"use strict\"; return ({exports});").leak(),
-            )
-        };
-        let scripts = deno_snapshots::RESIDUAL_LAZY_JS.iter().enumerate();
-        Self {
-            modules: deno_snapshots::RESIDUAL_LAZY_ESM
-                .iter()
-                .map(module)
-                .collect(),
-            scripts: scripts.map(stand_in).collect(),
-        }
+/// Made once, since the texts are never freed.
+pub static DENO_SOURCES: LazyLock<DenoSources> = LazyLock::new(|| {
+    let scripts = deno_snapshots::RESIDUAL_LAZY_JS.iter().enumerate();
+    DenoSources {
+        modules: Vec::from_iter(deno_snapshots::RESIDUAL_LAZY_ESM.iter().map(announcing)),
+        scripts: Vec::from_iter(scripts.map(stand_in)),
     }
+});
+
+fn announcing(&(name, source): &Source) -> Source {
+    let exports = match name {
+        "node:module" => "Module",
+        "node:process" => "process",
+        _ => return (name, source),
+    };
+    let text = format!("{source}\ninternals.builtinLoaded({name:?}, {exports});");
+    (name, text.leak())
+}
+
+fn stand_in((index, &(name, _)): (usize, &Source)) -> Source {
+    let exports = format!("__bootstrap.internals.runScript({index}, __bootstrap)");
+    let adjusted = format!("__bootstrap.internals.builtinLoaded({name:?}, {exports})");
+    (name, format!("\"use strict\"; return ({adjusted});").leak())
 }

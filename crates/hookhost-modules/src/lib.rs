@@ -39,7 +39,7 @@ mod tsconfig;
 
 pub use crate::builtins::EmbeddedModules;
 pub use crate::cache::{bytecode_variable, own_bytecode_variable};
-pub use crate::deno_sources::DenoSources;
+pub use crate::deno_sources::{DENO_SOURCES, DenoSources};
 pub use crate::error::ModuleError;
 pub use crate::graph::{Graph, SourceFile, Transcript};
 pub use crate::modules::{Modules, ModulesConfig};

@@ -14,7 +14,7 @@ use deno_runtime::worker::{MainWorker, WorkerOptions, WorkerServiceOptions};
 use deno_runtime::{BootstrapOptions, FeatureChecker, UNSTABLE_FEATURES};
 use hookhost_backend::{Worker, bytecode_folder, panic_message};
 use hookhost_bus::BoxError;
-use hookhost_modules::{DenoSources, Modules};
+use hookhost_modules::{DENO_SOURCES, Modules};
 use sys_traits::impls::RealSys;
 
 use crate::config::Config;
@@ -25,9 +25,6 @@ use crate::watchdog::Replace;
 
 /// Unstable features whose JavaScript is wanted. Without `unsafe-proto`, `__proto__` is missing.
 const EXPOSED_FEATURES: [&str; 3] = ["ffi", "net", "unsafe-proto"];
-
-static DENO_SOURCES: LazyLock<DenoSources> =
-    LazyLock::new(|| DenoSources::new(&containment::ADJUSTED_SCRIPTS));
 
 /// Must be called inside a current-thread Tokio runtime.
 pub(crate) fn start(control: &Arc<Control>, replace_thread: Replace) -> Result<Vm, String> {

@@ -1,6 +1,7 @@
 // Announces Bun without loading any of it.
 
 import { core } from "ext:core/mod.js";
+import { adjustBuiltin } from "ext:hookhost/modules/main.js";
 import { installIntl } from "../intl/install.js";
 import { version } from "./version.js";
 
@@ -38,6 +39,6 @@ Object.defineProperty(globalThis, "Bun", {
 });
 
 // Published plugins have only ever run on Bun, so their Bun branch is the one that works.
-core.loadExtScript("ext:deno_node/_process/process.ts").versions.bun = version;
+adjustBuiltin("ext:deno_node/_process/process.ts", ({ versions }) => (versions.bun = version));
 
 installIntl();

@@ -34,9 +34,31 @@ export function importEntry(url) {
   return import(url);
 }
 
+/** @type {Record<string, (exports: any) => void>} */
+const adjusters = Object.create(null);
+
+/**
+ * Has one of Deno's lazily loaded scripts, or `node:module` or `node:process`, adjusted as it is first
+ * loaded. Call this while the engine starts, and once for a name.
+ *
+ * @param {string} name
+ * @param {(exports: any) => void} adjust
+ */
+export function adjustBuiltin(name, adjust) {
+  adjusters[name] = adjust;
+}
+
+adjustBuiltin("node:module", (Module) => loadRequire().adopt(Module));
+
 // Deno's own lazily loaded code is patched to make these two calls (see deno_sources.rs).
 
 internals.runScript = ops.op_hookhost_run_script;
 
-/** @param {unknown} Module */
-internals.adoptRequire = (Module) => loadRequire().adopt(Module);
+/**
+ * @param {string} name
+ * @param {unknown} exports
+ */
+internals.builtinLoaded = (name, exports) => {
+  adjusters[name]?.(exports);
+  return exports;
+};

@@ -1,4 +1,4 @@
-// Adjusts parts of Node's API as they are first loaded. `ADJUSTED_SCRIPTS` in `src/containment/mod.rs` lists them.
+// Adjusts parts of Node's API as they are first loaded.
 
 import { core } from "ext:core/mod.js";
 import { holdAddress, takeOverAddress } from "ext:hookhost/containment/servers.js";
@@ -13,7 +13,7 @@ import { runGuarded } from "ext:hookhost/host/timers.js";
  *
  * @param {any} process
  */
-function ownListeners(process) {
+export function ownListeners(process) {
   /** @type {WeakMap<Function, Plugin>} */
   const owners = new WeakMap();
 
@@ -73,7 +73,7 @@ function hasOwner() {
 }
 
 /** @param {{ Server: any, Socket: any }} net */
-function ownConnections({ Server, Socket }) {
+export function ownConnections({ Server, Socket }) {
   ownEvents(Server.prototype);
   ownEvents(Socket.prototype);
   const { listen } = Server.prototype;
@@ -91,7 +91,7 @@ function ownConnections({ Server, Socket }) {
 }
 
 /** @param {{ Socket: any }} dgram */
-function ownDatagrams({ Socket }) {
+export function ownDatagrams({ Socket }) {
   ownEvents(Socket.prototype);
   const { bind } = Socket.prototype;
   Socket.prototype.bind = function (/** @type {any[]} */ ...args) {
@@ -111,7 +111,7 @@ function ownDatagrams({ Socket }) {
  *
  * @param {{ DatabaseSync: any }} sqlite
  */
-function refuseEmptyStatements({ DatabaseSync }) {
+export function refuseEmptyStatements({ DatabaseSync }) {
   const { prepare } = DatabaseSync.prototype;
   DatabaseSync.prototype.prepare = function (/** @type {unknown[]} */ ...args) {
     const statement = prepare.apply(this, args);
@@ -124,10 +124,3 @@ function refuseEmptyStatements({ DatabaseSync }) {
     return statement;
   };
 }
-
-export const ADOPTERS = {
-  "node:process": ownListeners,
-  "ext:deno_node/dgram.ts": ownDatagrams,
-  "ext:deno_node/net.ts": ownConnections,
-  "ext:deno_node/sqlite.ts": refuseEmptyStatements,
-};

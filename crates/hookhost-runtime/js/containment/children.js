@@ -43,6 +43,19 @@ export function start(spawn, request, apiName) {
 }
 
 /**
+ * Deno forks, which copies the whole engine's page tables. It is left the unusual requests, and to report failures.
+ *
+ * @param {any} request
+ * @param {string} apiName
+ */
+function spawnQuickly(request, apiName) {
+  const { stdin, stdout, stderr, extraStdio, uid, gid, needsNpmProcessState } = request;
+  const hasPlainStreams = [stdin, stdout, stderr].every((it) => it === "piped" || it === "null");
+  const isUsual = hasPlainStreams && extraStdio.length === 0 && (uid ?? gid) == null && !needsNpmProcessState;
+  return (isUsual && ops.op_hookhost_start_child(request)) || ops.original_op_node_spawn_child(request, apiName);
+}
+
+/**
  * Does what `op_spawn_sync` does. That op tells nobody its child's id, so nothing could end it.
  *
  * @param {any} request
@@ -51,7 +64,7 @@ export function run({ input, timeout, maxBuffer, killSignal = "SIGTERM", ...requ
   /** @type {Record<string, number>} */
   const signals = core.loadExtScript("ext:deno_node/internal_binding/constants.ts").os.signals;
   const stdin = input ? "piped" : request.stdin;
-  const child = start(ops.original_op_node_spawn_child, { ...request, stdin }, "spawnSync()");
+  const child = start(spawnQuickly, { ...request, stdin }, "spawnSync()");
   const outcome = ops.op_hookhost_wait_for_child({
     ...child,
     input,
@@ -61,6 +74,6 @@ export function run({ input, timeout, maxBuffer, killSignal = "SIGTERM", ...requ
   });
   stopIfOverdue();
   const { code, signal, ...rest } = outcome;
-  const name = Object.keys(signals).find((known) => signals[known] === signal) ?? null;
+  const name = (signal && Object.keys(signals).find((known) => signals[known] === signal)) ?? null;
   return { ...rest, pid: child.pid, status: { success: code === 0, code: code ?? 128 + signal, signal: name } };
 }

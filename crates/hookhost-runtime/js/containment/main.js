@@ -1,12 +1,14 @@
 // Where Rust and Deno's lazily loaded code enter this folder. See `src/containment/mod.rs`.
 
 import { core, internals, primordials } from "ext:core/mod.js";
-import { guardTicks, stopIfOverdue } from "ext:hookhost/host/timers.js";
+import { guardTicks, ownTimers, stopIfOverdue } from "ext:hookhost/host/timers.js";
+import { adjustBuiltin } from "ext:hookhost/modules/main.js";
 import { ops } from "ext:hookhost/ops.js";
 
 const { MathMin, NumberIsNaN, ReflectConstruct } = primordials;
 const diverted = core.createLazyLoader("ext:hookhost/containment/diverted.js");
 const denoServers = core.createLazyLoader("ext:hookhost/containment/deno-servers.js");
+/** @type {() => typeof import("ext:hookhost/containment/adopt.js")} */
 const adopt = core.createLazyLoader("ext:hookhost/containment/adopt.js");
 
 ops.op_hookhost_divert_to(
@@ -14,17 +16,12 @@ ops.op_hookhost_divert_to(
     diverted()[name](a, b, c),
 );
 
-// Now, since Node's other scripts take their own reference to it as they load.
-guardTicks(core.loadExtScript("ext:deno_node/_next_tick.ts"));
-
-/**
- * @param {string} specifier
- * @param {unknown} exported
- */
-internals.builtinLoaded = (specifier, exported) => {
-  adopt().ADOPTERS[specifier](exported);
-  return exported;
-};
+adjustBuiltin("ext:deno_node/_next_tick.ts", guardTicks);
+adjustBuiltin("ext:deno_node/dgram.ts", (dgram) => adopt().ownDatagrams(dgram));
+adjustBuiltin("ext:deno_node/internal/timers.mjs", ownTimers);
+adjustBuiltin("ext:deno_node/net.ts", (net) => adopt().ownConnections(net));
+adjustBuiltin("ext:deno_node/sqlite.ts", (sqlite) => adopt().refuseEmptyStatements(sqlite));
+adjustBuiltin("node:process", (process) => adopt().ownListeners(process));
 
 /**
  * `v8x` makes its errors with these globals, and `deno_core` panics if that fails. So they
@@ -60,10 +57,19 @@ function ownDenoServers() {
   });
 }
 
+/** Neither Bun nor Node has these, and the command is built without what is behind them. */
+function removeGraphics() {
+  for (const name of Object.getOwnPropertyNames(globalThis)) {
+    if (/^(GPU|ImageBitmap|OffscreenCanvas|createImageBitmap)/.test(name)) Reflect.deleteProperty(globalThis, name);
+  }
+  Reflect.deleteProperty(Navigator.prototype, "gpu");
+}
+
 /** Replaces the globals that cannot be contained at an op. */
 internals.containGlobals = () => {
   keepErrorClasses();
   ownDenoServers();
+  removeGraphics();
 
   // Deno's own would exit a moment later, out of the caller's sight.
   /** @type {any} */ (globalThis).close = () => ops.op_exit();

@@ -7,7 +7,6 @@ import { describe, isMistake, reportUncaughtErrors } from "ext:hookhost/host/err
 import { ownGlobalListeners } from "ext:hookhost/host/listeners.js";
 import { currentPlugin, newContext } from "ext:hookhost/host/owner.js";
 import { runTask } from "ext:hookhost/host/tasks.js";
-import { ownTimers } from "ext:hookhost/host/timers.js";
 import { forgetModules } from "ext:hookhost/modules/main.js";
 import { ops } from "ext:hookhost/ops.js";
 
@@ -24,7 +23,6 @@ function install() {
   toJson = JSON.stringify;
   redirectConsole();
   reportUncaughtErrors();
-  ownTimers();
   ownGlobalListeners();
   internals.containGlobals();
   rememberBuiltIns();

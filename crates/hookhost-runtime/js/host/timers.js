@@ -57,10 +57,12 @@ function owned(callback, cancel) {
   };
 }
 
-/** The global functions, `node:timers` and its promises all go through these two classes. */
-export function ownTimers() {
-  const { Timeout, Immediate, kDestroy } = core.loadExtScript("ext:deno_node/internal/timers.mjs");
-
+/**
+ * The global functions, `node:timers` and its promises all go through these two classes.
+ *
+ * @param {{ Timeout: any, Immediate: any, kDestroy: symbol }} timers
+ */
+export function ownTimers({ Timeout, Immediate, kDestroy }) {
   const [arm] = Object.getOwnPropertySymbols(Timeout.prototype).filter((key) => key.description === "createTimer");
   const armUnowned = Timeout.prototype[arm];
   Timeout.prototype[arm] = function () {

@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::fd::{FromRawFd, RawFd};
+use std::io::{self, ErrorKind, Read, Write};
 use std::rc::Rc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use deno_core::{JsBuffer, OpState, ResourceId, ToJsBuffer, op2, v8};
+use hookhost_backend::children::Pipe;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{ioctl_fionbio, retry_on_intr};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus};
 use serde::{Deserialize, Serialize};
 
@@ -17,15 +17,19 @@ use crate::vm::interrupts;
 use crate::vm::state::State;
 use crate::watchdog::TICK;
 
-/// What `op_node_spawn_child` returned, and how to wait for it.
+/// A child that has closed its pipes is usually about to end.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(20);
+
+/// What the op that started it returned, and how to wait for it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Child {
-    rid: ResourceId,
+    /// Set if Deno started it.
+    rid: Option<ResourceId>,
     pid: u32,
-    stdin_fd: Option<RawFd>,
-    stdout_fd: Option<RawFd>,
-    stderr_fd: Option<RawFd>,
+    stdin_fd: Option<Pipe>,
+    stdout_fd: Option<Pipe>,
+    stderr_fd: Option<Pipe>,
     input: Option<JsBuffer>,
     timeout: Option<u64>,
     max_buffer: Option<u64>,
@@ -43,12 +47,6 @@ struct Outcome {
     killed_by_max_buffer: bool,
 }
 
-enum News {
-    Stdout(Vec<u8>),
-    Stderr(Vec<u8>),
-    Exit(Option<WaitIdStatus>),
-}
-
 /// `None` means that the caller's time ran out, and the child was killed.
 #[op2]
 #[serde]
@@ -58,81 +56,129 @@ pub(super) fn op_hookhost_wait_for_child(
     #[serde] child: Child,
 ) -> io::Result<Option<Outcome>> {
     let state = op_state.borrow().borrow::<Rc<State>>().clone();
-    // Dropping this reaps the child.
-    let _resource = op_state.borrow_mut().resource_table.take_any(child.rid);
-    let pid = Pid::from_raw(child.pid.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
-    let kill = |signal| process::kill_process_group(pid, signal).is_ok();
-    let signal = Signal::from_named_raw(child.kill_signal).unwrap_or(Signal::TERM);
-    let limit = child.max_buffer;
-    let limit = limit.unwrap_or(state.control.limits().max_command_output as u64);
+    let pid = Pid::from_raw(child.pid.cast_signed()).ok_or(ErrorKind::InvalidInput)?;
+    // Dropping this reaps a child of Deno's.
+    let resource = (child.rid).map(|rid| op_state.borrow_mut().resource_table.take_any(rid));
+    let limit = state.control.limits().max_command_output as u64;
+    let outcome = wait(child, pid, limit, || interrupts::is_overdue(scope, &state));
+    if !matches!(outcome, Ok(Some(_))) {
+        let _already_gone = process::kill_process_group(pid, Signal::KILL);
+    }
+    let keep = resource.as_ref().map(|_| WaitIdOptions::NOWAIT);
+    let _known = exit_of(pid, keep.unwrap_or(WaitIdOptions::empty()));
+    outcome
+}
 
-    let (sender, news) = mpsc::channel();
-    listen(&child, pid, limit, sender)?;
-    let (began, mut outcome) = (Instant::now(), Outcome::default());
+/// Until the child has ended and its output has. It stays unreaped, so its number cannot be reused.
+fn wait(
+    child: Child,
+    pid: Pid,
+    default_limit: u64,
+    mut is_overdue: impl FnMut() -> bool,
+) -> io::Result<Option<Outcome>> {
+    let signal = Signal::from_named_raw(child.kill_signal).unwrap_or(Signal::TERM);
+    let kill = || process::kill_process_group(pid, signal).is_ok();
+    let limit = child.max_buffer.unwrap_or(default_limit);
+    let mut input = Input::new(child.stdin_fd, child.input.as_deref().unwrap_or_default())?;
+    let mut outputs = [Output::new(child.stdout_fd)?, Output::new(child.stderr_fd)?];
     let mut timeout = child.timeout.map(Duration::from_millis);
-    loop {
-        if interrupts::is_overdue(scope, &state) {
-            kill(Signal::KILL);
-            wait_for_exit(pid);
+    let (began, mut outcome) = (Instant::now(), Outcome::default());
+    let mut quiet_since = None;
+    let status = loop {
+        if is_overdue() {
             return Ok(None);
         }
-        if timeout
-            .take_if(|timeout| began.elapsed() >= *timeout)
-            .is_some()
-        {
-            outcome.killed_by_timeout = kill(signal);
+        if timeout.take_if(|it| began.elapsed() >= *it).is_some() {
+            outcome.killed_by_timeout = kill();
         }
-        let (stream, bytes) = match news.recv_timeout(TICK) {
-            Ok(News::Stdout(bytes)) => (&mut outcome.stdout, bytes),
-            Ok(News::Stderr(bytes)) => (&mut outcome.stderr, bytes),
-            Ok(News::Exit(status)) => {
-                outcome.code = status.and_then(|status| status.exit_status());
-                outcome.signal = status.and_then(|status| status.terminating_signal());
-                continue;
+        input.write();
+        for output in outputs.iter_mut().flatten().filter(|it| it.is_open) {
+            output.read(limit);
+            if output.bytes.len() as u64 > limit {
+                outcome.killed_by_max_buffer = true;
+                kill();
             }
-            Err(RecvTimeoutError::Timeout) => continue,
-            Err(RecvTimeoutError::Disconnected) => return Ok(Some(outcome)),
+        }
+
+        let open = outputs.iter().flatten().filter(|it| it.is_open);
+        let mut pipes = Vec::from_iter(open.map(|it| PollFd::new(&it.pipe, PollFlags::IN)));
+        let mut pause = TICK;
+        if pipes.is_empty() {
+            match exit_of(pid, WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG) {
+                Ok(None) => {}
+                ended => break ended.ok().flatten(),
+            }
+            let quiet = quiet_since.get_or_insert_with(Instant::now).elapsed();
+            pause = (quiet / 8).clamp(SHORTEST_PAUSE, TICK);
+        }
+        pipes.extend(input.pipe.iter().map(|it| PollFd::new(it, PollFlags::OUT)));
+        let _looks_again_anyway = poll(&mut pipes, Timespec::try_from(pause).ok().as_ref());
+    };
+    outcome.code = status.and_then(|status| status.exit_status());
+    outcome.signal = status.and_then(|status| status.terminating_signal());
+    [outcome.stdout, outcome.stderr] = outputs.map(|output| Some(output?.bytes.into()));
+    Ok(Some(outcome))
+}
+
+fn exit_of(pid: Pid, options: WaitIdOptions) -> rustix::io::Result<Option<WaitIdStatus>> {
+    retry_on_intr(|| process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | options))
+}
+
+fn non_blocking(Pipe(pipe): Pipe) -> io::Result<File> {
+    ioctl_fionbio(&pipe, true)?;
+    Ok(pipe)
+}
+
+struct Input<'a> {
+    pipe: Option<File>,
+    unwritten: &'a [u8],
+}
+
+impl<'a> Input<'a> {
+    fn new(pipe: Option<Pipe>, unwritten: &'a [u8]) -> io::Result<Self> {
+        let pipe = pipe.map(non_blocking).transpose()?;
+        Ok(Self { pipe, unwritten })
+    }
+
+    /// Writes what the pipe takes now, and closes it after the last byte or once the child has.
+    fn write(&mut self) {
+        let Some(pipe) = &mut self.pipe else { return };
+        match pipe.write(self.unwritten) {
+            Ok(written) if written < self.unwritten.len() => {
+                self.unwritten = &self.unwritten[written..];
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            _ => self.pipe = None,
+        }
+    }
+}
+
+struct Output {
+    /// Kept past the limit too: closing it would end the child by another signal than was asked for.
+    pipe: File,
+    bytes: Vec<u8>,
+    is_open: bool,
+}
+
+impl Output {
+    /// As much as is read before the deadline is looked at again.
+    const PORTION: u64 = 1 << 20;
+
+    fn new(pipe: Option<Pipe>) -> io::Result<Option<Self>> {
+        Ok(pipe.map(non_blocking).transpose()?.map(|pipe| Self {
+            pipe,
+            bytes: Vec::new(),
+            is_open: true,
+        }))
+    }
+
+    /// Reads what has come, up to one byte past `limit`.
+    fn read(&mut self, limit: u64) {
+        let room = limit.saturating_add(1) - self.bytes.len() as u64;
+        let mut portion = (&self.pipe).take(room.min(Self::PORTION));
+        self.is_open = match portion.read_to_end(&mut self.bytes) {
+            Ok(_) => portion.limit() == 0 && self.bytes.len() as u64 <= limit,
+            Err(error) => error.kind() == ErrorKind::WouldBlock,
         };
-        if bytes.len() as u64 > limit {
-            outcome.killed_by_max_buffer = true;
-            kill(signal);
-        }
-        *stream = Some(bytes.into());
     }
-}
-
-/// Starts a thread for each thing to wait for. The channel closes when all have happened.
-#[expect(unsafe_code, reason = "Deno hands pipes over as bare numbers")]
-fn listen(child: &Child, pid: Pid, limit: u64, sender: Sender<News>) -> io::Result<()> {
-    let [stdin, stdout, stderr] = [child.stdin_fd, child.stdout_fd, child.stderr_fd]
-        // SAFETY: Deno has just opened these and given them up, and only this op is told of them.
-        .map(|fd| fd.map(|fd| unsafe { File::from_raw_fd(fd) }));
-    if let Some((mut stdin, input)) = stdin.zip(child.input.as_deref().map(<[u8]>::to_vec)) {
-        thread::Builder::new().spawn(move || stdin.write_all(&input))?;
-    }
-    let streams: [(_, fn(_) -> _); 2] = [(stdout, News::Stdout), (stderr, News::Stderr)];
-    for (stream, news) in streams {
-        let Some(stream) = stream else { continue };
-        let sender = sender.clone();
-        thread::Builder::new().spawn(move || {
-            let mut bytes = Vec::new();
-            let _keep_what_came = (&stream)
-                .take(limit.saturating_add(1))
-                .read_to_end(&mut bytes);
-            let overflowed = bytes.len() as u64 > limit;
-            let _nobody_waits = sender.send(news(bytes));
-            drop(sender);
-            // Closing the pipe would end the child by another signal than the one that was asked for.
-            if overflowed {
-                wait_for_exit(pid);
-            }
-        })?;
-    }
-    thread::Builder::new().spawn(move || sender.send(News::Exit(wait_for_exit(pid))).is_ok())?;
-    Ok(())
-}
-
-fn wait_for_exit(pid: Pid) -> Option<WaitIdStatus> {
-    let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-    rustix::io::retry_on_intr(|| process::waitid(WaitId::Pid(pid), options)).ok()?
 }

@@ -9,6 +9,7 @@ mod children;
 mod divert;
 mod env;
 mod output;
+mod spawn;
 
 use std::cell::RefCell;
 
@@ -18,13 +19,6 @@ use hookhost_context::Variables;
 use hookhost_modules::embedded::{self, scripts};
 
 pub(crate) use self::output::{null_stdio, send_output_to_log};
-
-/// Deno's scripts whose exports `js/containment/adopt.js` adjusts.
-pub(crate) const ADJUSTED_SCRIPTS: [&str; 3] = [
-    "ext:deno_node/dgram.ts",
-    "ext:deno_node/net.ts",
-    "ext:deno_node/sqlite.ts",
-];
 
 deno_core::extension!(
     hookhost_containment,
@@ -36,6 +30,7 @@ deno_core::extension!(
         children::op_hookhost_signals_host,
         divert::op_hookhost_divert_to,
         output::op_hookhost_open_log_pipe,
+        spawn::op_hookhost_start_child,
     ],
     options = { variables: Variables },
     state = |state, options| state.put(options.variables),

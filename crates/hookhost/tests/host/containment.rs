@@ -184,6 +184,9 @@ on_both_hosts! {
             "const { error, signal } = child.spawnSync('sleep', ['600'], { timeout: 20 }); expect(error.code + signal, 'ETIMEDOUTSIGTERM')",
             "const { error, signal } = child.spawnSync('yes', { maxBuffer: 10 }); expect(error.code + signal, 'ENOBUFSSIGTERM')",
             "expect(child.spawnSync('no-such-program').error.code, 'ENOENT')",
+            // It leads a session, and is collected.
+            "expect(`${child.execSync('exec python3 -c \"import os; print(os.getsid(0) - os.getpid())\"')}`, '0\\n')",
+            "expect(child.spawnSync('ps', ['-p', `${child.spawnSync('true').pid}`]).status, 1)",
         ]
         .map(|code| (code, code));
         let project = Project::with_plugin("runner", &cases(IMPORTS, &runs));

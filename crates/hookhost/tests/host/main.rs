@@ -18,6 +18,7 @@ mod guard_states;
 mod loading;
 mod mistakes;
 mod modules;
+mod node;
 mod overruling;
 mod project;
 mod reload;
