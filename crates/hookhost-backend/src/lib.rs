@@ -12,6 +12,7 @@ mod handles;
 mod heap;
 mod interrupts;
 mod monitor;
+mod pages;
 #[cfg(feature = "quickjs")]
 pub mod quickjs;
 mod running;
@@ -26,5 +27,6 @@ pub use crate::handles::lend;
 pub use crate::heap::collect_garbage;
 pub use crate::interrupts::interrupt;
 pub use crate::monitor::Monitor;
+pub use crate::pages::prefer_huge_pages;
 pub use crate::running::RunningIsolate;
 pub use crate::worker::{Worker, extension};

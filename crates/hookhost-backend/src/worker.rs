@@ -67,6 +67,7 @@ impl Worker {
             deno_core::scope!(scope, runtime);
             quickjs::check_layouts(scope)?;
             quickjs::accept_stand_ins(scope)?;
+            quickjs::Realm::of(scope).put_off_first_collection(max_heap);
             let modules = quickjs::ModuleList::find(scope)?;
             scope.set_slot(modules);
             quickjs::BlockTracker::install(scope, max_heap, accounts.clone(), account_key)?

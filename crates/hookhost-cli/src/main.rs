@@ -76,10 +76,11 @@ fn main() -> ExitCode {
 }
 
 /// Otherwise glibc makes a system call for every few pages, two thousand while the engine starts.
+/// The engine asks for huge pages under this reserve.
 fn grow_the_heap_in_large_steps() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: this sets a number in the allocator, before there is another thread.
     unsafe {
-        libc::mallopt(libc::M_TOP_PAD, 48 << 20);
+        libc::mallopt(libc::M_TOP_PAD, 60 << 20);
     }
 }

@@ -12,7 +12,7 @@ use deno_runtime::deno_tls::{self, RootCertStoreProvider, rustls};
 use deno_runtime::permissions::RuntimePermissionDescriptorParser;
 use deno_runtime::worker::{MainWorker, WorkerOptions, WorkerServiceOptions};
 use deno_runtime::{BootstrapOptions, FeatureChecker, UNSTABLE_FEATURES};
-use hookhost_backend::{Worker, bytecode_folder, panic_message};
+use hookhost_backend::{Worker, bytecode_folder, panic_message, prefer_huge_pages};
 use hookhost_bus::BoxError;
 use hookhost_modules::{DENO_SOURCES, Modules};
 use sys_traits::impls::RealSys;
@@ -40,6 +40,7 @@ fn try_start(control: &Arc<Control>, replace_thread: Replace) -> Result<Vm, BoxE
         return Err("it needs a heap limit of at least 16 MiB".into());
     }
     bytecode_folder::keep_private()?;
+    prefer_huge_pages();
     let modules = Rc::new(control.new_modules());
     let deno = start_deno(&control.config, &modules, max_heap)?;
     let mut worker = Worker::new(deno, max_heap, vm::interrupts::INSTANCE_KEY)?;

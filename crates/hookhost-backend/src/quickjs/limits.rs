@@ -45,6 +45,13 @@ impl Realm<'_> {
         // SAFETY: the runtime is alive.
         unsafe { sys::JS_RunGC(self.runtime()) };
     }
+
+    /// Plugins that are loading leave little garbage, so the first collections would find none.
+    pub(crate) fn put_off_first_collection(self, max_heap: usize) {
+        let (runtime, size) = (self.runtime(), (max_heap / 8).min(32 << 20));
+        // SAFETY: these read and set a number in a live runtime.
+        unsafe { sys::JS_SetGCThreshold(runtime, size.max(sys::JS_GetGCThreshold(runtime))) };
+    }
 }
 
 /// QuickJS collects whenever its heap has grown by half, and not when it is full. So a heap that is
