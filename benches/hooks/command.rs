@@ -14,7 +14,7 @@ use crate::process::{command, hookhost};
 pub(crate) fn run(bench: &mut Bench) {
     let check = |project: &Project| {
         let (time, report) = to_the_end(&mut hookhost(&["--offline", "check"], project), "");
-        assert_eq!(report.matches("edit-0").count(), 10, "{report}");
+        assert!(report.contains("10 loaded"), "{report}");
         time
     };
     let warmed = || Some(Project::new("edit", 10)).inspect(|it| _ = check(it));

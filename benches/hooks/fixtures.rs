@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hookhost::discovery::Environment;
 use hookhost::hooks::{Hook, MessagesTransform, ToolCall};
 use hookhost::{Builder, Grants, Host};
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// A path that `cargo xtask bench` passes in the environment.
 pub(crate) fn provided(variable: &str) -> PathBuf {
@@ -89,52 +89,38 @@ pub(crate) fn history(bytes: usize) -> MessagesTransform {
     )
 }
 
-/// The line that has this many messages transformed, from a session in which a model reads files and runs tests.
-pub(crate) fn working_session(messages: usize) -> Value {
+/// The line that has 400 messages transformed. Every fiftieth has a tool's result, and the last of
+/// those is another in each `turn`.
+pub(crate) fn working_session(turn: usize) -> String {
+    const MESSAGES: usize = 400;
     let code =
         "export function parse(line: string) {\n  return line.trim().split(\",\");\n}\n".repeat(30);
     let message = |number: usize| {
         let (id, created) = (format!("msg_{number:024}"), 1_800_000_000_000 + number);
         let mut info = json!({ "id": id, "sessionID": "ses_1", "agent": "build", "time": { "created": created } });
-        let part = |index: usize, mut part: Value| {
+        let mut parts = vec![
+            json!({ "type": "text", "text": format!("Step {number} is about this:\n{code}") }),
+        ];
+        if number.is_multiple_of(8) {
+            info["role"] = "user".into();
+            info["model"] = json!({ "providerID": "mock", "modelID": "large" });
+        } else {
+            info["role"] = "assistant".into();
+            info["tokens"] = json!({ "input": 100 * number, "output": 80, "reasoning": 0, "cache": { "read": 0, "write": 0 } });
+        }
+        if number % 50 == 49 {
+            let call = number + if number == MESSAGES - 1 { turn } else { 0 };
+            let state = json!({ "status": "completed", "input": { "filePath": format!("src/{call}.ts") }, "output": code });
+            parts.push(json!({ "type": "tool", "tool": "read", "callID": format!("call_{call}"), "state": state }));
+        }
+        for (index, part) in parts.iter_mut().enumerate() {
             part["id"] = format!("prt_{number:020}{index:04}").into();
             (part["messageID"], part["sessionID"]) = (id.clone().into(), "ses_1".into());
-            part
-        };
-        let (role, parts) = if number.is_multiple_of(8) {
-            info["model"] = json!({ "providerID": "mock", "modelID": "large" });
-            let text = format!("Please mend test {number}, and say what was wrong.");
-            (
-                "user",
-                vec![part(0, json!({ "type": "text", "text": text }))],
-            )
-        } else {
-            info["tokens"] = json!({ "input": 500 * number, "output": 80, "reasoning": 0, "cache": { "read": 0, "write": 0 } });
-            let (tool, input) = match number % 2 {
-                0 => (
-                    "read",
-                    json!({ "filePath": format!("src/file-{}.ts", number % 50) }),
-                ),
-                _ => (
-                    "bash",
-                    json!({ "command": format!("npm test -- case-{number}") }),
-                ),
-            };
-            let state = json!({ "status": "completed", "input": input, "output": code, "time": { "start": created, "end": created } });
-            let call = json!({ "type": "tool", "tool": tool, "callID": format!("call_{number}"), "state": state });
-            let text = json!({ "type": "text", "text": "The parser drops the last field. I will look further." });
-            (
-                "assistant",
-                vec![
-                    part(0, json!({ "type": "step-start" })),
-                    part(1, text),
-                    part(2, call),
-                ],
-            )
-        };
-        info["role"] = role.into();
+        }
         json!({ "info": info, "parts": parts })
     };
-    let messages = Vec::from_iter((0..messages).map(message));
-    json!({ "hook": "experimental.chat.messages.transform", "input": {}, "output": { "messages": messages } })
+    let output = json!({ "messages": Vec::from_iter((0..MESSAGES).map(message)) });
+    let line =
+        json!({ "hook": "experimental.chat.messages.transform", "input": {}, "output": output });
+    format!("{line}\n")
 }

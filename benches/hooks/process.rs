@@ -60,9 +60,9 @@ impl Process {
     }
 
     /// `hookhost replay -`, which ends at once if a plugin does not load.
-    pub(crate) fn replay(project: &Project) -> Self {
+    pub(crate) fn replay(flags: &[&str], project: &Project) -> Self {
         let args = ["--json", "--strict", "--offline", "replay", "-"];
-        Self::start(&mut hookhost(&args, project))
+        Self::start(hookhost(flags, project).args(args))
     }
 
     pub(crate) fn read_line(&mut self) -> String {

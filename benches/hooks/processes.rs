@@ -73,7 +73,7 @@ pub(crate) fn run(bench: &mut Bench) {
 
 /// Returns once every plugin has loaded and a first tool call has passed through them.
 fn ready(project: &Project) -> (Process, Value) {
-    let mut replay = Process::replay(project);
+    let mut replay = Process::replay(&[], project);
     let (_, answer) = replay.ask(&line(&tool_call().into()));
     assert_ne!(answer["decision"], "deny");
     (replay, answer)

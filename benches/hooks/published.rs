@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hookhost::hooks::ToolCall;
+use hookhost::hooks::{Hook, ToolCall};
 use serde_json::{Value, json};
 
 use crate::fixtures::{Project, provided, source, tool_call, working_session};
@@ -23,16 +23,25 @@ pub(crate) fn run(bench: &mut Bench) {
     guard(bench);
     starts(bench);
 
-    let history = working_session(400).to_string() + "\n";
-    let started = || Pair::start(Subject::package(PRUNER), &history);
-    bench.case("pruner/ours", Pace::Slow, started, |pair, series| {
-        let (time, answer) = pair.ask(&history, "pruner", series);
-        assert!(
-            answer.to_string().contains("dcp-message-id"),
-            "it did nothing"
-        );
-        time
-    });
+    // As in a turn of an agent: a long history that the plugin has seen, and one new result of a tool.
+    let started = || {
+        (
+            Pair::start(Subject::package(PRUNER), &working_session(0)),
+            0,
+        )
+    };
+    bench.case(
+        "pruner/ours",
+        Pace::Slow,
+        started,
+        |(pair, turn), series| {
+            *turn += 1;
+            let (time, answer) = pair.ask(&working_session(*turn), "pruner", series);
+            let marks = answer.to_string().matches("</dcp-message-id>").count();
+            assert!(marks >= 400, "it marked {marks} messages");
+            time
+        },
+    );
 
     let call = line(&tool_call().into());
     let started = || Pair::start(Subject::own("spawn"), &call);
@@ -81,17 +90,17 @@ fn guard(bench: &mut Bench) {
 }
 
 fn starts(bench: &mut Bench) {
-    let short_history = working_session(2).to_string() + "\n";
+    let reply = json!({ "hook": "experimental.text.complete", "input": {}, "output": { "text": "Done.<dcp>m1</dcp>" } });
     for (case, package, first) in [
         ("guard start", GUARD, shell_call("git reset --hard")),
-        ("pruner start", PRUNER, short_history),
+        ("pruner start", PRUNER, format!("{reply}\n")),
         ("largest start", LARGEST, shell_call("git status")),
     ] {
         let warmed = || Pair::start(Subject::package(package), &first).subject;
         let name = format!("{case}/ours");
         bench.case(&name, Pace::Slow, warmed, |subject, series| {
             let (bun_time, theirs) = first_answer(|| subject.in_bun(), &first);
-            let (time, ours) = first_answer(|| Process::replay(&subject.project), &first);
+            let (time, ours) = first_answer(|| subject.in_hookhost(), &first);
             compare(&ours, &theirs);
             series.add(&format!("{case}/bun"), bun_time.as_secs_f64());
             time
@@ -101,7 +110,7 @@ fn starts(bench: &mut Bench) {
     let warmed = || Pair::start(Subject::package(LARGEST), &first).subject;
     bench.case("largest start/cold", Pace::Slow, warmed, |subject, _| {
         fs::remove_dir_all(subject.project.home.path().join(".cache/hookhost")).unwrap();
-        let (time, ours) = first_answer(|| Process::replay(&subject.project), &first);
+        let (time, ours) = first_answer(|| subject.in_hookhost(), &first);
         compare(&ours, &first_answer(|| subject.in_bun(), &first).1);
         time
     });
@@ -149,6 +158,11 @@ impl Subject {
         Self { project, entry }
     }
 
+    /// The pruner's first call takes seconds, and Bun has no deadline either.
+    fn in_hookhost(&self) -> Process {
+        Process::replay(&["--hook-timeout", "2m"], &self.project)
+    }
+
     fn in_bun(&self) -> Process {
         let mut bun = command(provided("HOOKHOST_BENCH_BUN"), &self.project);
         Process::start(bun.arg(source("published/peer.ts")).arg(&self.entry))
@@ -165,7 +179,7 @@ struct Pair {
 impl Pair {
     /// Returns once both have answered `first`.
     fn start(subject: Subject, first: &str) -> Self {
-        let mut ours = Process::replay(&subject.project);
+        let mut ours = subject.in_hookhost();
         let (_, answer) = ours.ask(first);
         let mut bun = subject.in_bun();
         compare(&answer, &bun.ask(first).1);

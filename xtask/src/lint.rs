@@ -10,7 +10,7 @@
 use anyhow::{Result, ensure};
 
 use crate::process::{Run, cargo, command};
-use crate::workspace::tool;
+use crate::workspace::{files_under, root, tool};
 use crate::{Args, setup};
 
 pub(crate) fn run(mut args: Args) -> Result<()> {
@@ -26,7 +26,12 @@ pub(crate) fn run(mut args: Args) -> Result<()> {
     let mut checks = vec![command(tool("oxlint")), command(tool("tsc"))];
     if !js_only {
         setup::build_packages()?;
+        let mut patches = command("rustfmt");
+        let sources = files_under(&root().join("patches"))?.into_iter();
+        patches.args(["--edition", "2024", "--check"]);
+        patches.args(sources.filter(|it| it.ends_with("lib.rs")));
         checks.extend([
+            patches,
             cargo("fmt --all --check"),
             cargo("fmt --manifest-path fuzz/Cargo.toml --check"),
             cargo("clippy --locked --workspace --all-targets -- -D warnings"),

@@ -48,8 +48,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
     copy_with_v8(&sources)?;
     write_snapshots(&folder.join("snapshots"))?;
     let manifest = sources.join("Cargo.toml");
-    let patch = "\n[patch.crates-io]\ndeno_snapshots = { path = \"../snapshots\" }\n";
-    fs::write(&manifest, read(&manifest)? + patch)?;
+    let patches = "[patch.crates-io]\n";
+    let one_more = format!("{patches}deno_snapshots.path = \"../snapshots\"\n");
+    fs::write(&manifest, read(&manifest)?.replace(patches, &one_more))?;
 
     cargo("clippy --workspace --all-targets --manifest-path")
         .arg(manifest)
