@@ -91,10 +91,20 @@ fn guard(bench: &mut Bench) {
 
 fn starts(bench: &mut Bench) {
     let reply = json!({ "hook": "experimental.text.complete", "input": {}, "output": { "text": "Done.<dcp>m1</dcp>" } });
-    for (case, package, first) in [
-        ("guard start", GUARD, shell_call("git reset --hard")),
-        ("pruner start", PRUNER, format!("{reply}\n")),
-        ("largest start", LARGEST, shell_call("git status")),
+    for (case, package, first, sign_of_work) in [
+        (
+            "guard start",
+            GUARD,
+            shell_call("git reset --hard"),
+            "BLOCKED",
+        ),
+        ("pruner start", PRUNER, format!("{reply}\n"), r#""Done.""#),
+        (
+            "largest start",
+            LARGEST,
+            shell_call("git status"),
+            "GIT_PAGER=cat",
+        ),
     ] {
         let warmed = || Pair::start(Subject::package(package), &first).subject;
         let name = format!("{case}/ours");
@@ -102,6 +112,7 @@ fn starts(bench: &mut Bench) {
             let (bun_time, theirs) = first_answer(|| subject.in_bun(), &first);
             let (time, ours) = first_answer(|| subject.in_hookhost(), &first);
             compare(&ours, &theirs);
+            assert!(ours.to_string().contains(sign_of_work), "{ours}");
             series.add(&format!("{case}/bun"), bun_time.as_secs_f64());
             time
         });
@@ -109,7 +120,7 @@ fn starts(bench: &mut Bench) {
     let first = shell_call("git status");
     let warmed = || Pair::start(Subject::package(LARGEST), &first).subject;
     bench.case("largest start/cold", Pace::Slow, warmed, |subject, _| {
-        fs::remove_dir_all(subject.project.home.path().join(".cache/hookhost")).unwrap();
+        fs::remove_dir_all(subject.ours.home.path().join(".cache/hookhost")).unwrap();
         let (time, ours) = first_answer(|| subject.in_hookhost(), &first);
         compare(&ours, &first_answer(|| subject.in_bun(), &first).1);
         time
@@ -137,34 +148,46 @@ fn compare(ours: &Value, theirs: &Value) {
     );
 }
 
-/// A project with one plugin.
+/// One plugin, in a project and a home for each side, since plugins keep state in both.
 struct Subject {
-    project: Project,
+    ours: Project,
+    theirs: Project,
     entry: PathBuf,
 }
 
 impl Subject {
     fn package(name: &str) -> Self {
-        let (project, folder) = (Project::new("", 0), provided("HOOKHOST_BENCH_PACKAGES"));
-        let entry = folder.join(name);
-        let config = json!({ "plugin": [entry] });
-        fs::write(project.root.join("opencode.json"), config.to_string()).unwrap();
-        Self { project, entry }
+        let entry = provided("HOOKHOST_BENCH_PACKAGES").join(name);
+        let config = json!({ "plugin": [entry] }).to_string();
+        let [ours, theirs] = [(); 2].map(|()| {
+            let project = Project::new("", 0);
+            fs::write(project.root.join("opencode.json"), &config).unwrap();
+            project
+        });
+        Self {
+            ours,
+            theirs,
+            entry,
+        }
     }
 
     fn own(plugin: &str) -> Self {
-        let project = Project::new(plugin, 1);
-        let entry = project.plugins[0].clone();
-        Self { project, entry }
+        let [ours, theirs] = [(); 2].map(|()| Project::new(plugin, 1));
+        let entry = theirs.plugins[0].clone();
+        Self {
+            ours,
+            theirs,
+            entry,
+        }
     }
 
     /// The pruner's first call takes seconds, and Bun has no deadline either.
     fn in_hookhost(&self) -> Process {
-        Process::replay(&["--hook-timeout", "2m"], &self.project)
+        Process::replay(&["--hook-timeout", "2m"], &self.ours)
     }
 
     fn in_bun(&self) -> Process {
-        let mut bun = command(provided("HOOKHOST_BENCH_BUN"), &self.project);
+        let mut bun = command(provided("HOOKHOST_BENCH_BUN"), &self.theirs);
         Process::start(bun.arg(source("published/peer.ts")).arg(&self.entry))
     }
 }

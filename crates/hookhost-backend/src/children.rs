@@ -1,30 +1,31 @@
 //! Children that Deno cannot start quickly, and the pipes that it hands over as bare numbers.
 
 use std::fs::File;
-use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::FromRawFd;
 
-use serde::{Deserialize, Deserializer};
+use deno_core::{OpState, Resource, ResourceId, op2};
 
 #[cfg(target_os = "linux")]
 pub use self::linux::spawn_in_new_session;
 
-/// The host's end of a child's pipe. Only for the argument of an op that no plugin can reach, and a
-/// number that `op_node_spawn_child` or [`Pipe::hand_over`] has just given.
-pub struct Pipe(pub File);
+/// The host's ends of a child's stdin, stdout and stderr.
+pub struct Pipes(pub [Option<File>; 3]);
 
-impl Pipe {
-    /// Gives up a pipe as Deno does.
-    pub fn hand_over(pipe: OwnedFd) -> RawFd {
-        pipe.into_raw_fd()
-    }
-}
+impl Resource for Pipes {}
 
-impl<'de> Deserialize<'de> for Pipe {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let number = RawFd::deserialize(from)?;
-        // SAFETY: whoever opened it has given it up, and only one op is told of it.
-        Ok(Self(unsafe { File::from_raw_fd(number) }))
-    }
+/// Makes [`Pipes`] of the numbers that `op_node_spawn_child` has just returned.
+#[op2]
+#[smi]
+pub(crate) fn op_hookhost_adopt_pipes(
+    state: &mut OpState,
+    #[smi] stdin: Option<i32>,
+    #[smi] stdout: Option<i32>,
+    #[smi] stderr: Option<i32>,
+) -> ResourceId {
+    // SAFETY: Deno has opened these and given them up, only this op is told of them, and no plugin can reach it.
+    let pipes =
+        [stdin, stdout, stderr].map(|number| number.map(|it| unsafe { File::from_raw_fd(it) }));
+    state.resource_table.add(Pipes(pipes))
 }
 
 #[cfg(target_os = "linux")]

@@ -1,6 +1,7 @@
 //! The pages under an engine's heap.
 
-/// Over 32 MiB, since freeing less would change which blocks glibc maps one by one.
+/// Freeing 32 MiB or less would raise glibc's threshold for `mmap`. It must also fit the `M_TOP_PAD`
+/// that the command sets.
 #[cfg(target_os = "linux")]
 const FIRST_HEAP: usize = 56 << 20;
 

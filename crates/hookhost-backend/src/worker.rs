@@ -12,7 +12,7 @@ use crate::error::LayoutError;
 use crate::monitor::Monitor;
 use crate::running::RunningIsolate;
 use crate::stack::StackLimit;
-use crate::{crashes, heap};
+use crate::{children, crashes, heap};
 #[cfg(feature = "quickjs")]
 use crate::{interrupts, quickjs};
 
@@ -22,6 +22,7 @@ deno_core::extension!(
         built_ins::op_hookhost_watch_built_ins,
         built_ins::op_hookhost_have_built_ins_changed,
         built_ins::op_hookhost_unlock_built_in,
+        children::op_hookhost_adopt_pipes,
     ],
 );
 

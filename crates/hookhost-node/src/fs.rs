@@ -5,7 +5,7 @@ use std::{fs, io};
 use deno_core::{op2, v8};
 use deno_runtime::deno_io::fs::FsStat;
 
-/// How a look went. `js/node/fs.js` has the same numbers.
+/// What came of a `stat` or a `realpath`. `js/node/fs.js` has the same numbers.
 #[derive(Clone, Copy)]
 enum Outcome {
     Found = 0,

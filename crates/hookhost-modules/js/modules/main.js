@@ -45,6 +45,7 @@ const adjusters = Object.create(null);
  * @param {(exports: any) => void} adjust
  */
 export function adjustBuiltin(name, adjust) {
+  if (name in adjusters) throw new Error(`${name} is adjusted twice`);
   adjusters[name] = adjust;
 }
 

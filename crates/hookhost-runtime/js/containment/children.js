@@ -43,7 +43,7 @@ export function start(spawn, request, apiName) {
 }
 
 /**
- * Deno forks, which copies the whole engine's page tables. It is left the unusual requests, and to report failures.
+ * Deno forks, which copies the whole engine's page tables. It still handles unusual requests, and reports failures.
  *
  * @param {any} request
  * @param {string} apiName
@@ -52,7 +52,10 @@ function spawnQuickly(request, apiName) {
   const { stdin, stdout, stderr, extraStdio, uid, gid, needsNpmProcessState } = request;
   const hasPlainStreams = [stdin, stdout, stderr].every((it) => it === "piped" || it === "null");
   const isUsual = hasPlainStreams && extraStdio.length === 0 && (uid ?? gid) == null && !needsNpmProcessState;
-  return (isUsual && ops.op_hookhost_start_child(request)) || ops.original_op_node_spawn_child(request, apiName);
+  const started = isUsual && ops.op_hookhost_start_child(request);
+  if (started) return started;
+  const { rid, pid, stdinFd, stdoutFd, stderrFd } = ops.original_op_node_spawn_child(request, apiName);
+  return { rid, pid, pipes: ops.op_hookhost_adopt_pipes(stdinFd, stdoutFd, stderrFd) };
 }
 
 /**
@@ -64,6 +67,8 @@ export function run({ input, timeout, maxBuffer, killSignal = "SIGTERM", ...requ
   /** @type {Record<string, number>} */
   const signals = core.loadExtScript("ext:deno_node/internal_binding/constants.ts").os.signals;
   const stdin = input ? "piped" : request.stdin;
+  // The op refuses a buffer that can change its size, and by then there would be a child.
+  input &&= new Uint8Array(input);
   const child = start(spawnQuickly, { ...request, stdin }, "spawnSync()");
   const outcome = ops.op_hookhost_wait_for_child({
     ...child,

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use deno_core::{JsBuffer, OpState, ResourceId, ToJsBuffer, op2, v8};
-use hookhost_backend::children::Pipe;
+use hookhost_backend::children::Pipes;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{ioctl_fionbio, retry_on_intr};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus};
@@ -27,9 +27,7 @@ struct Child {
     /// Set if Deno started it.
     rid: Option<ResourceId>,
     pid: u32,
-    stdin_fd: Option<Pipe>,
-    stdout_fd: Option<Pipe>,
-    stderr_fd: Option<Pipe>,
+    pipes: ResourceId,
     input: Option<JsBuffer>,
     timeout: Option<u64>,
     max_buffer: Option<u64>,
@@ -60,27 +58,37 @@ pub(super) fn op_hookhost_wait_for_child(
     // Dropping this reaps a child of Deno's.
     let resource = (child.rid).map(|rid| op_state.borrow_mut().resource_table.take_any(rid));
     let limit = state.control.limits().max_command_output as u64;
-    let outcome = wait(child, pid, limit, || interrupts::is_overdue(scope, &state));
+    let pipes = op_state.borrow_mut().resource_table.take(child.pipes);
+    let pipes = pipes
+        .ok()
+        .and_then(Rc::into_inner)
+        .ok_or(ErrorKind::InvalidInput)?;
+    let outcome = wait(child, pid, pipes, limit, || {
+        interrupts::is_overdue(scope, &state)
+    });
     if !matches!(outcome, Ok(Some(_))) {
         let _already_gone = process::kill_process_group(pid, Signal::KILL);
     }
-    let keep = resource.as_ref().map(|_| WaitIdOptions::NOWAIT);
-    let _known = exit_of(pid, keep.unwrap_or(WaitIdOptions::empty()));
+    let _reaped_or_left_to_deno = match resource {
+        Some(_) => exit_of(pid, WaitIdOptions::NOWAIT),
+        None => exit_of(pid, WaitIdOptions::empty()),
+    };
     outcome
 }
 
-/// Until the child has ended and its output has. It stays unreaped, so its number cannot be reused.
+/// Until the child has ended, and its input and output have. It stays unreaped, so its number cannot be reused.
 fn wait(
     child: Child,
     pid: Pid,
+    Pipes([stdin, stdout, stderr]): Pipes,
     default_limit: u64,
     mut is_overdue: impl FnMut() -> bool,
 ) -> io::Result<Option<Outcome>> {
     let signal = Signal::from_named_raw(child.kill_signal).unwrap_or(Signal::TERM);
     let kill = || process::kill_process_group(pid, signal).is_ok();
     let limit = child.max_buffer.unwrap_or(default_limit);
-    let mut input = Input::new(child.stdin_fd, child.input.as_deref().unwrap_or_default())?;
-    let mut outputs = [Output::new(child.stdout_fd)?, Output::new(child.stderr_fd)?];
+    let mut input = Input::new(stdin, child.input.as_deref().unwrap_or_default())?;
+    let mut outputs = [Output::new(stdout)?, Output::new(stderr)?];
     let mut timeout = child.timeout.map(Duration::from_millis);
     let (began, mut outcome) = (Instant::now(), Outcome::default());
     let mut quiet_since = None;
@@ -92,26 +100,30 @@ fn wait(
             outcome.killed_by_timeout = kill();
         }
         input.write();
-        for output in outputs.iter_mut().flatten().filter(|it| it.is_open) {
-            output.read(limit);
-            if output.bytes.len() as u64 > limit {
+        for output in outputs.iter_mut().flatten() {
+            if output.read(limit) {
                 outcome.killed_by_max_buffer = true;
                 kill();
             }
         }
 
-        let open = outputs.iter().flatten().filter(|it| it.is_open);
-        let mut pipes = Vec::from_iter(open.map(|it| PollFd::new(&it.pipe, PollFlags::IN)));
-        let mut pause = TICK;
-        if pipes.is_empty() {
-            match exit_of(pid, WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG) {
-                Ok(None) => {}
-                ended => break ended.ok().flatten(),
-            }
-            let quiet = quiet_since.get_or_insert_with(Instant::now).elapsed();
-            pause = (quiet / 8).clamp(SHORTEST_PAUSE, TICK);
+        let ended = exit_of(pid, WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG);
+        let has_ended = !matches!(ended, Ok(None));
+        if has_ended {
+            // A descendant in another group may be blocked on it, with the other pipe open.
+            (outputs.iter_mut().flatten()).for_each(|it| it.overflowed = None);
         }
+        let reading = outputs.iter().flatten().flat_map(|it| &it.pipe);
+        let mut pipes = Vec::from_iter(reading.map(|it| PollFd::new(it, PollFlags::IN)));
         pipes.extend(input.pipe.iter().map(|it| PollFd::new(it, PollFlags::OUT)));
+        let pause = match (pipes.is_empty(), has_ended) {
+            (true, true) => break ended.ok().flatten(),
+            (true, false) => {
+                let quiet = quiet_since.get_or_insert_with(Instant::now).elapsed();
+                (quiet / 8).clamp(SHORTEST_PAUSE, TICK)
+            }
+            (false, _) => TICK,
+        };
         let _looks_again_anyway = poll(&mut pipes, Timespec::try_from(pause).ok().as_ref());
     };
     outcome.code = status.and_then(|status| status.exit_status());
@@ -124,7 +136,7 @@ fn exit_of(pid: Pid, options: WaitIdOptions) -> rustix::io::Result<Option<WaitId
     retry_on_intr(|| process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | options))
 }
 
-fn non_blocking(Pipe(pipe): Pipe) -> io::Result<File> {
+fn non_blocking(pipe: File) -> io::Result<File> {
     ioctl_fionbio(&pipe, true)?;
     Ok(pipe)
 }
@@ -135,7 +147,7 @@ struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    fn new(pipe: Option<Pipe>, unwritten: &'a [u8]) -> io::Result<Self> {
+    fn new(pipe: Option<File>, unwritten: &'a [u8]) -> io::Result<Self> {
         let pipe = pipe.map(non_blocking).transpose()?;
         Ok(Self { pipe, unwritten })
     }
@@ -154,31 +166,40 @@ impl<'a> Input<'a> {
 }
 
 struct Output {
-    /// Kept past the limit too: closing it would end the child by another signal than was asked for.
-    pipe: File,
+    /// While it is being read.
+    pipe: Option<File>,
+    /// Closing it at the limit would end the child by another signal than was asked for.
+    overflowed: Option<File>,
     bytes: Vec<u8>,
-    is_open: bool,
 }
 
 impl Output {
     /// As much as is read before the deadline is looked at again.
     const PORTION: u64 = 1 << 20;
 
-    fn new(pipe: Option<Pipe>) -> io::Result<Option<Self>> {
+    fn new(pipe: Option<File>) -> io::Result<Option<Self>> {
         Ok(pipe.map(non_blocking).transpose()?.map(|pipe| Self {
-            pipe,
+            pipe: Some(pipe),
+            overflowed: None,
             bytes: Vec::new(),
-            is_open: true,
         }))
     }
 
-    /// Reads what has come, up to one byte past `limit`.
-    fn read(&mut self, limit: u64) {
+    /// Reads what has come, up to one byte past `limit`, and says whether that byte came just now.
+    fn read(&mut self, limit: u64) -> bool {
+        let Some(pipe) = &self.pipe else { return false };
         let room = limit.saturating_add(1) - self.bytes.len() as u64;
-        let mut portion = (&self.pipe).take(room.min(Self::PORTION));
-        self.is_open = match portion.read_to_end(&mut self.bytes) {
-            Ok(_) => portion.limit() == 0 && self.bytes.len() as u64 <= limit,
+        let mut portion = pipe.take(room.min(Self::PORTION));
+        let may_have_more = match portion.read_to_end(&mut self.bytes) {
+            Ok(_) => portion.limit() == 0,
             Err(error) => error.kind() == ErrorKind::WouldBlock,
         };
+        let overflows = self.bytes.len() as u64 > limit;
+        if overflows {
+            self.overflowed = self.pipe.take();
+        } else if !may_have_more {
+            self.pipe = None;
+        }
+        overflows
     }
 }

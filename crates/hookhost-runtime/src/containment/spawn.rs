@@ -1,8 +1,7 @@
 //! Starts the usual child of `execSync` and its kin, without forking.
 
-use std::os::fd::RawFd;
-
-use deno_core::op2;
+use deno_core::{OpState, ResourceId, op2};
+use hookhost_backend::children::Pipes;
 use serde::{Deserialize, Serialize};
 
 /// The part of what `op_node_spawn_child` is asked that a usual child needs.
@@ -27,31 +26,32 @@ enum Stream {
     Piped,
 }
 
-/// As that op answers, but for a resource: whoever waits for this child reaps it.
+/// Whoever waits for this child must reap it.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 struct Started {
     pid: u32,
-    stdin_fd: Option<RawFd>,
-    stdout_fd: Option<RawFd>,
-    stderr_fd: Option<RawFd>,
+    pipes: ResourceId,
 }
 
 /// `None` if nothing was started, for whatever reason.
 #[op2]
 #[serde]
-pub(super) fn op_hookhost_start_child(#[serde] request: Request) -> Option<Started> {
-    start(request)
+pub(super) fn op_hookhost_start_child(
+    state: &mut OpState,
+    #[serde] request: Request,
+) -> Option<Started> {
+    let (pid, pipes) = start(request)?;
+    let pipes = state.resource_table.add(pipes);
+    Some(Started { pid, pipes })
 }
 
 #[cfg(not(target_os = "linux"))]
-fn start(_: Request) -> Option<Started> {
+fn start(_: Request) -> Option<(u32, Pipes)> {
     None
 }
 
 #[cfg(target_os = "linux")]
-fn start(request: Request) -> Option<Started> {
+fn start(request: Request) -> Option<(u32, Pipes)> {
     use std::collections::BTreeMap;
     use std::ffi::CString;
     use std::fs::File;
@@ -60,10 +60,10 @@ fn start(request: Request) -> Option<Started> {
     use std::path::{Path, PathBuf};
 
     use deno_runtime::deno_permissions::which::which_in;
-    use hookhost_backend::children::{Pipe, spawn_in_new_session};
+    use hookhost_backend::children::spawn_in_new_session;
     use sys_traits::impls::RealSys;
 
-    // As Deno finds them: `..` is taken by its letters, and a bare name from the child's `PATH`.
+    // As Deno finds them: `..` is resolved lexically, and a bare name on the child's `PATH`.
     let within = |folder: &Path, name: &str| -> PathBuf {
         deno_path_util::normalize_path(folder.join(name).into()).into()
     };
@@ -112,11 +112,5 @@ fn start(request: Request) -> Option<Started> {
     ];
     let streams = ends.each_ref().map(|(theirs, _)| theirs.as_fd());
     let pid = spawn_in_new_session(&program, &arguments, &variables, &directory, streams).ok()?;
-    let [stdin_fd, stdout_fd, stderr_fd] = ends.map(|(_, ours)| ours.map(Pipe::hand_over));
-    Some(Started {
-        pid,
-        stdin_fd,
-        stdout_fd,
-        stderr_fd,
-    })
+    Some((pid, Pipes(ends.map(|(_, ours)| ours.map(File::from)))))
 }

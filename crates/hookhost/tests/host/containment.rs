@@ -183,7 +183,11 @@ on_both_hosts! {
             "expect(child.spawnSync('sh', ['-c', 'kill -9 $$']).signal, 'SIGKILL')",
             "const { error, signal } = child.spawnSync('sleep', ['600'], { timeout: 20 }); expect(error.code + signal, 'ETIMEDOUTSIGTERM')",
             "const { error, signal } = child.spawnSync('yes', { maxBuffer: 10 }); expect(error.code + signal, 'ENOBUFSSIGTERM')",
+            // The signal misses `yes`, which `timeout` has put in a group of its own.
+            "expect(child.spawnSync('sh', ['-c', 'timeout 60 yes; true'], { maxBuffer: 10 }).error.code, 'ENOBUFS')",
             "expect(child.spawnSync('no-such-program').error.code, 'ENOENT')",
+            // Deno starts one that has a stream of the host's.
+            "expect(`${child.execSync('cat', { input: 'slow way', stdio: ['pipe', 'pipe', 'inherit'] })}`, 'slow way')",
             // It leads a session, and is collected.
             "expect(`${child.execSync('exec python3 -c \"import os; print(os.getsid(0) - os.getpid())\"')}`, '0\\n')",
             "expect(child.spawnSync('ps', ['-p', `${child.spawnSync('true').pid}`]).status, 1)",

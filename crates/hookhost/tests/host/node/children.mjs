@@ -28,6 +28,10 @@ export default function rows(folder) {
     sh("(sleep 0.05; echo late) & echo early"),
     sh("kill -PIPE $$; echo survived"),
     sh("printf 12345", { maxBuffer: 5 }),
+    sh("cat", { input: new Uint8Array(new ArrayBuffer(2, { maxByteLength: 4 })).fill(97) }),
+    // The reader outlives the child, and has neither of its outputs.
+    sh("exec 3<&0; (sleep 0.05; wc -c <&3 >new; mv new count) >/dev/null 2>&1 &", { cwd: folder, input: "x".repeat(1e6) }),
+    sh("until test -e count; do sleep 0.01; done; cat count; rm count", { cwd: folder }),
     sh("exec sleep 60", { timeout: 20, killSignal: "SIGKILL" }),
   );
   const brief = (text) => (text?.length > 200 ? [text.length, text.slice(-20)] : text);
