@@ -40,10 +40,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let args = args.rest();
     setup::build_packages()?;
     let target = workspace::target_dir()?;
-    let folder = target.join("v8");
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
+    // Of a copy inside the target folder, Cargo would go on watching the copy's files in later builds.
+    let scratch = tempfile::tempdir()?;
+    let folder = scratch.path();
     let sources = folder.join("workspace");
     copy_with_v8(&sources)?;
     write_snapshots(&folder.join("snapshots"))?;
