@@ -17,19 +17,18 @@ pub(crate) fn run(bench: &mut Bench) {
         assert!(report.contains("10 loaded"), "{report}");
         time
     };
-    let warmed = || Some(Project::new("edit", 10)).inspect(|it| _ = check(it));
-    bench.case(
-        "start/check",
-        Pace::Slow,
-        || warmed().unwrap(),
-        |project, series| {
-            let size = fs::metadata(provided("HOOKHOST_BENCH_BINARY"))
-                .unwrap()
-                .len();
-            series.add("command/bytes", size as f64);
-            check(project)
-        },
-    );
+    let warmed = || {
+        let project = Project::new("edit", 10);
+        check(&project);
+        project
+    };
+    bench.case("start/check", Pace::Slow, warmed, |project, series| {
+        let size = fs::metadata(provided("HOOKHOST_BENCH_BINARY"))
+            .unwrap()
+            .len();
+        series.add("command/bytes", size as f64);
+        check(project)
+    });
 
     bench.case(
         "hook/ours",

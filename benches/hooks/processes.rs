@@ -20,9 +20,9 @@ pub(crate) fn run(bench: &mut Bench) {
         ("start/none", "", 0),
     ] {
         let warmed = || {
-            Some(Project::new(plugin, copies))
-                .inspect(|project| drop(ready(project)))
-                .unwrap()
+            let project = Project::new(plugin, copies);
+            ready(&project);
+            project
         };
         bench.case(name, Pace::Slow, warmed, |project, series| {
             let (time, (replay, answer)) = timed(|| ready(project));

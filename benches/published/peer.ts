@@ -1,7 +1,7 @@
 // The peer for published plugins: one plugin in a Bun process, with the lines of `hookhost replay --json`.
-// It reads and writes synchronously, has no deadlines, and its client answers at once.
+// It has no deadlines, and its client answers at once.
 
-import { readSync, writeSync } from "node:fs";
+import { receive, send } from "../lines.ts";
 
 const answerAtOnce = async () => ({ data: undefined });
 const isOperation = (key: string | symbol) => typeof key === "string" && !/^(then|_)/.test(key);
@@ -19,22 +19,13 @@ const context = {
 const { default: main } = await import(process.argv[2]);
 const hooks = await (main.server ?? main)(context);
 
-const buffer = Buffer.allocUnsafe(32 << 20);
 for (;;) {
-  let length = 0;
-  do {
-    const read = readSync(0, buffer, length, buffer.length - length, null);
-    if (read === 0) process.exit(0);
-    length += read;
-  } while (buffer[length - 1] !== 10);
-
-  const { hook, input, output } = JSON.parse(buffer.toString("utf8", 0, length));
+  const { hook, input, output } = receive();
   let verdict = {};
   try {
     await hooks[hook](input, output);
   } catch (error) {
     verdict = { decision: "deny", reason: (error as Error).message };
   }
-  const bytes = Buffer.from(`${JSON.stringify({ ...verdict, output })}\n`);
-  for (let written = 0; written < bytes.length; ) written += writeSync(1, bytes, written);
+  send({ ...verdict, output });
 }
