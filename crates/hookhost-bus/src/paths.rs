@@ -131,7 +131,8 @@ pub(crate) fn searched_paths(args: &Value, settings: &Settings) -> Result<Vec<St
     Ok(guarded_paths(&named, settings))
 }
 
-fn normalise(path: &Path) -> PathBuf {
+/// Folds `.` and `..` by name, without following links.
+pub fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match component {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 pub use crate::events::Delivery;
 pub use crate::failure::Failure;
-pub use crate::paths::touched_paths;
+pub use crate::paths::{normalise, touched_paths};
 pub use crate::remote::{Answer, PackedCall, Remote};
 pub use crate::shell::{ShellReader, ShellStart};
 use crate::{HookPoint, Payload};
@@ -56,6 +56,13 @@ pub struct Call<'a> {
     pub started: Instant,
     /// How long it may take.
     pub timeout: Duration,
+}
+
+impl Call<'_> {
+    /// Whether the call fails, rather than being skipped, when its plugin has been set aside.
+    pub fn is_duty(&self) -> bool {
+        self.point.is_guard() || *self.point == HookPoint::ToolsResult
+    }
 }
 
 /// An engine's side of one dispatch. It holds the engine's live copy of the payload.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hookhost_bus::HookPoint;
+use hookhost_bus::script::normalise;
 use hookhost_js::SourceFile;
 use hookhost_js::apart::Summary;
 
@@ -126,11 +127,11 @@ pub(super) fn vet_files(mut files: Files, launch: &Prepared) -> Files {
             && launch.setup.confinement.reads(path)
     };
     files.imports.truncate(MOST_FILES);
-    files.imports = files.imports.iter().map(|it| normal(it)).collect();
+    files.imports = files.imports.iter().map(|it| normalise(it)).collect();
     files.imports.retain(|it| is_credible(it));
     if let Some(sources) = &mut files.sources {
         sources.truncate(MOST_FILES);
-        sources.retain(|it| normal(&it.path) == it.path && is_credible(&it.path));
+        sources.retain(|it| normalise(&it.path) == it.path && is_credible(&it.path));
         // With a guard's digests alone, it would pass for that guard under a new name.
         sources.retain(|it| it.path != launch.setup.path);
         match &launch.source {
@@ -139,17 +140,6 @@ pub(super) fn vet_files(mut files: Files, launch: &Prepared) -> Files {
         }
     }
     files
-}
-
-fn normal(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(normal.pop()),
-            part => normal.push(part),
-        }
-    }
-    normal
 }
 
 /// The host looks for these in `node_modules`, so none may lead out of there.

@@ -139,7 +139,7 @@ impl Tool for Isolated {
 
 impl Remote for Held {
     fn call(&self, call: &Call<'_>) -> BoxFuture<'_, Answer> {
-        let purpose = match call.point.is_guard() || *call.point == HookPoint::ToolsResult {
+        let purpose = match call.is_duty() {
             true => Purpose::Duty(call.timeout),
             false => Purpose::Hook(call.timeout),
         };

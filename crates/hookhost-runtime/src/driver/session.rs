@@ -147,7 +147,7 @@ impl EngineSession<'_> {
         }
         let registry = self.driver.control.registry.lock();
         match registry.records.get(&InstanceId::of(call.handler).0) {
-            Some(record) if call.point.is_guard() || *call.point == HookPoint::ToolsResult => {
+            Some(record) if call.is_duty() => {
                 let reason = record.outage.as_deref().unwrap_or("it is not loaded");
                 Err(Failure::Broken(format!(
                     "the plugin was set aside: {reason}"
